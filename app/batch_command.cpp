@@ -1,0 +1,58 @@
+#include "app/batch_command.hpp"
+
+#include "app/plot/fonts.hpp"
+#include "app/plot/picture.hpp"
+#include "app/progress.hpp"
+#include "app/report.hpp"
+
+namespace framepipe {
+
+void BatchCommand::declare(Flags& flags) {
+  declare_arguments(flags, options_);
+  flags.push_back(set_flag(overrides_));
+  flags.push_back(
+      {"--overwrite", &options_.overwrite, "", "Replaces existing outputs. The output may then be the input itself."});
+  flags.push_back({"--resume", &options_.resume, "",
+                   "Skips outputs whose config and inputs are unchanged, and remakes framepipe's other ones."});
+  flags.push_back({"--dry-run", &options_.dry_run, "", "Checks everything, prints the plan and writes nothing."});
+  flags.push_back(
+      {"--verify", &options_.verify, "",
+       "Also computes each stage in float64 on the CPU, prints the relative errors, and fails above 1e-3."});
+  engine_.declare(flags);
+  flags.push_back({"--scratch", &options_.scratch, "DIR",
+                   "Where data is spilled when it does not fit. Default: beside the output."});
+  flags.push_back({"--shard", &shard_, "I/N", "Takes share I, from 0, of N. auto reads both from MPI or Slurm."});
+  flags.push_back({"--report", &report_, "FILE", "Writes times, counts, gaps and failures as JSON."});
+  flags.push_back({"-q,--quiet", &quiet_, "", "Prints only warnings and errors."});
+}
+
+/// Under MPI or Slurm all shards have the same command line, yet each needs a report of its own.
+std::string BatchCommand::report_path() const {
+  if (report_.empty() || shard_ != "auto" || options_.shard.count == 1) return report_;
+  const std::size_t end = report_.size() - (report_.ends_with(".json") ? 5 : 0);
+  return report_.substr(0, end) + "." + std::to_string(options_.shard.index) + report_.substr(end);
+}
+
+int BatchCommand::run() {
+  options_.backend = engine_.backend();
+  options_.device = engine_.device();
+  options_.memory = engine_.memory();
+  options_.fusion = engine_.fusion();
+  if (!shard_.empty()) options_.shard = parse_shard(shard_);
+  engine_.limit_threads();
+  const Config config = make_config(overrides_, options_);
+  if (config.plots()) plot::add_pictures(options_);
+  options_.report = report_path();
+  const std::string report = options_.dry_run ? "" : options_.report;
+  if (!report.empty()) check_report_path(report);
+
+  const bool data_on_stdout = (options_.output.empty() ? config.output_path() : options_.output) == "-";
+  Progress progress(quiet_, data_on_stdout && !options_.dry_run);
+  if (config.plots() && !plot::load_fonts()) progress.note("", plot::no_font_note);
+  result_ = run_batch(config, options_, progress);
+  progress.summarize(result_);
+  if (!report.empty()) write_report(report, result_, options_.shard, progress.seconds());
+  return result_.interrupted ? 1 : result_.exit_status();
+}
+
+}  // namespace framepipe

@@ -1,0 +1,8 @@
+FRAMEPIPE_COMMAND(run_command)
+FRAMEPIPE_COMMAND(apply_command)
+FRAMEPIPE_COMMAND(info_command)
+FRAMEPIPE_COMMAND(stages_command)
+FRAMEPIPE_COMMAND(plot_command)
+FRAMEPIPE_COMMAND(synth_command)
+FRAMEPIPE_COMMAND(bench_command)
+FRAMEPIPE_COMMAND(generate_command)

@@ -1,0 +1,37 @@
+// Flags that several commands share.
+#pragma once
+
+#include <optional>
+
+#include "app/command.hpp"
+#include "kernels/runtime/context.hpp"
+
+namespace framepipe {
+
+Flag set_flag(std::vector<std::string>& overrides);
+
+/// Where and how stages run. The accessors throw UsageError for a bad value.
+class EngineFlags {
+ public:
+  void declare(Flags& flags);
+
+  /// Absent for "auto".
+  std::optional<Backend> backend() const;
+  std::optional<int> device() const;
+  /// 0 if not given.
+  Index memory() const;
+  bool fusion() const { return !no_fusion_; }
+  void limit_threads() const;
+
+ private:
+  std::string backend_ = "auto";
+  std::string device_;
+  std::string threads_;
+  std::string memory_;
+  bool no_fusion_ = false;
+};
+
+/// "cpu" or "cuda".
+const char* backend_name(Backend backend);
+
+}  // namespace framepipe

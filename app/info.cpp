@@ -1,0 +1,149 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "app/engine_flags.hpp"
+#include "app/json.hpp"
+#include "app/terminal.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
+#include "io/array/slab.hpp"
+#include "pipeline/batch/input.hpp"
+
+namespace framepipe {
+namespace {
+
+constexpr std::size_t most_candidates_shown = 10;
+
+/// One thing that is known of a recording, in both forms of output.
+struct Fact {
+  std::string key;
+  Json value;
+  std::string text;
+};
+
+Fact text_fact(std::string key, const std::string& text) { return {std::move(key), text, text}; }
+
+Fact number_fact(std::string key, double value, const std::string& unit = "") {
+  return {std::move(key), value, fmt::format("{:.9g}{}{}", value, unit.empty() ? "" : " ", unit)};
+}
+
+void add_axis(std::vector<Fact>& facts, Role role, const Axis& axis) {
+  const std::string name = name_of(role);
+  if (role == Role::sample && axis.step && axis.unit == "s")
+    facts.push_back(number_fact("sample_rate", 1 / std::abs(*axis.step), "Hz"));
+  if (axis.step) facts.push_back(number_fact(name + "_step", *axis.step, axis.unit));
+  if (axis.step || axis.coordinate(0) != 0)
+    facts.push_back(number_fact(name + "_start", axis.coordinate(0), axis.unit));
+  if (!axis.coordinates.empty()) facts.push_back({name + "_uneven", true, "yes: each point has its own coordinate"});
+  if (!axis.unit.empty()) facts.push_back({name + "_unit", axis.unit, ""});
+}
+
+void add_calibration(std::vector<Fact>& facts, const char* key, const std::vector<double>& values) {
+  if (values.size() == 1) facts.push_back(number_fact(key, values.front()));
+  if (values.size() > 1) facts.push_back({key, values, "one per vector"});
+}
+
+std::vector<Fact> facts_of(const Recording& recording) {
+  const RecordingFacts& found = recording.facts();
+  const Signal& signal = recording.signal();
+  std::vector<std::string> axes;
+  axes.reserve(found.axes.size());
+  for (const StoredRole role : found.axes) axes.push_back(stored_role_names().at(static_cast<std::size_t>(role)));
+  std::vector<Fact> facts{text_fact("format", found.format),
+                          text_fact("dataset", found.dataset.path),
+                          {"shape", found.dataset.shape, to_string(found.dataset.shape)},
+                          text_fact("dtype", found.dataset.dtype),
+                          {"axes", axes, join(axes, ", ")}};
+  for (const Role role : all_roles)
+    facts.push_back({name_of(role) + std::string("s"), signal.axes[role].size, std::to_string(signal.axes[role].size)});
+  for (const Role role : {Role::sample, Role::vector, Role::frame}) add_axis(facts, role, signal.axes[role]);
+  if (signal.start_time) facts.push_back(text_fact("start_time", format_time(*signal.start_time)));
+  if (!signal.unit.empty()) facts.push_back(text_fact("unit", signal.unit));
+  add_calibration(facts, "scale_factor", recording.decoding().scale);
+  add_calibration(facts, "offset", recording.decoding().offset);
+  if (const auto fill = recording.decoding().fill) facts.push_back(number_fact("fill_value", *fill));
+  if (signal.carrier) facts.push_back(number_fact("carrier", *signal.carrier, "Hz"));
+  for (const auto& [name, values] : signal.geometry) {
+    facts.push_back(
+        {name, values,
+         values.size() == 1 ? fmt::format("{:g}", values.front()) : fmt::format("{} values", values.size())});
+  }
+  return facts;
+}
+
+std::vector<DatasetSummary> other_datasets(const Recording& recording) {
+  std::vector<DatasetSummary> others = list_datasets(recording.path());
+  std::erase_if(others, [&](const DatasetSummary& other) { return other.path == recording.facts().dataset.path; });
+  return others;
+}
+
+std::string as_json(const Recording& recording) {
+  Json all = Json().set("path", recording.path());
+  for (const Fact& fact : facts_of(recording)) all.set(fact.key, fact.value);
+  Json origins = Json::object();
+  for (const auto& [key, origin] : recording.facts().origins) origins.set(key, origin);
+  Json candidates = Json::list();
+  for (const DatasetSummary& other : other_datasets(recording)) {
+    candidates.push(Json().set("dataset", other.path).set("shape", other.shape).set("dtype", other.dtype));
+  }
+  all.set("origins", origins).set("notes", recording.facts().notes).set("history", recording.signal().history);
+  return all.set("candidates", candidates).text();
+}
+
+std::string as_text(const Recording& recording) {
+  const auto& origins = recording.facts().origins;
+  std::string text = printable(recording.path()) + '\n';
+  for (const Fact& fact : facts_of(recording)) {
+    if (fact.text.empty()) continue;
+    const auto origin = origins.find(fact.key);
+    const std::string line =
+        origin == origins.end() ? fact.text : fmt::format("{:<32} ({})", fact.text, origin->second);
+    text += fmt::format("  {:<14}{}\n", fact.key, printable(line));
+  }
+  const Axis& samples = recording.signal().axes.sample;
+  if (!samples.step && samples.coordinates.empty())
+    text += "  sample_rate   unknown; filters need --set input.sample_rate=...\n";
+  for (const std::string& note : recording.facts().notes) text += fmt::format("note: {}\n", printable(note));
+
+  const std::vector<DatasetSummary> others = other_datasets(recording);
+  if (!others.empty()) text += "\nOther datasets, largest first (choose one with --set input.dataset=PATH):\n";
+  for (std::size_t i = 0; i < std::min(others.size(), most_candidates_shown); ++i) {
+    text += fmt::format("  {}  {}, {}\n", printable(others[i].path), to_string(others[i].shape),
+                        printable(others[i].dtype));
+  }
+  if (others.size() > most_candidates_shown)
+    text += fmt::format("  and {} more; --json lists all\n", others.size() - most_candidates_shown);
+  for (const std::string& run : recording.signal().history) text += "\nMade by:\n" + run;
+  return text;
+}
+
+class InfoCommand : public Command {
+  void declare(Flags& flags) override {
+    flags.push_back({"FILE", &path_, "FILE", "An HDF5 file. - is standard input.", true});
+    flags.push_back({"--json", &json_, "", "Prints JSON."});
+    flags.push_back(set_flag(overrides_));
+  }
+
+  int run() override {
+    const Input input(Config::from_arguments({}, overrides_), path_);
+    print_result(json_ ? as_json(*input.recording) : as_text(*input.recording));
+    return 0;
+  }
+
+  std::string path_;
+  std::vector<std::string> overrides_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+CommandInfo info_command() {
+  return {"info",
+          "FILE [--json] [--set KEY=VALUE]...",
+          "Shows what would be read from a file, where each value comes from, and the other datasets.",
+          {"framepipe info recording.h5", "framepipe info recording.h5 --set input.dataset=/raw/rf --json"},
+          make_command<InfoCommand>};
+}
+
+}  // namespace framepipe

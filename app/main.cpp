@@ -1,0 +1,79 @@
+#include <sys/resource.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+
+#include "app/command.hpp"
+#include "app/terminal.hpp"
+#include "pipeline/config/node.hpp"
+
+namespace framepipe {
+namespace {
+
+std::atomic<int> stop_signal{0};
+std::atomic<int> stop_requests{0};
+
+void on_stop_signal(int number) {
+  stop_signal = number;
+  request_interrupt();
+  // Launchers may send one request twice. A third comes from a person who will not wait for the clean-up.
+  if (++stop_requests == 3) std::_Exit(128 + number);
+}
+
+void prepare_process() {
+  struct sigaction stop {};
+  stop.sa_handler = on_stop_signal;  // Without SA_RESTART, so that a wait on a pipe ends too.
+  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &stop, nullptr);
+  // A closed terminal stops the run, except under nohup.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &stop, nullptr);
+  // These then show as write errors, which are reported and cleaned up after.
+  for (const int number : {SIGXFSZ, SIGPIPE}) std::signal(number, SIG_IGN);
+
+  // A virtual dataset or a continuous recording may hold thousands of files open at once.
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
+
+/// Sanitizers and profilers write their findings when the program exits in the ordinary way.
+bool under_a_tool() {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  return true;
+#else
+  return std::getenv("CUDA_INJECTION64_PATH") != nullptr || std::getenv("NVTX_INJECTION64_PATH") != nullptr;
+#endif
+}
+
+int run(const std::vector<std::string>& arguments, std::unique_ptr<Command>& command) {
+  try {
+    command = parse_command_line(arguments);
+    return command ? command->run() : 0;
+  } catch (const std::bad_alloc&) {
+    print_message("framepipe: out of memory; lower --memory");
+    return 1;
+  } catch (const std::exception& error) {
+    const auto* in_config = dynamic_cast<const ConfigError*>(&error);
+    print_message((in_config != nullptr && in_config->in_file() ? "" : "framepipe: ") + std::string(error.what()));
+    return dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
+  }
+}
+
+}  // namespace
+}  // namespace framepipe
+
+int main(int argc, char** argv) {
+  framepipe::prepare_process();
+  std::unique_ptr<framepipe::Command> command;
+  const int status = framepipe::run({argv + 1, argv + argc}, command);
+  if (const int number = framepipe::stop_signal; number != 0 && status != 0) {
+    // Dying by the signal tells a calling shell to stop its loop too.
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+  }
+  // Outputs are whole and closed by now. Handing back the GPU and pinned memory piece by piece would only take time.
+  if (!framepipe::under_a_tool()) std::_Exit(status);
+  return status;
+}

@@ -1,0 +1,105 @@
+#include <fmt/core.h>
+
+#include "app/engine_flags.hpp"
+#include "app/plot/fonts.hpp"
+#include "app/plot/picture.hpp"
+#include "app/terminal.hpp"
+#include "base/text.hpp"
+#include "pipeline/batch/input.hpp"
+#include "pipeline/config/quantity.hpp"
+
+namespace framepipe {
+namespace {
+
+std::array<std::string, 2> two_parts(const char* flag, const std::string& text, char separator, const char* example) {
+  const std::size_t place = text.find(separator);
+  if (place == std::string::npos) {
+    throw UsageError(fmt::format("{} takes two numbers, such as {}, not '{}'", flag, example, text));
+  }
+  return {text.substr(0, place), text.substr(place + 1)};
+}
+
+plot::Limits parse_limits(const std::string& text) {
+  const auto [low, high] = two_parts("--limits", text, ',', "-60,0");
+  plot::Limits limits;
+  try {
+    limits = {parse_quantity(low).value, parse_quantity(high).value};
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("--limits: {}", error.what()));
+  }
+  if (!(limits.low < limits.high)) throw UsageError("--limits takes the low limit first, then a higher one");
+  return limits;
+}
+
+class PlotCommand : public Command {
+  void declare(Flags& flags) override {
+    flags.push_back({"FILE", &input_, "FILE", "An HDF5 file. - is standard input.", true});
+    flags.push_back({"-o,--output", &options_.path, "FILE", "The picture: a name that ends in .png.", true});
+    flags.push_back({"--frame", &frame_, "N", "The frame to draw, from 0; if negative, from the end. Default: 0."});
+    flags.push_back({"--vector", &vector_, "N", "Instead, draws this vector of all frames, such as a spectrogram."});
+    flags.push_back({"--limits", &limits_, "LOW,HIGH", "The ends of the value scale. Default: from the data."});
+    flags.push_back({"--transpose", &options_.figure.transpose, "", "Draws an image with its samples running across."});
+    flags.push_back({"--size", &size_, "WxH", "The most pixels across and down. Default: 1000x700."});
+    flags.push_back({"--title", &options_.title, "TEXT", "Default: the file's name."});
+    flags.push_back(set_flag(overrides_));
+    flags.push_back({"--overwrite", &options_.overwrite, "", "Replaces an existing picture."});
+    engine_.declare(flags);
+    std::erase_if(flags, [](const Flag& flag) {
+      return flag.names == "--backend" || flag.names == "--device" || flag.names == "--no-fusion";
+    });
+  }
+
+  int run() override {
+    read_flags();
+    engine_.limit_threads();
+    const Input input(Config::from_arguments({}, overrides_), input_);
+    for (const std::string& note : input.recording->facts().notes) print_message("note: " + note);
+    if (!plot::load_fonts()) print_message(std::string("note: ") + plot::no_font_note);
+    plot::write_picture(*input.recording, input.recording->signal(), options_);
+    return 0;
+  }
+
+  void read_flags() {
+    if (!lower_case(options_.path).ends_with(".png")) {
+      throw UsageError(
+          fmt::format("pictures are PNG files; give -o a name that ends in .png, not '{}'", options_.path));
+    }
+    if (!frame_.empty() && !vector_.empty()) throw UsageError("give either --frame or --vector, not both");
+    constexpr Index most = Index{1} << 56;
+    if (!frame_.empty()) options_.index = whole_number("--frame", frame_, -most, most);
+    if (!vector_.empty()) {
+      options_.fixed = Role::vector;
+      options_.index = whole_number("--vector", vector_, -most, most);
+    }
+    if (!size_.empty()) {
+      const auto [width, height] = two_parts("--size", size_, 'x', "1000x700");
+      options_.figure.width = static_cast<int>(whole_number("the width of --size", width, 560, 8000));
+      options_.figure.height = static_cast<int>(whole_number("the height of --size", height, 250, 8000));
+    }
+    if (!limits_.empty()) options_.figure.limits = parse_limits(limits_);
+    options_.memory = engine_.memory();
+  }
+
+  plot::PictureOptions options_;
+  EngineFlags engine_;
+  std::vector<std::string> overrides_;
+  std::string input_;
+  std::string frame_;
+  std::string vector_;
+  std::string limits_;
+  std::string size_;
+};
+
+}  // namespace
+
+CommandInfo plot_command() {
+  return {
+      "plot",
+      "FILE -o PICTURE.png [--frame N] [FLAGS]",
+      "Draws one frame, with labelled axes and a colour bar.",
+      {"framepipe plot recording.h5 -o recording.png", "framepipe plot images.h5 -o last.png --frame -1 --limits -50,0",
+       "framepipe apply in.h5 - demean envelope db | framepipe plot - -o levels.png"},
+      make_command<PlotCommand>};
+}
+
+}  // namespace framepipe

@@ -1,0 +1,25 @@
+// From a recording to a PNG file.
+#pragma once
+
+#include "app/plot/figure.hpp"
+#include "pipeline/batch/batch.hpp"
+
+namespace framepipe::plot {
+
+struct PictureOptions {
+  std::string path;
+  bool overwrite = false;
+  Role fixed = Role::frame;  ///< The plane is at `index` along this role.
+  Index index = 0;           ///< If negative, from the end.
+  std::string title;         ///< Empty: the input's name.
+  Index memory = 0;          ///< 0: a safe share of what is free.
+  FigureOptions figure;
+};
+
+/// `signal` describes the recording. The picture appears whole or not at all.
+void write_picture(Recording& recording, const Signal& signal, const PictureOptions& options);
+
+/// Makes a batch draw what `output.plot` asks for, with a share of its memory.
+void add_pictures(BatchOptions& batch);
+
+}  // namespace framepipe::plot

@@ -1,0 +1,147 @@
+#include "app/progress.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "app/terminal.hpp"
+#include "base/text.hpp"
+
+namespace framepipe {
+namespace {
+
+using Status = Outcome::Status;
+
+constexpr double bar_seconds = 0.2;
+constexpr double plain_line_seconds = 30;
+
+std::size_t terminal_width() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::string shown(const std::string& output) { return output == "-" ? "standard output" : output; }
+
+/// Whether a message starts with "file:line:column: ", which must stay in front.
+bool has_location(const std::string& message) {
+  const std::string head = message.substr(0, message.find(": "));
+  const std::size_t numbers = head.find_last_not_of("0123456789:") + 1;
+  return std::count(head.begin() + static_cast<std::ptrdiff_t>(numbers), head.end(), ':') == 2;
+}
+
+}  // namespace
+
+Progress::Progress(bool quiet, bool stdout_taken)
+    : quiet_(quiet), stdout_taken_(stdout_taken), terminal_(isatty(STDERR_FILENO) != 0) {}
+
+double Progress::seconds() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+void Progress::begin(Index outputs, Index input_bytes) {
+  outputs_ = outputs;
+  outputs_done_ = 0;
+  total_bytes_ = static_cast<double>(input_bytes);
+}
+
+std::string Progress::speed() const { return format_bytes(static_cast<Index>(computed_bytes_ / seconds())) + "/s"; }
+
+std::string Progress::status() const {
+  const double left = std::max(total_bytes_ - computed_bytes_ - skipped_bytes_, 0.0);
+  const std::string files = outputs_ > 1 ? fmt::format("{}/{} files, ", outputs_done_, outputs_) : "";
+  return fmt::format("{:.0f}%, {}{}, {} left", 100 * (1 - left / total_bytes_), files, speed(),
+                     format_duration(left / computed_bytes_ * seconds()));
+}
+
+void Progress::advance(double bytes, bool computed) {
+  (computed ? computed_bytes_ : skipped_bytes_) += bytes;
+  if (quiet_ || computed_bytes_ < 1 || seconds() - last_shown_ < (terminal_ ? bar_seconds : plain_line_seconds)) return;
+  last_shown_ = seconds();
+  if (!terminal_) return print_message(status());
+  constexpr std::size_t cells = 24;
+  const auto full = static_cast<std::size_t>(std::min((computed_bytes_ + skipped_bytes_) / total_bytes_, 1.0) * cells);
+  const std::string bar = fmt::format("[{:<{}}] {}", std::string(full, '#'), cells, status());
+  std::fputs(("\r" + bar.substr(0, terminal_width() - 1) + "\x1b[K").c_str(), stderr);
+  bar_shown_ = true;
+}
+
+void Progress::clear_bar() {
+  if (bar_shown_) std::fputs("\r\x1b[K", stderr);
+  bar_shown_ = false;
+}
+
+void Progress::line(const std::string& text) {
+  clear_bar();
+  print_message(text);
+}
+
+void Progress::finished(const Outcome& outcome) {
+  ++outputs_done_;
+  if (outcome.failed()) {
+    if (said_.insert(outcome.detail).second) line((has_location(outcome.detail) ? "" : "framepipe: ") + outcome.detail);
+  } else if (outcome.status == Status::planned) {
+    print(fmt::format("would write {}: {}\n", shown(outcome.output), outcome.detail));
+  } else if (outcome.status == Status::empty) {
+    if (!quiet_) line(fmt::format("note: no point of the result falls in {}, so it has no output", outcome.input));
+  } else if (outcome.status == Status::written && outputs_ > 1 && !terminal_ && !quiet_) {
+    line(fmt::format("[{}/{}] wrote {}: {}", outputs_done_, outputs_, outcome.output, outcome.detail));
+  }
+}
+
+void Progress::remark(const char* kind, const std::string& input, const std::string& text) {
+  const bool named = input.empty() || text.find(input) != std::string::npos;
+  line(fmt::format("{}: {}{}", kind, named ? "" : input + ": ", text));
+}
+
+void Progress::note(const std::string& input, const std::string& text) {
+  // What holds for one file of a batch mostly holds for all.
+  if (!quiet_ && said_.insert(text).second) remark("note", input, text);
+}
+
+void Progress::warn(const std::string& input, const std::string& text) { remark("warning", input, text); }
+
+void Progress::print(const std::string& text) {
+  clear_bar();
+  if (stdout_taken_) return print_message(std::string_view(text).substr(0, text.size() - 1));
+  print_result(text);
+}
+
+void Progress::summarize(const BatchResult& result) {
+  const auto tally = [&](Status status) {
+    return std::count_if(result.outcomes.begin(), result.outcomes.end(),
+                         [&](const Outcome& each) { return each.status == status; });
+  };
+  const auto written = tally(Status::written);
+  const auto failed = tally(Status::failed) + tally(Status::misfit);
+  if (result.interrupted) {
+    return line(fmt::format(
+        "framepipe: interrupted with {} written and nothing unfinished left behind; --resume goes on", written));
+  }
+  if (quiet_ && failed == 0) return;
+  const std::string effort =
+      fmt::format("in {} on the {}{}", format_duration(seconds()), result.backend == Backend::cuda ? "GPU" : "CPU",
+                  computed_bytes_ >= 1 ? " (" + speed() + ")" : "");
+  if (result.outcomes.size() == 1) {
+    const Outcome& only = result.outcomes.front();
+    if (only.status == Status::written) line(fmt::format("wrote {}: {}, {}", shown(only.output), only.detail, effort));
+    if (only.status == Status::current) line(fmt::format("{} is up to date", only.output));
+    return;
+  }
+  std::vector<std::string> parts;
+  if (written > 0) parts.push_back(fmt::format("{} written {}", written, effort));
+  if (tally(Status::planned) > 0) parts.push_back(fmt::format("{} would be written", tally(Status::planned)));
+  if (tally(Status::current) > 0) parts.push_back(fmt::format("{} up to date", tally(Status::current)));
+  if (!result.gaps.empty())
+    parts.push_back(fmt::format("{} {}", result.gaps.size(), result.gaps.size() == 1 ? "gap" : "gaps"));
+  std::vector<std::string> names;
+  for (const Outcome& outcome : result.outcomes) {
+    if (outcome.failed() && names.size() <= 5) names.push_back(names.size() < 5 ? outcome.input : "...");
+  }
+  if (failed > 0) parts.push_back(fmt::format("{} failed: {}", failed, join(names, ", ")));
+  line(parts.empty() ? "nothing to do" : join(parts, "; "));
+}
+
+}  // namespace framepipe

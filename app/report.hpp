@@ -1,0 +1,13 @@
+// The JSON file that --report asks for.
+#pragma once
+
+#include "pipeline/batch/batch.hpp"
+
+namespace framepipe {
+
+/// Before the batch: makes the folder, and refuses a path that holds anything but an earlier report.
+void check_report_path(const std::string& path);
+
+void write_report(const std::string& path, const BatchResult& result, const Shard& shard, double seconds);
+
+}  // namespace framepipe

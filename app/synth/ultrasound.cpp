@@ -1,0 +1,150 @@
+// Pulse-echo ultrasound from point scatterers, for a 5 MHz linear array.
+#include <cmath>
+
+#include "app/synth/scene.hpp"
+
+namespace framepipe::synth {
+namespace {
+
+constexpr double sound_speed = 1540;
+constexpr double centre_frequency = 5e6;
+constexpr double pitch = 0.3e-3;
+constexpr double pulse_sigma = 0.15e-6;
+
+struct Scatterer {
+  double x = 0;
+  double z = 0;
+  double strength = 1;
+};
+
+Axis array_of(Index elements) { return space_axis(elements, pitch, -pitch * static_cast<double>(elements - 1) / 2); }
+
+void add_echo(Scene& scene, Index frame, Index vector, double arrival, double amplitude) {
+  scene.add_pulse(frame, vector, arrival, 5 * pulse_sigma, [amplitude](double t) {
+    return amplitude * bell(t, pulse_sigma) * std::cos(tau * centre_frequency * t);
+  });
+}
+
+/// Calls `hear(element, arrival, amplitude)` for a scatterer in a plane wave that crosses the origin at time 0.
+template <class Hear>
+void scatter(const Axis& elements, const Scatterer& point, double angle, Hear hear) {
+  const double outward = point.z * std::cos(angle) + point.x * std::sin(angle);
+  for (Index e = 0; e < elements.size; ++e) {
+    const double aside = point.x - elements.coordinate(e);
+    const double back = std::hypot(aside, point.z);
+    const double directivity = bell(aside / back, 0.4);
+    hear(e, (outward + back) / sound_speed, point.strength * directivity);
+  }
+}
+
+void describe_transmits(Scene& scene, const std::vector<double>& angles) {
+  const Axis& axis = scene.signal.axes.vector;
+  std::vector<double> elements;
+  for (Index e = 0; e < axis.size; ++e) elements.push_back(axis.coordinate(e));
+  scene.signal.geometry = {{"elements", elements}, {"angles", angles}, {"sound_speed", {sound_speed}}};
+}
+
+void state_places(Scene& scene, const std::vector<Scatterer>& targets) {
+  std::vector<double> x;
+  std::vector<double> z;
+  for (const Scatterer& target : targets) {
+    x.push_back(target.x);
+    z.push_back(target.z);
+  }
+  scene.state("x", x);
+  scene.state("z", z);
+}
+
+std::vector<Scene> scan_lines(Random& random) {
+  constexpr double tissue_depth = 0.036;
+  constexpr double loss_per_metre = 500;  // In dB, there and back.
+  constexpr double beam_sigma = 0.3e-3;
+  Scene scene({.vector = array_of(96), .sample = time_axis(1100, 20e6)}, {Role::vector, Role::sample});
+  const Axis lines = scene.signal.axes.vector;
+  const std::vector<Scatterer> wires{{-7.65e-3, 0.010, 9000}, {-7.65e-3, 0.020, 9000}, {-7.65e-3, 0.030, 9000}};
+  std::vector<Scatterer> points = wires;
+  while (points.size() < 12000) {
+    const Scatterer point{random.uniform(-0.015, 0.015), random.uniform(0.002, tissue_depth), random.normal(200)};
+    const bool in_cyst = std::hypot(point.x - 0.004, point.z - 0.020) < 0.005;
+    if (!in_cyst) points.push_back(point);
+  }
+  for (Index v = 0; v < lines.size; ++v) {
+    for (const Scatterer& point : points) {
+      const double aside = point.x - lines.coordinate(v);
+      if (std::abs(aside) > 4 * beam_sigma) continue;
+      const double loss = std::pow(10, -loss_per_metre * point.z / 20);
+      add_echo(scene, 0, v, 2 * point.z / sound_speed, point.strength * bell(aside, beam_sigma) * loss);
+    }
+  }
+  // The receiver's offset, and the transducer still ringing from the transmit.
+  scene.add(
+      [](double, double t) { return 150 + 12000 * std::exp(-t / 0.3e-6) * std::sin(tau * centre_frequency * t); });
+  scene.add_noise(random, 0.7);
+  state_places(scene, wires);
+  scene.state("tissue_depth", {tissue_depth});
+  return {scene};
+}
+
+std::vector<Scene> plane_waves(Random& random) {
+  const std::vector<double> angles{-0.1, 0, 0.1};
+  Scene scene({.frame = {std::ssize(angles)}, .vector = array_of(96), .sample = time_axis(1000, 20e6)},
+              {all_roles.begin(), all_roles.end()});
+  std::vector<Scatterer> targets;
+  for (const double z : {0.012, 0.020, 0.028}) {
+    for (const double x : {-0.007, 0.0, 0.006}) targets.push_back({x, z + x / 10, 100});
+  }
+  for (Index f = 0; f < std::ssize(angles); ++f) {
+    for (const Scatterer& target : targets) {
+      scatter(scene.signal.axes.vector, target, angles[static_cast<std::size_t>(f)],
+              [&](Index element, double arrival, double size) { add_echo(scene, f, element, arrival, size); });
+    }
+  }
+  scene.add_noise(random, 0.5);
+  describe_transmits(scene, angles);
+  state_places(scene, targets);
+  return {scene};
+}
+
+std::vector<Scene> flow(Random& random) {
+  constexpr double depth = 0.016;
+  constexpr double radius = 0.002;
+  constexpr double slope = std::numbers::pi / 6;  // The blood rises towards the probe as x grows.
+  constexpr double blood_speed = 0.3;
+  constexpr double tissue_speed = 1.5e-3;
+  constexpr double long_pulse_sigma = 0.35e-6;
+  Scene scene({time_axis(16, 4000), array_of(48), time_axis(72, 5e6, 14e-6)}, {all_roles.begin(), all_roles.end()},
+              true);
+  for (int i = 0; i < 2500; ++i) {
+    const Scatterer start{random.uniform(-0.008, 0.008), random.uniform(0.010, 0.022), random.normal(8)};
+    const bool blood = std::abs((start.z - depth) * std::cos(slope) + start.x * std::sin(slope)) < radius;
+    for (Index f = 0; f < scene.signal.axes.frame.size; ++f) {
+      const double time = scene.signal.axes.frame.coordinate(f);
+      const Scatterer now = blood ? Scatterer{start.x + time * blood_speed * std::cos(slope),
+                                              start.z - time * blood_speed * std::sin(slope), start.strength}
+                                  : Scatterer{start.x, start.z + time * tissue_speed, 10 * start.strength};
+      scatter(scene.signal.axes.vector, now, 0, [&](Index element, double arrival, double size) {
+        const std::complex<double> echo = size * std::polar(1.0, -tau * centre_frequency * arrival);
+        scene.add_pulse(f, element, arrival, 4 * long_pulse_sigma,
+                        [&](double t) { return echo * bell(t, long_pulse_sigma); });
+      });
+    }
+  }
+  scene.add_noise(random, 2);
+  scene.signal.carrier = centre_frequency;
+  describe_transmits(scene, {0});
+  scene.state("depth", {depth});
+  scene.state("radius", {radius});
+  scene.state("slope", {slope});
+  scene.state("axial_speed", {blood_speed * std::sin(slope)});
+  return {scene};
+}
+
+}  // namespace
+
+std::vector<Kind> ultrasound_kinds() {
+  return {{"ultrasound-lines", "RF scan lines: wires 10, 20 and 30 mm deep, and a cyst", scan_lines},
+          {"ultrasound-plane-waves", "RF channel data at three angles: nine point targets", plane_waves},
+          {"ultrasound-doppler", "IQ channel data: blood that nears the probe at 0.15 m/s", flow}};
+}
+
+}  // namespace framepipe::synth

@@ -1,0 +1,32 @@
+// The kinds of failure that users see. Each message names the cause and the remedy.
+#pragma once
+
+#include <stdexcept>
+
+namespace framepipe {
+
+/// The command line or config is wrong, or does not fit the data: exit status 2.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A file could not be read, processed or written: exit status 1.
+class RunError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Ctrl-C or SIGTERM arrived. Unwinding removes unfinished outputs.
+class Interrupted : public std::runtime_error {
+ public:
+  Interrupted() : std::runtime_error("interrupted") {}
+};
+
+/// Makes `check_interrupt` throw from now on. Safe in a signal handler.
+void request_interrupt();
+
+/// Long loops call this between pieces of work.
+void check_interrupt();
+
+}  // namespace framepipe

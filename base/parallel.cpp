@@ -1,0 +1,116 @@
+#include "base/parallel.hpp"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace framepipe {
+namespace {
+
+std::atomic<int> chosen_limit{0};
+
+/// While it lives, this thread is one of `workers` that share the pool.
+class Sharing {
+ public:
+  explicit Sharing(int workers) : saved_(std::exchange(current, workers)) {}
+  ~Sharing() { current = saved_; }
+  Sharing(const Sharing&) = delete;
+  Sharing& operator=(const Sharing&) = delete;
+
+  static inline thread_local int current = 1;
+
+ private:
+  int saved_;
+};
+
+#if defined(__x86_64__)
+constexpr std::uint64_t flush_bits = 0x8040;
+std::uint64_t float_mode() { return __builtin_ia32_stmxcsr(); }
+void set_float_mode(std::uint64_t mode) { __builtin_ia32_ldmxcsr(static_cast<unsigned>(mode)); }
+#else
+// Other processors handle subnormal numbers at full speed.
+constexpr std::uint64_t flush_bits = 0;
+std::uint64_t float_mode() { return 0; }
+void set_float_mode(std::uint64_t /*mode*/) {}
+#endif
+
+#ifdef __SANITIZE_THREAD__
+// ThreadSanitizer cannot see the synchronisation inside a prebuilt oneTBB, so it gets plain threads.
+void run_workers(int workers, FunctionRef<void()> work) {
+  std::vector<std::jthread> threads;
+  for (int i = 0; i < workers; ++i) threads.emplace_back([&] { work(); });
+}
+#else
+void run_workers(int workers, FunctionRef<void()> work) {
+  // Isolation keeps a waiting thread from starting unrelated tasks on top of its own buffers.
+  tbb::this_task_arena::isolate([&] {
+    tbb::parallel_for(
+        0, workers, [&](int) { work(); }, tbb::simple_partitioner());
+  });
+}
+#endif
+
+}  // namespace
+
+FlushDenormals::FlushDenormals(bool flush) : saved_(float_mode()) {
+  set_float_mode(flush ? saved_ | flush_bits : saved_ & ~flush_bits);
+}
+
+FlushDenormals::~FlushDenormals() { set_float_mode(saved_); }
+
+void set_thread_limit(int threads) {
+  static std::unique_ptr<tbb::global_control> control;
+  control.reset();
+  chosen_limit = threads;
+  if (threads > 0) {
+    control = std::make_unique<tbb::global_control>(tbb::global_control::max_allowed_parallelism, threads);
+  }
+}
+
+int thread_limit() {
+  static const int cores = tbb::info::default_concurrency();
+  const int limit = chosen_limit;
+  return limit > 0 ? limit : cores;
+}
+
+int threads_at_hand() { return std::max(thread_limit() / Sharing::current, 1); }
+
+void parallel_for(Index count, FunctionRef<void(Index)> task) {
+  if (count <= 1 || thread_limit() == 1) {
+    for (Index i = 0; i < count; ++i) task(i);
+    return;
+  }
+  std::atomic<Index> next{0};
+  std::exception_ptr failure;
+  std::once_flag failed;
+  const bool flush = (float_mode() & flush_bits) != 0;
+  const auto workers = static_cast<int>(std::min<Index>(count, thread_limit()));
+  const int all_workers = std::min(workers * Sharing::current, thread_limit());
+  run_workers(workers, [&] {
+    const Sharing sharing(all_workers);
+    const FlushDenormals like_the_caller(flush);
+    try {
+      for (Index i = next++; i < count; i = next++) task(i);
+    } catch (...) {
+      next = count;
+      std::call_once(failed, [&] { failure = std::current_exception(); });
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
+void parallel_ranges(Index count, Index grain, FunctionRef<void(Range)> task) {
+  parallel_for(ceil_div(count, grain), [&](Index i) { task({i * grain, std::min(count, (i + 1) * grain)}); });
+}
+
+}  // namespace framepipe

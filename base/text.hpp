@@ -1,0 +1,29 @@
+// Small pieces of the messages that users read.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/shape.hpp"
+
+namespace framepipe {
+
+/// `text` as valid UTF-8 with control characters escaped: safe for a terminal. Newlines stay if asked.
+std::string printable(std::string_view text, bool keep_newlines = false);
+
+/// "512 B", "1.5 MiB".
+std::string format_bytes(Index bytes);
+
+std::string join(const std::vector<std::string>& items, std::string_view separator);
+
+/// ASCII lower case, whatever the locale.
+std::string lower_case(std::string_view text);
+
+/// Compares runs of digits by their value: "shot_2" comes before "shot_10".
+bool natural_less(std::string_view a, std::string_view b);
+
+/// The entry of `known` with the smallest edit distance from `name`; empty if there are none.
+std::string nearest_name(std::string_view name, const std::vector<std::string>& known);
+
+}  // namespace framepipe

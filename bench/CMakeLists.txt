@@ -1,0 +1,11 @@
+add_executable(framepipe_sweep sweep.cpp)
+target_link_libraries(framepipe_sweep PRIVATE framepipe_pipeline)
+set_target_properties(framepipe_sweep PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_custom_target(benchmarks DEPENDS framepipe_sweep)
+
+if(FRAMEPIPE_CUDA)
+  add_executable(framepipe_layouts layouts.cu)
+  target_link_libraries(framepipe_layouts PRIVATE framepipe_kernels)
+  set_target_properties(framepipe_layouts PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(benchmarks framepipe_layouts)
+endif()

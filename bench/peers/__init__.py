@@ -1,0 +1,1 @@
+"""One module per job, holding the same computation in each peer library."""

@@ -1,0 +1,25 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(TBB REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp)
+pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy libhwy-contrib)
+pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libdeflate libzstd liblzf)
+pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo)
+pkg_check_modules(FONTCONFIG REQUIRED IMPORTED_TARGET fontconfig>=2.13.91)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+
+add_library(framepipe_hdf5 INTERFACE)
+target_include_directories(framepipe_hdf5 SYSTEM INTERFACE ${HDF5_C_INCLUDE_DIRS})
+target_link_libraries(framepipe_hdf5 INTERFACE ${HDF5_C_LIBRARIES})
+
+# CPU kernels are compiled for AVX-512, AVX2 and a portable fallback. Each further target would add a whole compile.
+add_library(framepipe_simd INTERFACE)
+target_link_libraries(framepipe_simd INTERFACE PkgConfig::HIGHWAY)
+target_include_directories(framepipe_simd SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
+target_compile_definitions(framepipe_simd INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))>")

@@ -1,0 +1,8 @@
+#!/bin/sh
+# Remakes the example data. Run it from the repository's root, after a build.
+set -eu
+for kind in fibre fibre-earthquake fibre-noise ultrasound-lines ultrasound-plane-waves ultrasound-doppler \
+  radar-ground radar-doppler electrodes; do
+  build/framepipe synth "$kind" "data/$kind.h5" --overwrite
+done
+build/framepipe synth fibre-archive data/fibre-archive --overwrite

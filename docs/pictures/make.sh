@@ -1,0 +1,28 @@
+#!/bin/sh
+# Remakes the pictures from the example data. Run it from the repository's root, after a build.
+set -eu
+
+draw() {
+  name=$1 file=$2 title=$3
+  shift 3
+  build/framepipe plot "$file" -o "docs/pictures/$name.png" --title "$title" --size 640x460 --overwrite "$@"
+}
+
+job() {
+  name=$1 title=$2
+  shift 2
+  build/framepipe run "configs/$name.yaml" -o "out/$name.h5" --overwrite --quiet
+  draw "$name" "out/$name.h5" "$title" "$@"
+}
+
+build/framepipe run configs/demo.yaml --overwrite --quiet
+draw before data/fibre.h5 "Before: a fibre recording" --size 560x430
+draw after out/demo.h5 "After: detrend, demean, bandpass" --size 560x430
+job fibre-earthquake "STA/LTA ratio"
+job fibre-noise "Virtual shot from ambient noise"
+job ultrasound-lines "B-mode from scan lines" --set input.sample_step=38.5um
+job ultrasound-plane-waves "Plane-wave B-mode"
+job ultrasound-doppler "Speed towards the probe, in m/s"
+job radar-ground "A buried pipe"
+job radar-doppler "Power over the CFAR threshold"
+job electrodes "Spikes after the median reference" --size 720x560

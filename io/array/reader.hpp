@@ -1,0 +1,88 @@
+// Reads boxes of a stored array, whichever way HDF5 holds it.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/type.hpp"
+#include "io/array/chunk_cache.hpp"
+#include "io/array/slab.hpp"
+#include "io/hdf5/node.hpp"
+#include "io/hdf5/types.hpp"
+#include "io/posix.hpp"
+
+namespace framepipe {
+
+struct ArrayFacts {
+  Dims dims;
+  Type type;
+  Dims chunk;  ///< Empty if the array has no chunks.
+  bool compressed = false;
+  std::vector<Index> lengths;  ///< If the rows of the last dimension differ in length: one per row.
+};
+
+class ArrayReader {
+ public:
+  explicit ArrayReader(ArrayFacts facts) : facts_(std::move(facts)) {}
+  virtual ~ArrayReader() = default;
+
+  const ArrayFacts& facts() const { return facts_; }
+
+  /// Uses the thread pool. Several threads may call at once.
+  virtual void read(const Slab& into) const = 0;
+
+ private:
+  ArrayFacts facts_;
+};
+
+using ReaderPointer = std::unique_ptr<const ArrayReader>;
+
+/// What the readers of one recording share. It must outlive them.
+class ReadContext {
+ public:
+  ChunkCache cache;
+  std::vector<std::string> notes;
+  int virtual_depth = 0;
+
+  /// Notes the size and time of the file that holds `dataset`.
+  void watch(const hdf5::Node& dataset);
+  void add_file(const std::string& path) { raw_files_.push_back(path); }
+  std::vector<std::string> files() const;
+
+  /// HDF5 reads a file that was cut short as zeros, so this must follow the last read.
+  void check_unchanged() const;
+
+ private:
+  struct Watched {
+    hdf5::Node holder;
+    OpenFile file;
+    std::pair<Index, Index> size_and_time;
+  };
+  std::map<std::uint64_t, Watched> watched_;
+  std::vector<std::string> raw_files_;
+};
+
+/// Throws if `dataset` holds no numbers, or if some of its storage is missing.
+ReaderPointer open_array(const hdf5::Node& dataset, ReadContext& context);
+
+// The kinds of storage that `open_array` chooses from.
+ReaderPointer open_chunked(const hdf5::Node& dataset, const hdf5::StoredType& type, ReadContext& context);
+ReaderPointer open_virtual(const hdf5::Node& dataset, const hdf5::StoredType& type, ReadContext& context);
+ReaderPointer open_ragged(const hdf5::Node& dataset, const hdf5::StoredType& type);
+ReaderPointer open_through_library(const hdf5::Node& dataset, const hdf5::StoredType& type);
+
+/// Arrays of one type, along a new first dimension. They may differ in the length of their last dimension.
+ReaderPointer stack_arrays(std::vector<ReaderPointer> members);
+
+/// Two real arrays of one type and shape as the parts of a complex one.
+ReaderPointer pair_arrays(ReaderPointer real, ReaderPointer imaginary);
+
+/// Reads from a dense `array` that begins at `offset` in a file.
+void read_plain(const OpenFile& file, Index offset, const Slab& array, const Swaps& swaps, const Slab& into);
+
+/// One call of H5Dread, under the library's lock.
+void read_through_library(const hdf5::Node& dataset, const hdf5::StoredType& type, const Slab& into);
+
+}  // namespace framepipe

@@ -1,0 +1,166 @@
+#include "io/choice.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/hdf5/file.hpp"
+#include "io/hdf5/types.hpp"
+#include "io/pipe/pipe.hpp"
+
+namespace framepipe {
+namespace {
+
+using hdf5::Node;
+
+constexpr std::size_t most_listed = 12;
+
+/// Only `*` is special.
+bool matches(std::string_view pattern, std::string_view name) {
+  const std::size_t first = pattern.find('*');
+  const std::size_t last = pattern.rfind('*');
+  if (!name.starts_with(pattern.substr(0, first))) return false;
+  name.remove_prefix(first);
+  for (std::size_t star = first; star != last;) {
+    const std::size_t next = pattern.find('*', star + 1);
+    const std::size_t found = name.find(pattern.substr(star + 1, next - star - 1));
+    if (found == std::string_view::npos) return false;
+    name.remove_prefix(found + next - star - 1);
+    star = next;
+  }
+  return name.ends_with(pattern.substr(last + 1));
+}
+
+/// A link that leads nowhere is an error: skipping it would drop a member of a stack unseen.
+Node follow(const Node& group, const std::string& name) {
+  Node child = group[name];
+  const std::string target = child ? "" : group.link_target(name);
+  if (!target.empty()) child.fail(fmt::format("is a link to {}, which is missing or unreadable. Restore it.", target));
+  return child;
+}
+
+std::vector<Node> find_datasets(const Node& root, const std::string& pattern) {
+  std::vector<Node> found{root};
+  for (std::size_t begin = pattern.find_first_not_of('/'); begin != std::string::npos;) {
+    const std::size_t end = pattern.find('/', begin);
+    const std::string part = pattern.substr(begin, end - begin);
+    const bool wild = part.find('*') != std::string::npos;
+    std::vector<Node> next;
+    for (const Node& group : found) {
+      for (const std::string& name : wild ? group.child_names() : std::vector{part}) {
+        if (wild && !matches(part, name)) continue;
+        if (Node child = follow(group, name)) next.push_back(std::move(child));
+      }
+    }
+    found = std::move(next);
+    begin = pattern.find_first_not_of('/', end);
+  }
+  std::erase_if(found, [](const Node& node) { return !node.is_dataset(); });
+  return found;
+}
+
+std::vector<DatasetSummary> numeric_datasets(const Node& root, bool all_must_open = false) {
+  std::vector<DatasetSummary> found;
+  const std::string error = root.walk([&](const Node& node) {
+    const auto type = hdf5::stored_type_of(node);
+    if (!type || node.has_attribute("MATLAB_empty") || node.text("MATLAB_class") == "char") return;
+    found.push_back({node.path(), node.dims(), name_of(type->type)});
+  });
+  if (all_must_open && !error.empty()) throw RunError(error + " If the samples are elsewhere, set input.dataset.");
+  std::sort(found.begin(), found.end(), [](const DatasetSummary& a, const DatasetSummary& b) {
+    return product(a.shape) != product(b.shape) ? product(a.shape) > product(b.shape) : natural_less(a.path, b.path);
+  });
+  return found;
+}
+
+std::string listing(const std::vector<DatasetSummary>& datasets) {
+  std::string text;
+  for (std::size_t i = 0; i < std::min(datasets.size(), most_listed); ++i) {
+    text +=
+        fmt::format("\n  {}  ({}, {})", printable(datasets[i].path), to_string(datasets[i].shape), datasets[i].dtype);
+  }
+  if (datasets.size() > most_listed) text += fmt::format("\n  and {} more", datasets.size() - most_listed);
+  return text;
+}
+
+ChosenDataset choose_by_size(const Node& root) {
+  const std::vector<DatasetSummary> candidates = numeric_datasets(root, true);
+  // The samples may be behind a link that leads nowhere, above all if the rest does not look like a recording.
+  std::vector<std::string> notes;
+  for (const std::string& name : root.child_names()) {
+    const std::string target = root.link_target(name);
+    if (target.empty() || root[name]) continue;
+    if (candidates.empty() || candidates[0].shape.size() < 2) follow(root, name);
+    notes.push_back(fmt::format("/{} is a link to {}, which is missing", name, target));
+  }
+  if (candidates.empty()) {
+    throw RunError(fmt::format("{}: holds no numeric dataset. Check that it is the right file.", root.file()));
+  }
+  if (candidates.size() > 1 && product(candidates[0].shape) < 4 * product(candidates[1].shape)) {
+    throw UsageError(fmt::format("{}: cannot tell which dataset holds the samples. Set input.dataset to one of:{}",
+                                 root.file(), listing(candidates)));
+  }
+  return {candidates[0].path,
+          {root[candidates[0].path]},
+          nullptr,
+          candidates.size() == 1 ? "the only numeric dataset" : "by far the largest dataset",
+          notes};
+}
+
+const formats::Format* format_claiming(const Node& root, const Node& dataset) {
+  const hdf5::Identity identity = dataset.identity();
+  for (const formats::Format* format : formats::all_formats()) {
+    for (const std::string& pattern : format->find(root)) {
+      for (const Node& member : find_datasets(root, pattern)) {
+        if (member.identity() == identity) return format;
+      }
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::vector<Node> require_datasets(const Node& root, const std::string& pattern, const std::string& key) {
+  std::vector<Node> found = find_datasets(root, pattern);
+  if (!found.empty()) return found;
+  const std::vector<DatasetSummary> candidates = numeric_datasets(root);
+  std::vector<std::string> paths;
+  paths.reserve(candidates.size());
+  for (const DatasetSummary& candidate : candidates) paths.push_back(candidate.path);
+  const std::string remedy = paths.empty()
+                                 ? "The file has no numeric datasets."
+                                 : fmt::format("Did you mean {}? Set {} to one of:{}",
+                                               printable(nearest_name(pattern, paths)), key, listing(candidates));
+  throw UsageError(fmt::format("{}: {} {}. {}", root.file(), printable(pattern),
+                               root[pattern].is_group() ? "is a group, not a dataset" : "names no dataset", remedy));
+}
+
+ChosenDataset choose_samples(const Node& root, const std::string& wanted) {
+  if (!wanted.empty()) {
+    ChosenDataset choice{root.path_of(wanted), require_datasets(root, wanted, "input.dataset"), nullptr,
+                         "input.dataset"};
+    choice.format = format_claiming(root, choice.members.front());
+    return choice;
+  }
+  for (const formats::Format* format : formats::all_formats()) {
+    const std::vector<std::string> paths = format->find(root);
+    if (paths.empty()) continue;
+    ChosenDataset choice{paths[0], require_datasets(root, paths[0], "input.dataset"), format,
+                         "the format's definition"};
+    if (paths.size() > 1) {
+      choice.notes.push_back(fmt::format("reading {}, the first of {} sets of samples; input.dataset chooses another",
+                                         paths[0], paths.size()));
+    }
+    return choice;
+  }
+  return choose_by_size(root);
+}
+
+std::vector<DatasetSummary> list_datasets(const std::string& path) {
+  return is_stream(path) ? std::vector<DatasetSummary>() : numeric_datasets(hdf5::open_file(path));
+}
+
+}  // namespace framepipe

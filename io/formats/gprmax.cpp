@@ -1,0 +1,67 @@
+// gprMax: one trace per run, or (time, trace) once merged.
+#include <cmath>
+
+#include "io/formats/format.hpp"
+#include "io/formats/write_back.hpp"
+
+namespace framepipe::formats {
+namespace {
+
+/// The file has one time step, and no start. After a write-back, components state their own in these attributes.
+constexpr const char* own_step = "dt";
+constexpr const char* own_start = "framepipe_sample_start";
+constexpr const char* own_spacing = "framepipe_vector_step";
+constexpr const char* own_position = "framepipe_vector_start";
+
+std::vector<std::string> find(const Node& root) {
+  if (!root.has_attribute("dt") || (!root.has_attribute("gprMax") && !root.has_attribute("Iterations"))) return {};
+  std::vector<Node> components;
+  for (const Node& receiver : root["rxs"].children()) {
+    components.push_back(receiver["Ez"]);
+    for (const Node& other : receiver.children()) {
+      if (other.name() != "Ez") components.push_back(other);
+    }
+  }
+  return dataset_paths(components);
+}
+
+Fact trace_spacing(const Node& root) {
+  const std::vector<double> cells = root.numbers("rxsteps");
+  const std::vector<double> size = root.numbers(root.has_attribute("dx_dy_dz") ? "dx_dy_dz" : "dx, dy, dz");
+  if (cells.size() != 3 || size.size() != 3) return {};
+  return {std::hypot(cells[0] * size[0], cells[1] * size[1], cells[2] * size[2]), "/@rxsteps x the cell size"};
+}
+
+void describe(const Node& root, const Node& samples, Description& found) {
+  found.set_time_major();
+  found.set_step(Role::sample, fact(samples, own_step));
+  found.set_step(Role::sample, fact(root, "dt"));
+  found.set_start(Role::sample, fact(samples, own_start));
+  found.set_step(Role::vector, fact(samples, own_spacing));
+  found.set_start(Role::vector, fact(samples, own_position));
+  if (found.dims.size() == 2) found.set_step(Role::vector, trace_spacing(root));
+}
+
+void write_axes(WriteBack& file) {
+  const Node& root = file.root();
+  if (file.changed(Role::vector) && file.before().axes.vector.step) {
+    file.set_number(file.samples(), own_spacing, file.even_step(Role::vector));
+    file.set_number(file.samples(), own_position, file.after().axes.vector.coordinate(0));
+  }
+  if (!file.changed(Role::sample)) return;
+  const double step = file.even_step(Role::sample);
+  for (const std::string& path : find(root)) {
+    const Node other = root[path];
+    if (!other.has_attribute(own_step)) file.set_number(other, own_step, root.number("dt").value_or(step));
+  }
+  file.set_number(file.samples(), own_step, step);
+  file.set_number(file.samples(), own_start, file.after().axes.sample.coordinate(0));
+  file.update_number(root, "dt", step);
+  file.update_number(root, "Iterations", static_cast<double>(file.after().axes.sample.size));
+}
+
+}  // namespace
+
+extern const Format gprmax{"gprmax", find, describe, nullptr, write_axes};
+
+}  // namespace framepipe::formats

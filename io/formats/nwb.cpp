@@ -1,0 +1,87 @@
+// Neurodata Without Borders: any time series, electrical ones first.
+
+#include "io/formats/format.hpp"
+#include "io/formats/write_back.hpp"
+#include "io/hdf5/types.hpp"
+
+namespace framepipe::formats {
+namespace {
+
+std::vector<std::string> find(const Node& root) {
+  if (!root.has_attribute("nwb_version") && !root["nwb_version"]) return {};
+  std::vector<std::string> electrical;
+  std::vector<std::string> others;
+  for (const char* place : {"acquisition", "processing", "analysis", "stimulus"}) {
+    root[place].walk([&](const Node& series) {
+      if (!series.is_group() || (!series["starting_time"] && !series["timestamps"])) return;
+      const Node data = series["data"];
+      if (!hdf5::stored_type_of(data) || data.dims().empty() || product(data.dims()) == 0) return;
+      (series.text("neurodata_type") == "ElectricalSeries" ? electrical : others).push_back(data.path());
+    });
+  }
+  electrical.insert(electrical.end(), others.begin(), others.end());
+  return electrical;
+}
+
+void describe(const Node& root, const Node& samples, Description& found) {
+  const Node series = samples.parent();
+  std::vector<StoredRole> axes{StoredRole::sample, StoredRole::vector};
+  axes.resize(found.dims.size(), StoredRole::frame);
+  found.set_axes(axes);
+  found.set_rate(Role::sample, fact(series["starting_time"], "rate"));
+  found.set_start(Role::sample, fact(series["starting_time"]));
+  found.set_coordinates(Role::sample, series["timestamps"], 1, "s", clock_jitter);
+  found.set_start_time(root["timestamps_reference_time"]);
+  found.set_start_time(root["session_start_time"]);
+  found.set_unit(samples, "unit");
+
+  std::vector<double> scale = series["channel_conversion"].numbers();
+  const char* per_channel = scale.empty() ? "" : " x channel_conversion";
+  if (scale.empty()) scale = {1};
+  const double conversion = samples.number("conversion").value_or(1);
+  for (double& factor : scale) factor *= conversion;
+  found.set_calibration(std::move(scale), {samples.number("offset").value_or(0)},
+                        origin_of(samples, "conversion") + per_channel);
+}
+
+void write_scale(WriteBack& file) {
+  if (!file.calibrated()) return;
+  file.set_number(file.samples(), "conversion", file.scale());
+  file.update_number(file.samples(), "offset", 0);
+  file.replace_series<float>(file.samples().parent()["channel_conversion"], file.after().axes.vector.size,
+                             [](Index) { return 1.0F; });
+}
+
+void write_time(WriteBack& file, const Node& series) {
+  const Axis& axis = file.after().axes.sample;
+  const auto seconds = [&file](Index i) { return file.coordinate_as_before(Role::sample, i); };
+  const Node start = series["starting_time"];
+  file.select_rows(series["control"], Role::sample);
+  if (!start && file.picks_points(Role::sample)) {
+    file.select_rows(series["timestamps"], Role::sample);
+  } else if (!start) {
+    file.replace_series<double>(series["timestamps"], axis.size, seconds);
+  } else if (axis.size == 1 || axis.step > 0) {
+    file.replace_all(start, seconds(0));
+    file.update_number(start, "rate", 1 / file.even_step(Role::sample));
+  } else {
+    // Its attribute `unit` carries over.
+    file.replace_series<double>(start, axis.size, seconds, "timestamps");
+    file.remove_attribute(start, "rate");
+    file.set_integer(start, "interval", 1);
+  }
+}
+
+void write_axes(WriteBack& file) {
+  const Node series = file.samples().parent();
+  if (file.changed(Role::sample)) write_time(file, series);
+  if (!file.changed(Role::vector)) return;
+  for (const char* region : {"electrodes", "rois"}) file.select_rows(series[region], Role::vector);
+  if (!file.calibrated()) file.select_rows(series["channel_conversion"], Role::vector);
+}
+
+}  // namespace
+
+extern const Format nwb{"nwb", find, describe, write_scale, write_axes};
+
+}  // namespace framepipe::formats

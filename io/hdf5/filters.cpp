@@ -1,0 +1,201 @@
+#include "io/hdf5/filters.hpp"
+
+#include <fmt/core.h>
+#include <libdeflate.h>
+#include <lzf.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <climits>
+#include <memory>
+
+#include "base/error.hpp"
+#include "io/hdf5/api.hpp"
+
+namespace framepipe::hdf5 {
+namespace {
+
+constexpr int lzf_id = 32000;
+constexpr int zstd_id = 32015;
+/// Higher levels take several times longer and gain little on noisy samples.
+constexpr int level = 1;
+constexpr std::size_t largest_chunk = UINT_MAX;
+
+template <class T, auto Free>
+using Owned = std::unique_ptr<T, decltype([](T* context) { Free(context); })>;
+
+bool is_compressor(int id) { return id == H5Z_FILTER_DEFLATE || id == zstd_id || id == lzf_id; }
+
+/// The number of bytes produced; 0 for damaged input or too little room.
+std::size_t expand(int id, const void* from, std::size_t bytes, void* to, std::size_t room) {
+  if (id == lzf_id) return lzf_decompress(from, static_cast<unsigned>(bytes), to, static_cast<unsigned>(room));
+  if (id == zstd_id) {
+    thread_local const Owned<ZSTD_DCtx, ZSTD_freeDCtx> context(ZSTD_createDCtx());
+    if (!context) return 0;
+    const std::size_t produced = ZSTD_decompressDCtx(context.get(), to, room, from, bytes);
+    return ZSTD_isError(produced) != 0 ? 0 : produced;
+  }
+  thread_local const Owned<libdeflate_decompressor, libdeflate_free_decompressor> context(
+      libdeflate_alloc_decompressor());
+  std::size_t produced = 0;
+  if (!context) return 0;
+  return libdeflate_zlib_decompress(context.get(), from, bytes, to, room, &produced) == LIBDEFLATE_SUCCESS ? produced
+                                                                                                           : 0;
+}
+
+/// Likewise.
+std::size_t compress(int id, const void* from, std::size_t bytes, void* to, std::size_t room) {
+  if (id == lzf_id) return lzf_compress(from, static_cast<unsigned>(bytes), to, static_cast<unsigned>(room));
+  if (id == zstd_id) {
+    thread_local const Owned<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
+    if (!context) return 0;
+    const std::size_t produced = ZSTD_compressCCtx(context.get(), to, room, from, bytes, level);
+    return ZSTD_isError(produced) != 0 ? 0 : produced;
+  }
+  thread_local const Owned<libdeflate_compressor, libdeflate_free_compressor> context(
+      libdeflate_alloc_compressor(level));
+  return context ? libdeflate_zlib_compress(context.get(), from, bytes, to, room) : 0;
+}
+
+std::size_t room_to_compress(std::size_t bytes) { return bytes + bytes / 16 + 1024; }
+
+/// HDF5's filter interface. It does not pass the decoded size, so the room doubles until it is enough.
+template <int Id>
+std::size_t library_filter(unsigned flags, std::size_t, const unsigned*, std::size_t bytes, std::size_t* capacity,
+                           void** buffer) {
+  const bool decoding = (flags & H5Z_FLAG_REVERSE) != 0;
+  for (std::size_t room = room_to_compress(bytes); room <= largest_chunk; room *= 2) {
+    void* result = H5allocate_memory(room, false);
+    if (result == nullptr) break;
+    const std::size_t produced = (decoding ? expand : compress)(Id, *buffer, bytes, result, room);
+    H5free_memory(produced == 0 ? result : std::exchange(*buffer, result));
+    if (produced == 0) continue;
+    *capacity = room;
+    return produced;
+  }
+  return 0;
+}
+
+bool checksum_holds(const Buffer& chunk) {
+  std::uint32_t stored = 0;
+  if (chunk.size() < 4) return false;
+  std::memcpy(&stored, chunk.data() + chunk.size() - 4, 4);
+  const std::uint32_t sum = fletcher32(chunk.data(), chunk.size() - 4);
+  // Before 1.6.3, HDF5 swapped the bytes of each half.
+  return stored == sum || stored == ((sum & 0x00ff00ffU) << 8U | (sum & 0xff00ff00U) >> 8U);
+}
+
+/// The usual name of a filter, else the one that the file gives it.
+const char* filter_name(int id, const char* stored) {
+  switch (id) {
+    case H5Z_FILTER_SZIP: return "szip";
+    case 307: return "bzip2";
+    case 32001: return "blosc";
+    case 32004: return "lz4";
+    case 32008: return "bitshuffle";
+    case 32013: return "zfp";
+    case 32026: return "blosc2";
+    default: return stored;
+  }
+}
+
+}  // namespace
+
+void register_filters() {
+  const H5Z_class2_t lzf{H5Z_CLASS_T_VERS, lzf_id, 1, 1, "lzf", nullptr, nullptr, library_filter<lzf_id>};
+  const H5Z_class2_t zstd{H5Z_CLASS_T_VERS, zstd_id, 1, 1, "zstd", nullptr, nullptr, library_filter<zstd_id>};
+  // After a failure, `filters_of` reports the filter as missing.
+  H5Zregister(&lzf);
+  H5Zregister(&zstd);
+}
+
+std::vector<Filter> filters_of(const Node& dataset) {
+  const Lock lock;
+  const Handle creation = own(H5Dget_create_plist(dataset.id()), dataset);
+  std::vector<Filter> filters(static_cast<std::size_t>(check(H5Pget_nfilters(creation), dataset)));
+  for (unsigned i = 0; i < filters.size(); ++i) {
+    Filter& filter = filters[i];
+    std::array<char, 64> name{};
+    std::size_t settings = 4;
+    filter.settings.resize(settings);
+    filter.id = check(
+        H5Pget_filter2(creation, i, nullptr, &settings, filter.settings.data(), name.size() - 1, name.data(), nullptr),
+        dataset);
+    if (H5Zfilter_avail(filter.id) <= 0) {
+      dataset.fail(
+          fmt::format("needs the HDF5 filter plugin {} (number {}), which is not installed. Install it, for example "
+                      "with `pip install hdf5plugin`, and set HDF5_PLUGIN_PATH to its folder.",
+                      filter_name(filter.id, name.data()), filter.id));
+    }
+  }
+  return filters;
+}
+
+bool can_decode(const std::vector<Filter>& filters) {
+  const auto known = [](const Filter& filter) {
+    return is_compressor(filter.id) || filter.id == H5Z_FILTER_FLETCHER32 ||
+           (filter.id == H5Z_FILTER_SHUFFLE && filter.settings[0] > 0);
+  };
+  const auto compresses = [](const Filter& filter) { return is_compressor(filter.id); };
+  return std::all_of(filters.begin(), filters.end(), known) &&
+         std::count_if(filters.begin(), filters.end(), compresses) <= 1;
+}
+
+bool decode_chunk(const std::vector<Filter>& filters, std::uint32_t skipped, Buffer stored, std::byte* into,
+                  Index bytes) {
+  // The filters that were applied, each with the size of its input.
+  std::vector<std::pair<const Filter*, Index>> applied;
+  Index size = bytes;
+  for (std::size_t i = 0; i < filters.size(); ++i) {
+    if ((skipped >> i & 1U) != 0) continue;
+    applied.emplace_back(&filters[i], size);
+    if (filters[i].id == H5Z_FILTER_FLETCHER32) size += 4;
+  }
+  for (; !applied.empty(); applied.pop_back()) {
+    const auto [filter, expected] = applied.back();
+    if (filter->id == H5Z_FILTER_FLETCHER32) {
+      if (!checksum_holds(stored)) return false;
+      stored.shrink(stored.size() - 4);
+      continue;
+    }
+    const bool last = applied.size() == 1;
+    const bool shuffled = filter->id == H5Z_FILTER_SHUFFLE;
+    if (last && shuffled && stored.size() != bytes) return false;
+    Buffer next(last ? 0 : shuffled ? stored.size() : expected);
+    std::byte* target = last ? into : next.data();
+    if (shuffled) {
+      unshuffle(stored.data(), target, stored.size(), filter->settings[0]);
+    } else if (expand(filter->id, stored.data(), static_cast<std::size_t>(stored.size()), target,
+                      static_cast<std::size_t>(expected)) != static_cast<std::size_t>(expected)) {
+      return false;
+    }
+    if (last) return true;
+    stored = std::move(next);
+  }
+  if (stored.size() != bytes) return false;
+  std::memcpy(into, stored.data(), static_cast<std::size_t>(bytes));
+  return true;
+}
+
+void set_compression(const Handle& creation, Compression compression, const Node& blamed) {
+  const Lock lock;
+  const unsigned setting = level;
+  check(H5Pset_shuffle(creation), blamed, "write");
+  check(compression == Compression::gzip ? H5Pset_deflate(creation, level)
+                                         : H5Pset_filter(creation, zstd_id, H5Z_FLAG_OPTIONAL, 1, &setting),
+        blamed, "write");
+}
+
+Buffer encode_chunk(Compression compression, const std::byte* chunk, Index bytes, Index item_bytes) {
+  const Buffer shuffled(bytes);
+  shuffle(chunk, shuffled.data(), bytes, item_bytes);
+  const std::size_t room = room_to_compress(static_cast<std::size_t>(bytes));
+  Buffer encoded(static_cast<Index>(room));
+  const std::size_t produced = compress(compression == Compression::gzip ? H5Z_FILTER_DEFLATE : zstd_id,
+                                        shuffled.data(), static_cast<std::size_t>(bytes), encoded.data(), room);
+  if (produced == 0) throw RunError("Compression ran out of memory. Use output.compression: none.");
+  encoded.shrink(static_cast<Index>(produced));
+  return encoded;
+}
+
+}  // namespace framepipe::hdf5

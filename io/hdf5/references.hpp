@@ -1,0 +1,23 @@
+// Copies attributes and datasets whose values may refer to other objects. HDF5's own copy breaks such references.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "io/hdf5/node.hpp"
+
+namespace framepipe::hdf5 {
+
+/// Where each object of the old file is in the new one.
+using NewPaths = std::map<Identity, std::string>;
+
+/// Whether H5Ocopy would damage it: it holds references, or its fill value is a string.
+bool needs_copy_by_value(const Node& dataset);
+
+/// A dataset with the type, shape and storage of `model`, and no values yet.
+void create_empty_like(const Node& model, const Node& parent, const std::string& name);
+
+void copy_attribute(const Node& from, const Node& to, const std::string& name, const NewPaths& paths);
+void copy_content(const Node& from, const Node& to, const NewPaths& paths);
+
+}  // namespace framepipe::hdf5

@@ -1,0 +1,177 @@
+// The members of Node that read attributes and small datasets, however they are stored.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "io/hdf5/api.hpp"
+#include "io/hdf5/types.hpp"
+
+namespace framepipe::hdf5 {
+namespace {
+
+/// Values that are read whole are parameters and coordinates. A tiny file can declare far more.
+constexpr Index most_whole_values = Index{1} << 26;
+
+/// Reads everything, converted to a memory type.
+using ReadAs = FunctionRef<void(hid_t, void*)>;
+
+std::string trimmed(const std::string& text) {
+  constexpr const char* blanks = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(blanks);
+  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(blanks) + 1 - first);
+}
+
+std::optional<double> parse_number(const std::string& text) {
+  const std::string digits = trimmed(text);
+  const char* end = digits.data() + digits.size();
+  double number = 0;
+  const auto [stop, error] = std::from_chars(digits.data() + (digits.starts_with('+') ? 1 : 0), end, number);
+  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
+}
+
+void read_texts(const Node& node, hid_t type, ReadAs read, StoredValue& value) {
+  const Index count = product(value.shape);
+  const bool variable = check(H5Tis_variable_str(type), node) > 0;
+  const std::size_t width = H5Tget_size(type);
+  if (static_cast<Index>(width) > 8 * most_whole_values / count) node.fail("holds too much text to be a setting.");
+  Values texts(own(H5Tcopy(type), node), count);
+  read(texts.type(), texts.data());
+  for (Index i = 0; i < count; ++i) {
+    const char* text = variable ? *reinterpret_cast<char**>(texts.at(i)) : reinterpret_cast<char*>(texts.at(i));
+    value.texts.push_back(text == nullptr ? "" : std::string(text, variable ? strlen(text) : strnlen(text, width)));
+  }
+}
+
+void read_numbers(const StoredType& stored, ReadAs read, StoredValue& value) {
+  const auto count = static_cast<std::size_t>(product(value.shape));
+  if (stored.type.complex) {
+    std::vector<double> pairs(2 * count);
+    read(stored.widened(), pairs.data());
+    for (std::size_t i = 0; i < count; ++i) {
+      value.numbers.push_back(pairs[2 * i]);
+      value.imaginary.push_back(pairs[2 * i + 1]);
+    }
+    return;
+  }
+  value.numbers.resize(count);
+  if (is_integer(stored.type.scalar)) {
+    read(H5T_NATIVE_INT64, value.numbers.data());
+    std::memcpy(&value.integer.emplace(), value.numbers.data(), sizeof(std::int64_t));
+  }
+  read(H5T_NATIVE_DOUBLE, value.numbers.data());
+}
+
+std::optional<StoredValue> read_any(const Node& node, hid_t type, const Dims& dims, ReadAs read) {
+  StoredValue value{dims};
+  if (product(dims) == 0) return value;
+  if (product(dims) > most_whole_values) {
+    node.fail(fmt::format("has {} values, but at most {} can serve as a setting.", product(dims), most_whole_values));
+  }
+  if (H5Tget_class(type) == H5T_STRING) {
+    read_texts(node, type, read, value);
+  } else if (H5Tget_class(type) == H5T_BITFIELD) {  // PyTables stores flags this way.
+    std::vector<std::uint64_t> bits(static_cast<std::size_t>(product(dims)));
+    read(H5T_NATIVE_B64, bits.data());
+    for (const std::uint64_t word : bits) value.numbers.push_back(static_cast<double>(word));
+  } else if (const auto stored =
+                 stored_type(own(H5Tget_class(type) == H5T_ENUM ? H5Tget_super(type) : H5Tcopy(type), node))) {
+    read_numbers(*stored, read, value);
+  } else {
+    return std::nullopt;
+  }
+  return value;
+}
+
+/// MATLAB stores text as 16-bit numbers, and an empty array as its dimensions.
+void decode_matlab(const Node& node, StoredValue& value) {
+  if (node.has_attribute("MATLAB_empty")) value = {{0}};
+  if (node.text("MATLAB_class") != "char") return;
+  std::string text;
+  for (const double code : value.numbers) text += code > 0 && code < 128 ? static_cast<char>(code) : '?';
+  value = {.texts = {text}};
+}
+
+}  // namespace
+
+std::optional<StoredValue> Node::value(const std::string& attribute) const {
+  const Lock lock;
+  if (!attribute.empty()) {
+    if (!has_attribute(attribute)) return std::nullopt;
+    const Handle opened = own(H5Aopen(id(), attribute.c_str(), H5P_DEFAULT), *this);
+    return read_any(*this, own(H5Aget_type(opened), *this), dims_of_space(own(H5Aget_space(opened), *this), *this),
+                    [&](hid_t type, void* data) { check(H5Aread(opened, type, data), *this); });
+  }
+  if (!is_dataset()) return std::nullopt;
+  auto content = read_any(*this, own(H5Dget_type(id()), *this), dims(), [&](hid_t type, void* data) {
+    check(H5Dread(id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data), *this);
+  });
+  if (content) decode_matlab(*this, *content);
+  return content;
+}
+
+std::optional<StoredValue> Node::column(const std::string& field) const {
+  const Lock lock;
+  if (!is_dataset()) return std::nullopt;
+  const Handle table = own(H5Dget_type(id()), *this);
+  const int member = H5Tget_class(table) == H5T_COMPOUND ? H5Tget_member_index(table, field.c_str()) : -1;
+  if (member < 0) return std::nullopt;
+  const Handle member_type = own(H5Tget_member_type(table, static_cast<unsigned>(member)), *this);
+  return read_any(*this, member_type, dims(), [&](hid_t type, void* data) {
+    const Handle row = own(H5Tcreate(H5T_COMPOUND, H5Tget_size(type)), *this);
+    check(H5Tinsert(row, field.c_str(), 0, type), *this);
+    check(H5Dread(id(), row, H5S_ALL, H5S_ALL, H5P_DEFAULT, data), *this);
+  });
+}
+
+std::vector<double> Node::numbers(const std::string& attribute) const {
+  std::optional<StoredValue> stored = value(attribute);
+  if (!stored) return {};
+  for (const std::string& text : stored->texts) {
+    const std::optional<double> number = parse_number(text);
+    if (!number) return {};
+    stored->numbers.push_back(*number);
+  }
+  return std::move(stored->numbers);
+}
+
+std::optional<double> Node::number(const std::string& attribute) const {
+  const std::vector<double> all = numbers(attribute);
+  return !all.empty() && std::isfinite(all[0]) ? std::optional(all[0]) : std::nullopt;
+}
+
+std::vector<std::string> Node::texts(const std::string& attribute) const {
+  std::vector<std::string> all = value(attribute).value_or(StoredValue{}).texts;
+  for (std::string& text : all) text = trimmed(text);
+  return all;
+}
+
+std::string Node::text(const std::string& attribute) const {
+  const std::vector<std::string> all = texts(attribute);
+  return all.empty() ? "" : all[0];
+}
+
+template <class T>
+std::vector<T> Node::points(Index first, Index count, Index step) const {
+  const Lock lock;
+  const Dims sizes = dims();
+  if (sizes.empty()) fail("is not an array.");
+  const auto longest = static_cast<std::size_t>(std::max_element(sizes.begin(), sizes.end()) - sizes.begin());
+  Dims starts(sizes.size(), 0);
+  Dims steps(sizes.size(), 1);
+  Dims counts(sizes.size(), 1);
+  starts[longest] = first;
+  steps[longest] = step;
+  counts[longest] = count;
+  const Handle space = select_box(*this, starts, counts, steps);
+  std::vector<T> result(static_cast<std::size_t>(count));
+  const hid_t type = std::is_integral_v<T> ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE;
+  check(H5Dread(id(), type, make_space(counts), space, H5P_DEFAULT, result.data()), *this);
+  return result;
+}
+
+template std::vector<double> Node::points(Index, Index, Index) const;
+template std::vector<std::int64_t> Node::points(Index, Index, Index) const;
+
+}  // namespace framepipe::hdf5

@@ -1,0 +1,42 @@
+// Creates outputs: plain HDF5, a copy of the input with new samples, or a pipe.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "io/recording.hpp"
+#include "io/stream.hpp"
+
+namespace framepipe {
+
+enum class OutputLayout : std::uint8_t { plain, source };
+enum class Compression : std::uint8_t { none, gzip, zstd };
+
+struct OutputOptions {
+  std::string path;  ///< "-" is standard output.
+  OutputLayout layout = OutputLayout::plain;
+  Encoding encoding;
+  Compression compression = Compression::none;
+  bool overwrite = false;
+  bool sync = true;         ///< Flush to disk before the rename.
+  std::string fingerprint;  ///< Stored with the output, so that `--resume` can tell whether it is current.
+};
+
+/// Refuses what cannot be written (an existing file, no room, a shape that the layout cannot hold) and writes nothing.
+/// `signal` describes the result; `input` is the recording that `layout: source` copies, and may otherwise be null.
+void check_output(const OutputOptions& options, const Signal& signal, const Recording* input);
+
+Access output_access(const OutputOptions& options);
+
+/// Checks likewise, then starts a temporary file beside the output.
+std::unique_ptr<Sink> create_output(const OutputOptions& options, const Signal& signal, const Recording* input);
+
+/// The fingerprint of an output that framepipe wrote (it may be empty); nothing for any other file.
+std::optional<std::string> read_fingerprint(const std::string& path);
+
+/// Removes the temporary files that a killed run left for this one output.
+void remove_leftovers(const std::string& path);
+
+}  // namespace framepipe

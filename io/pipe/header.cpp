@@ -1,0 +1,146 @@
+// The JSON texts at the start and end of a stream.
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "base/function_ref.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
+#include "io/array/layout.hpp"
+#include "io/pipe/pipe.hpp"
+
+namespace framepipe {
+namespace {
+
+using nlohmann::json;
+
+constexpr Index most_values = Index{1} << 56;
+constexpr int deepest_nesting = 8;
+
+void require(bool condition, const char* what) {
+  if (!condition) throw RunError(fmt::format("the stream's description is damaged ({})", what));
+}
+
+std::string dump(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
+
+void parse(std::string_view text, FunctionRef<void(const json&)> use) {
+  try {
+    use(json::parse(text, [](int depth, json::parse_event_t, json&) {
+      require(depth < deepest_nesting, "nested too deeply");
+      return true;
+    }));
+  } catch (const json::exception& error) {
+    require(false, printable(std::string_view(error.what()).substr(0, 200)).c_str());
+  }
+}
+
+void put_type(json& object, Type type) {
+  object["dtype"] = name_of(type.scalar);
+  object["complex"] = type.complex;
+}
+
+Type get_type(const json& object) {
+  const std::optional<Scalar> scalar = scalar_named(object.at("dtype").get<std::string>());
+  require(scalar.has_value(), "unknown dtype");
+  return {scalar.value_or(Scalar::f32), object.value("complex", false)};
+}
+
+Dims get_shape(const json& object) {
+  const json& sizes = object.at("shape");
+  require(sizes.is_array() && sizes.size() <= max_rank, "bad shape");
+  Dims shape;
+  Index values = 1;
+  for (const json& size : sizes) {
+    require(size.is_number_unsigned() && size.get<std::uint64_t>() <= static_cast<std::uint64_t>(most_values / values),
+            "bad shape");
+    shape.push_back(size.get<Index>());
+    values *= std::max<Index>(shape.back(), 1);
+  }
+  return shape;
+}
+
+json format_axis(const Axis& axis) {
+  json object{{"start", axis.start}, {"unit", axis.unit}};
+  if (axis.step) object["step"] = *axis.step;
+  if (!axis.coordinates.empty()) object["coordinates"] = axis.coordinates;
+  return object;
+}
+
+Axis parse_axis(const json& object, Index size) {
+  Axis axis{.size = size, .start = object.value("start", 0.0), .unit = printable(object.value("unit", ""))};
+  if (object.contains("step")) axis.step = object["step"].get<double>();
+  if (object.contains("coordinates")) axis.coordinates = object["coordinates"].get<std::vector<double>>();
+  require(axis.step != 0.0, "a step of 0");
+  require(axis.coordinates.empty() || std::ssize(axis.coordinates) == size, "wrong number of coordinates");
+  return axis;
+}
+
+void parse_signal(const json& object, Signal& signal) {
+  const Dims shape = get_shape(object);
+  const std::vector<StoredRole> axes = parse_axes(object.at("axes").get<std::string>());
+  require(!axes.empty() && axes.size() == shape.size(), "axes do not match the shape");
+  require(product(shape) > 0, "no values");
+  const ArrayLayout layout(axes, shape);
+  signal.dimensions = layout.signal_dimensions();
+  require(signal.dimensions.size() == axes.size(), "a role is repeated");
+  signal.type = get_type(object);
+  for (const Role role : all_roles) {
+    signal.axes[role] = parse_axis(object.value(name_of(role), json::object()), layout.shape()[role]);
+  }
+  if (object.contains("start_time")) {
+    signal.start_time = parse_time(object["start_time"].get<std::string>());
+    require(signal.start_time.has_value(), "bad start_time");
+  }
+  signal.unit = printable(object.value("unit", ""));
+  if (object.contains("carrier")) signal.carrier = object["carrier"].get<double>();
+  if (object.contains("geometry")) object["geometry"].get_to(signal.geometry);
+  if (object.contains("history")) object["history"].get_to(signal.history);
+}
+
+}  // namespace
+
+std::string format_stream_header(const StreamHeader& header) {
+  const Signal& signal = header.signal;
+  const ArrayLayout layout(signal.dimensions);
+  json object{{"axes", axes_text(layout.axes)}, {"shape", layout.dims()},
+              {"scale", header.scale},          {"unit", signal.unit},
+              {"geometry", signal.geometry},    {"history", signal.history}};
+  put_type(object, signal.type);
+  for (const Role role : all_roles) object[name_of(role)] = format_axis(signal.axes[role]);
+  if (signal.start_time) object["start_time"] = format_time(*signal.start_time);
+  if (signal.carrier) object["carrier"] = *signal.carrier;
+  return dump(object);
+}
+
+StreamHeader parse_stream_header(std::string_view text) {
+  StreamHeader header;
+  parse(text, [&](const json& object) {
+    parse_signal(object, header.signal);
+    header.scale = object.value("scale", 1.0);
+  });
+  return header;
+}
+
+std::string format_stream_trailer(const std::vector<SideArray>& arrays) {
+  json list = json::array();
+  for (const SideArray& array : arrays) {
+    list.push_back({{"group", array.group}, {"name", array.name}, {"shape", array.shape}});
+    put_type(list.back(), array.type);
+  }
+  return dump(list);
+}
+
+std::vector<SideArray> parse_stream_trailer(std::string_view text) {
+  std::vector<SideArray> arrays;
+  parse(text, [&](const json& list) {
+    require(list.is_array(), "no list of side arrays");
+    for (const json& item : list) {
+      arrays.push_back(
+          {item.at("group").get<std::string>(), item.at("name").get<std::string>(), get_shape(item), get_type(item)});
+    }
+  });
+  return arrays;
+}
+
+}  // namespace framepipe

@@ -1,0 +1,88 @@
+// Opens the samples of an HDF5 file or a pipe, and works out what they are.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/stream.hpp"
+
+namespace framepipe {
+
+/// The role of one stored dimension. `complex` holds the real and imaginary parts.
+enum class StoredRole : std::uint8_t { frame, vector, sample, complex };
+
+/// "frame", "vector", "sample" and "complex", in the order of StoredRole.
+const std::vector<std::string>& stored_role_names();
+
+/// What the user said about an axis. Each value overrides the file's.
+struct AxisOverride {
+  std::optional<double> step;
+  std::optional<double> start;
+  std::string unit;  ///< Empty: the file's, else seconds (metres for `vector`) once a step is known.
+};
+
+/// The `input` section of a config, with values from the file already looked up.
+struct InputOptions {
+  std::string dataset;    ///< Empty: find it.
+  std::string imaginary;  ///< A second dataset that holds the imaginary parts.
+  std::vector<StoredRole> axes;
+  PerRole<AxisOverride> overrides;
+  std::optional<std::int64_t> start_time;
+  std::vector<Index> lengths;
+  std::optional<std::array<Index, 2>> trim;  ///< Rows dropped at the start and end of each stored block of time.
+  bool calibrate = true;
+};
+
+struct DatasetSummary {
+  std::string path;
+  std::vector<Index> shape;
+  std::string dtype;
+};
+
+/// What `info` shows beside the signal.
+struct RecordingFacts {
+  std::string format;  ///< "prodml", "framepipe", "unknown".
+  DatasetSummary dataset;
+  std::vector<StoredRole> axes;
+  std::map<std::string, std::string> origins;  ///< For keys such as "sample_rate": where the value came from.
+  std::vector<std::string> notes;              ///< For the user, such as "took the first of 3 series".
+  std::vector<std::string> other_files;        ///< Files besides the input that hold its samples.
+};
+
+class Recording : public Source {
+ public:
+  virtual const std::string& path() const = 0;
+  virtual const RecordingFacts& facts() const = 0;
+
+  /// After `finish`: the side arrays that came down a pipe, which belong in the next output.
+  virtual std::vector<SideArray> side_arrays() const { return {}; }
+};
+
+/// "-" is standard input. Throws RunError for a bad file, and UsageError for options that do not fit it.
+std::unique_ptr<Recording> open_recording(const std::string& path, const InputOptions& options);
+
+/// Every numeric dataset of a file, largest first. A stream has none.
+std::vector<DatasetSummary> list_datasets(const std::string& path);
+
+/// A dataset, or an attribute of `object`.
+struct ValueLocation {
+  std::string object;
+  std::string attribute;  ///< Empty for a dataset.
+};
+
+/// Either numbers or text.
+struct StoredValue {
+  std::vector<Index> shape;
+  std::vector<double> numbers;
+  std::vector<double> imaginary;        ///< As long as `numbers` for complex values, else empty.
+  std::optional<std::int64_t> integer;  ///< The first number exactly, if stored as an integer.
+  std::vector<std::string> texts;
+};
+
+StoredValue read_value(const std::string& path, const ValueLocation& location);
+
+}  // namespace framepipe

@@ -1,0 +1,173 @@
+#include "io/write/pending_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <mutex>
+#include <vector>
+
+#include "base/error.hpp"
+#include "io/output.hpp"
+
+namespace framepipe {
+namespace {
+
+struct NewFolders {
+  std::mutex mutex;
+  std::vector<std::string> created;
+  int users = 0;
+
+  /// Only empty ones go.
+  void remove_if_unused() {
+    for (; users == 0 && !created.empty(); created.pop_back()) ::rmdir(created.back().c_str());
+  }
+
+  int create(const std::string& folder) {
+    if (::access(folder.c_str(), F_OK) == 0 || folder_of(folder) == folder) return 0;
+    if (const int error = create(folder_of(folder))) return error;
+    if (::mkdir(folder.c_str(), 0777) != 0) return errno == EEXIST ? 0 : errno;
+    created.push_back(folder);
+    return 0;
+  }
+};
+
+NewFolders& new_folders() {
+  static NewFolders folders;
+  return folders;
+}
+
+/// Always the same for one output, so that a later run finds it without listing the folder.
+std::string hidden_name(const std::string& path) {
+  std::string name = path.substr(path.rfind('/') + 1);
+  if (name.size() > 200) name = fmt::format("{:x}", std::hash<std::string>()(name));
+  return fmt::format("{}/.{}.framepipe-partial", folder_of(path), name);
+}
+
+bool is_same_file(const std::string& path, const Descriptor& descriptor) {
+  struct stat named {};
+  struct stat open {};
+  return ::stat(path.c_str(), &named) == 0 && ::fstat(descriptor.number(), &open) == 0 && named.st_ino == open.st_ino &&
+         named.st_dev == open.st_dev;
+}
+
+[[noreturn]] void refuse_existing(const std::string& path) {
+  throw RunError(fmt::format("{}: the output exists. Pass --overwrite to replace it, or choose another name.", path));
+}
+
+[[noreturn]] void refuse_shared(const std::string& path) {
+  throw RunError(fmt::format("{}: another run is writing this output. Wait for it, or choose another name.", path));
+}
+
+}  // namespace
+
+std::string final_target(const std::string& path) {
+  struct stat status {};
+  return ::lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode) ? real_path(path) : path;
+}
+
+std::string existing_folder(const std::string& path) {
+  std::string folder = folder_of(path);
+  while (::access(folder.c_str(), F_OK) != 0 && folder_of(folder) != folder) folder = folder_of(folder);
+  return folder;
+}
+
+void check_place(const std::string& path, bool overwrite) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) == 0) {
+    if (!S_ISREG(status.st_mode)) {
+      throw RunError(fmt::format("{}: is not a regular file. Name a file, or `-` for standard output.", path));
+    }
+    if (!overwrite) refuse_existing(path);
+  } else if (errno != ENOENT) {
+    fail_to_write(path, errno);
+  } else if (!overwrite && ::lstat(path.c_str(), &status) == 0) {
+    throw RunError(
+        fmt::format("{}: is a link that leads nowhere. Pass --overwrite to replace it, or choose another name.", path));
+  }
+  const std::string folder = existing_folder(final_target(path));
+  if (::access(folder.c_str(), W_OK | X_OK) != 0) fail_to_write(path, errno);
+}
+
+void remove_leftovers(const std::string& path) {
+  const std::string name = hidden_name(final_target(path));
+  const Descriptor leftover(::open(name.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW));
+  // A live run holds the lock.
+  if (leftover && (::flock(leftover.number(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)) ::unlink(name.c_str());
+}
+
+PendingFile::FolderUse::FolderUse(const std::string& path) {
+  NewFolders& folders = new_folders();
+  const std::lock_guard lock(folders.mutex);
+  if (const int error = folders.create(folder_of(path))) {
+    folders.remove_if_unused();
+    fail_to_write(path, error);
+  }
+  ++folders.users;
+}
+
+PendingFile::FolderUse::~FolderUse() {
+  NewFolders& folders = new_folders();
+  const std::lock_guard lock(folders.mutex);
+  --folders.users;
+  folders.remove_if_unused();
+}
+
+PendingFile::PendingFile(const std::string& path) : path_(final_target(path)), folders_(path_) {
+  remove_leftovers(path_);
+  descriptor_ = Descriptor(::open(folder_of(path_).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
+  if (!descriptor_ || ::access(location().c_str(), R_OK | W_OK) != 0) open_hidden();
+  ::flock(descriptor_.number(), LOCK_EX | LOCK_NB);  // Without locks, `publish` still notices a second writer.
+}
+
+void PendingFile::open_hidden() {
+  const int number = ::open(hidden_name(path_).c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+  if (number < 0 && errno == EEXIST) refuse_shared(path_);
+  if (number < 0) fail_to_write(path_, errno);
+  descriptor_ = Descriptor(number);
+  hidden_ = true;
+}
+
+PendingFile::~PendingFile() {
+  if (hidden_ && is_same_file(hidden_name(path_), descriptor_)) ::unlink(hidden_name(path_).c_str());
+}
+
+std::string PendingFile::location() const {
+  return hidden_ ? hidden_name(path_) : fmt::format("/proc/self/fd/{}", descriptor_.number());
+}
+
+/// False if the name is taken.
+bool PendingFile::link_as(const std::string& name) const {
+  if (::linkat(AT_FDCWD, location().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
+  if (errno != EEXIST) fail_to_write(path_, errno);
+  return false;
+}
+
+void PendingFile::publish(bool overwrite, bool sync) {
+  struct stat old {};
+  const bool exists = ::lstat(path_.c_str(), &old) == 0;
+  if (exists && !overwrite) refuse_existing(path_);
+  if (exists && S_ISREG(old.st_mode)) ::fchmod(descriptor_.number(), old.st_mode & 0777U);
+  if (sync && ::fsync(descriptor_.number()) != 0 && errno != EINVAL) fail_to_write(path_, errno);
+  // Network file systems report late errors at a close.
+  if (::close(::dup(descriptor_.number())) != 0 && errno != EBADF && errno != EINTR) fail_to_write(path_, errno);
+  check_interrupt();
+  ::flock(descriptor_.number(), LOCK_UN);  // Readers would take it for a writer's.
+  if (hidden_ || !link_as(path_)) {
+    if (!hidden_ && !overwrite) refuse_existing(path_);
+    if (!hidden_) hidden_ = link_as(hidden_name(path_));
+    if (!is_same_file(hidden_name(path_), descriptor_)) refuse_shared(path_);
+    if (::rename(hidden_name(path_).c_str(), path_.c_str()) != 0) fail_to_write(path_, errno);
+    hidden_ = false;
+  }
+  if (!sync) return;
+  // Makes the name durable too. Not every file system can, and the output is whole either way.
+  const Descriptor folder(::open(folder_of(path_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder) ::fsync(folder.number());
+}
+
+}  // namespace framepipe

@@ -1,0 +1,248 @@
+// `layout: source`: a copy of the input file with the samples replaced.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "io/file_recording.hpp"
+#include "io/formats/write_back.hpp"
+#include "io/hdf5/driver.hpp"
+#include "io/write/file_layout.hpp"
+#include "io/write/tree_copy.hpp"
+
+namespace framepipe {
+namespace {
+
+using hdf5::Node;
+
+/// Hands each box to the datasets that hold it: the members of a stack, and real and imaginary parts.
+class SplitWriter final : public ArrayWriter {
+ public:
+  SplitWriter(std::size_t members, std::size_t parts, bool stacked)
+      : writers_(members * parts), parts_(static_cast<Index>(parts)), stacked_(stacked) {}
+
+  std::unique_ptr<ArrayWriter>& slot(std::size_t member, std::size_t part) {
+    return writers_[member * static_cast<std::size_t>(parts_) + part];
+  }
+
+  void write(const Slab& from) override {
+    const Range members = stacked_ ? from[0].range : Range{0, 1};
+    parallel_for(members.size() * parts_, [&](Index i) {
+      Slab slab = stacked_ ? from.layer(members.begin + i / parts_) : from;
+      slab.item_bytes /= parts_;
+      slab.data += i % parts_ * slab.item_bytes;
+      writers_[static_cast<std::size_t>(members.begin * parts_ + i)]->write(slab);
+    });
+  }
+
+ private:
+  std::vector<std::unique_ptr<ArrayWriter>> writers_;
+  Index parts_;
+  bool stacked_;
+};
+
+/// Fills the rows that `input.trim` left out. Where blocks overlap, those repeat the neighbouring blocks' rows.
+class OverlapWriter final : public ArrayWriter {
+ public:
+  OverlapWriter(std::unique_ptr<ArrayWriter> inner, const ArrayLayout& layout, Dims stored)
+      : inner_(std::move(inner)),
+        time_(layout.dimensions_of(StoredRole::sample)),
+        kept_(layout.used[time_.back()]),
+        stored_(std::move(stored)) {}
+
+  void write(const Slab& from) override {
+    inner_->write(from);
+    const std::size_t rows = time_.back();
+    // A row of block b is also the row `kept_.size()` earlier in block b + 1, and so on.
+    const Index reach = ceil_div(std::max(kept_.begin, stored_[rows] - kept_.end), kept_.size());
+    for (Index blocks = -reach; blocks <= reach; ++blocks) {
+      if (blocks == 0) continue;
+      Slab copy = from;
+      shift(copy, rows, -blocks * kept_.size());
+      if (time_.size() == 2) {
+        shift(copy, time_[0], blocks);
+        write_inside(copy);
+        copy = from;
+        shift(copy, rows, -blocks * kept_.size());
+        // Rows whose neighbour would lie outside the file have no result.
+        copy.narrow(time_[0], blocks > 0 ? Range{0, blocks} : Range{stored_[time_[0]] + blocks, stored_[time_[0]]});
+      }
+      write_zeros(copy);
+    }
+  }
+
+ private:
+  static void shift(Slab& slab, std::size_t dimension, Index by) {
+    slab[dimension].range = {slab[dimension].range.begin + by, slab[dimension].range.end + by};
+  }
+
+  void write_inside(const Slab& slab) const {
+    const Slab inside = slab.within(dense_slab(nullptr, slab.item_bytes, stored_));
+    if (inside.values() > 0) inner_->write(inside);
+  }
+
+  void write_zeros(Slab slab) const {
+    std::array<std::byte, 16> zero{};
+    slab.data = zero.data();
+    for (Slab::Extent& extent : slab.extents) extent.stride = 0;
+    write_inside(slab);
+  }
+
+  std::unique_ptr<ArrayWriter> inner_;
+  std::vector<std::size_t> time_;
+  Range kept_;
+  Dims stored_;
+};
+
+const char* matlab_class(Scalar scalar) {
+  return scalar == Scalar::f64 ? "double" : scalar == Scalar::f32 ? "single" : name_of(scalar);
+}
+
+Index bytes_beside_samples(const FileRecording& input) {
+  const Index file_bytes = hdf5::file_holding(input.root()).value_or(OpenFile{}).size();
+  return std::max<Index>(file_bytes - product(input.array().dims) * input.array().type.bytes(), 0);
+}
+
+class SourceLayout final : public FileLayout {
+ public:
+  SourceLayout(const OutputOptions& options, const Signal& signal, const FileRecording& input)
+      : options_(options),
+        root_(input.root()),
+        parts_{input.choice().members},
+        stacked_(input.choice().stacked()),
+        layout_(input.layout()),
+        stored_(input.array().dims),
+        file_({root_, parts_[0][0], layout_.axes, input.signal(), signal, options.encoding, input.calibrated()}) {
+    if (!input.imaginary_members().empty()) parts_.push_back(input.imaginary_members());
+    if (!input.array().lengths.empty()) file_.refuse("its vectors differ in length");
+    split_complex_ = parts_.size() == 2 || !layout_.dimensions_of(StoredRole::complex).empty();
+    if (split_complex_ && !signal.type.complex)
+      file_.refuse("the file has places for imaginary parts, and the result is real");
+    other_bytes_ = bytes_beside_samples(input);
+    plan_scale(input);
+    plan_axes(input);
+  }
+
+  const ArrayLayout& samples() const override { return layout_; }
+  Index other_bytes() const override { return other_bytes_; }
+  Node model() const override { return root_; }
+
+  std::unique_ptr<ArrayWriter> build(const Destination& destination, const Dims& block) const override {
+    auto split = std::make_unique<SplitWriter>(parts_[0].size(), parts_.size(), stacked_);
+    const Type type{options_.encoding.scalar, file_.after().type.complex && !split_complex_};
+    ArrayPlan plan{sample_type(type), type.bytes(), stored_, options_.compression, block};
+    if (stacked_) {
+      plan.dims.erase(plan.dims.begin());
+      plan.block.erase(plan.block.begin());
+    }
+    TreeEdits edits = file_.edits();
+    for (std::size_t part = 0; part < parts_.size(); ++part) {
+      for (std::size_t member = 0; member < parts_[part].size(); ++member) {
+        const auto create = [&, part, member](const Destination& to, const Node& group, const std::string& name) {
+          split->slot(member, part) = create_array(to, group, name, plan);
+        };
+        edits.replacements.push_back({parts_[part][member], "", create, true});
+      }
+    }
+    copy_tree(root_, destination, edits);
+    if (layout_.dims() == stored_) return split;
+    return std::make_unique<OverlapWriter>(std::move(split), layout_, stored_);
+  }
+
+ private:
+  hdf5::Handle sample_type(Type type) const {
+    const auto old = hdf5::stored_type_of(parts_[0][0]);
+    if (old && !old->real_name.empty()) return hdf5::make_type(type, old->real_name, old->imaginary_name);
+    return parts_[0][0].has_attribute("MATLAB_class") ? hdf5::make_type(type, "real", "imag") : hdf5::make_type(type);
+  }
+
+  void plan_scale(const FileRecording& input) {
+    const formats::Format* format = input.choice().format;
+    const bool has_scale = format != nullptr && format->write_scale != nullptr;
+    if (file_.scale() != 1 && !(has_scale && input.calibrated()))
+      file_.refuse("the file has no place for output.scale");
+    if (stacked_ && (has_scale ? input.decoding() != Decoding{} : !input.decoding().scale.empty()))
+      file_.refuse("each member of the stack has its own scale");
+    if (has_scale) format->write_scale(file_);
+    const ValueLocation& unit = input.unit_place();
+    if (file_.after().unit != file_.before().unit) {
+      // Formats demand a unit, so one that a stage dropped is only marked as void.
+      file_.set_text(file_.samples(), "framepipe_unit", file_.after().unit);
+      if (!unit.attribute.empty() && !file_.after().unit.empty()) {
+        file_.update_text(root_[unit.object], unit.attribute, file_.after().unit);
+      }
+    }
+    for (const std::vector<Node>& members : parts_) {
+      for (const Node& member : members)
+        file_.update_text(member, "MATLAB_class", matlab_class(options_.encoding.scalar));
+    }
+  }
+
+  /// Whether the result's points along `role` are points of the same stretch of the same axis.
+  bool keeps_meaning(Role role) const {
+    const Axis& before = file_.before().axes[role];
+    const Axis& after = file_.after().axes[role];
+    if (after.unit != before.unit || role == Role::frame) return false;
+    const auto inside = [&](Index point) {
+      return file_.position(role, point) > -1 && file_.position(role, point) < static_cast<double>(before.size) + 1;
+    };
+    return after.size > 0 && inside(0) && inside(after.size - 1);
+  }
+
+  void plan_axes(const FileRecording& input) {
+    const formats::Format* format = input.choice().format;
+    const Shape shape = file_.after().shape();
+    const bool same_shape = shape == file_.before().shape();
+    bool changed = false;
+    bool same_meaning = true;
+    for (const Role role : all_roles) {
+      changed = changed || file_.changed(role);
+      same_meaning = same_meaning && (!file_.changed(role) || keeps_meaning(role));
+    }
+    const bool can_update = format != nullptr && format->write_axes != nullptr && !input.reinterpreted() && !stacked_;
+    if (!changed || (same_shape && !(can_update && same_meaning))) return;
+    const std::string change =
+        fmt::format("the shape changes from {} to {}", to_string(file_.before().shape()), to_string(shape));
+    if (!can_update) {
+      file_.refuse(change +
+                   ", and only PRODML, DASDAE, NWB and gprMax files, read with their own axes, can follow that");
+    }
+    if (!same_meaning) file_.refuse(change + " and a stage gives an axis another meaning");
+    if (layout_.dims() != stored_) file_.refuse(change + " after input.trim");
+    for (const Role role : all_roles) {
+      if (shape[role] == file_.before().axes[role].size) continue;
+      const std::vector<std::size_t> dimensions = layout_.dimensions_of(stored_role(role));
+      if (dimensions.size() != 1) file_.refuse(change + " along a role that is not one dimension of the file");
+      stored_[dimensions[0]] = shape[role];
+    }
+    layout_ = ArrayLayout(layout_.axes, stored_);
+    format->write_axes(file_);
+  }
+
+  OutputOptions options_;
+  Node root_;
+  std::vector<std::vector<Node>> parts_;  ///< The datasets of the real parts, then any of the imaginary ones.
+  bool stacked_;
+  bool split_complex_ = false;
+  ArrayLayout layout_;
+  Dims stored_;
+  Index other_bytes_ = 0;
+  formats::WriteBack file_;
+};
+
+}  // namespace
+
+std::unique_ptr<FileLayout> source_layout(const OutputOptions& options, const Signal& signal, const Recording* input) {
+  const auto* file = dynamic_cast<const FileRecording*>(input);
+  if (file == nullptr) {
+    throw UsageError(
+        "output.layout: source needs an input file to copy, and a pipe is none. Use output.layout: plain.");
+  }
+  if (file->facts().format == "framepipe" && !file->choice().stacked()) {
+    return renewed_layout(options, signal, file->root(), bytes_beside_samples(*file));
+  }
+  return std::make_unique<SourceLayout>(options, signal, *file);
+}
+
+}  // namespace framepipe

@@ -1,0 +1,201 @@
+// CFAR on the GPU, in one pass. A block takes a strip one run high. Its threads first sum down the columns into a
+// workspace, and then along the rows of that.
+#include "kernels/cfar/ring.hpp"
+#include "kernels/moving/run_sums.cuh"
+#include "kernels/runtime/line_runs.cuh"
+
+namespace framepipe::ring {
+namespace {
+
+constexpr int warp_size = 32;
+constexpr int most_threads = 256;
+constexpr int longest_run = run_length<float>;
+/// Workspaces of up to this many columns fit the shared memory of every GPU.
+constexpr Index always_shared_columns = 256;
+
+struct Strips {
+  int columns;  ///< Of outputs per strip.
+  int summed;   ///< Columns with the margins.
+  int pitch;    ///< One more than a multiple of the banks, with a run's room at each end.
+  unsigned across;
+
+  explicit Strips(const Direction& x) {
+    const Index margins = 2 * x.reach();
+    const Index widest = (round_up(2 * margins + 1, most_threads) - margins) / longest_run * longest_run;
+    across = blocks_for(x.outputs, widest);
+    columns = static_cast<int>(round_up(ceil_div(x.outputs, across), longest_run));
+    summed = columns + static_cast<int>(margins);
+    pitch = static_cast<int>(round_up(summed + 2 * longest_run, warp_size)) + 1;
+  }
+
+  FRAMEPIPE_HD Index workspace(int run) const { return Index{2} * run * pitch; }
+  /// Where shared memory is too small: as many workspaces as take the input's memory.
+  Index spilled_blocks(Index inputs) const { return std::clamp<Index>(inputs / workspace(longest_run), 1, 1024); }
+};
+
+/// The cells of one column from row `start` on, wrapped or else zero outside the frame.
+template <int size, class T>
+__device__ __forceinline__ void load_column(const T* column, const Direction& y, Index start, T (&cells)[size]) {
+  if (start >= 0 && start + size <= y.inputs) {
+    const T* from = column + start * y.in_stride;
+#pragma unroll
+    for (int j = 0; j < size; ++j, from += y.in_stride) cells[j] = *from;
+    return;
+  }
+  // `restart` has a bit for each cell that comes after the frame's last row.
+  const Index row = y.source(start);
+  const unsigned inside = y.wraps ? ~0U : RunBounds<size>(start, y.inputs).mask();
+  unsigned restart = 0;
+  for (Index j = y.inputs - row; y.wraps && j < size; j += y.inputs) restart |= 1U << j;
+  const T* from = column + row * y.in_stride;
+#pragma unroll
+  for (int j = 0; j < size; ++j, from += y.in_stride) {
+    if ((restart >> j & 1) != 0) from = column;
+    cells[j] = (inside >> j & 1) != 0 ? *from : 0;
+  }
+}
+
+/// Adds box 0 or 1, the training cells on either side, or box 2, the guarded ones between.
+template <int size, class T, class Load>
+__device__ __forceinline__ void add_box(Load load, const Direction& direction, int box, T (&sums)[size]) {
+  const auto guard = static_cast<int>(direction.guard);
+  const auto train = static_cast<int>(direction.train);
+  const int last = box == 0 ? -guard - 1 : box == 1 ? guard + train : guard;
+  if (box == 2 || train > 0) moving::add_run_sums(load, last, box < 2 ? train : 2 * guard + 1, 0, sums);
+}
+
+/// Writes the results of one run from the sums of its training cells.
+template <int size, class T>
+__device__ __forceinline__ void finish_run(const Job<T>& job, Index frame, Index row, Index column, T (&sums)[size]) {
+  const Direction& x = job.x;
+  const Direction& y = job.y;
+  T values[size];
+  const LineSpan<const T> in{job.in + frame * job.in_frame_stride + (y.offset + row) * y.in_stride, 1, x.inputs};
+  load_run(in, x.offset + column, T{0}, values);
+  if (x.wraps || in.holds(x.offset + column - x.reach(), size + 2 * x.reach())) {
+    const bool full = y.cells(row, y.reach()) == 2 * y.reach() + 1;
+    const T factor = full ? job.full_factor : job.factor(job.training_cells(row, column));
+#pragma unroll
+    for (T& sum : sums) sum *= factor;
+  } else {
+#pragma unroll 1
+    for (int edge = 0; edge < size; ++edge) {
+      const T factor = job.factor(job.training_cells(row, column + edge));
+#pragma unroll
+      for (int j = 0; j < size; ++j) sums[j] *= j == edge ? factor : 1;
+    }
+  }
+#pragma unroll
+  for (int j = 0; j < size; ++j) values[j] = moving::quotient(values[j], sums[j]);
+  store_run(LineSpan<T>{job.out + frame * job.out_frame_stride + row * y.out_stride, 1, x.outputs}, column, values);
+}
+
+template <class T>
+__device__ __forceinline__ void run_strip(const Job<T>& job, const Strips& strips, unsigned number, T* workspace) {
+  constexpr int size = run_length<T>;
+  const Direction& x = job.x;
+  const Direction& y = job.y;
+  const auto down = static_cast<unsigned>(ceil_div(y.outputs, size));
+  const Index first_row = Index{number % down} * size;
+  const Index first_column = Index{number / down % strips.across} * strips.columns;
+  const Index frame = number / down / strips.across;
+  T* const bands = workspace + longest_run;      // Per column: the training rows above and below.
+  T* const whole = bands + size * strips.pitch;  // Per column: all rows of the box.
+
+  for (int c = threadIdx.x; c < strips.summed; c += blockDim.x) {
+    const Index source = x.source(x.offset + first_column - x.reach() + c);
+    const auto load = [&](int offset, T(&cells)[size]) {
+      load_column(job.in + frame * job.in_frame_stride + source, y, y.offset + first_row + offset, cells);
+    };
+    T sums[size] = {};
+#pragma unroll 1
+    for (int box = 0; box < 3; ++box) {
+      if (source >= 0 && source < x.inputs) add_box(load, y, box, sums);
+      if (box == 0) continue;
+      T* const to = (box == 1 ? bands : whole) + c;
+#pragma unroll
+      for (int j = 0; j < size; ++j) to[j * strips.pitch] = sums[j];
+    }
+  }
+  __syncthreads();
+
+  for (unsigned task = threadIdx.x; task < strips.columns; task += blockDim.x) {
+    const int r = task % size;
+    const int c = task - r;
+    if (first_row + r >= y.outputs || first_column + c >= x.outputs) continue;
+    T sums[size] = {};
+#pragma unroll 1
+    for (int box = 0; box < 3; ++box) {
+      const T* const centre = (box < 2 ? whole : bands) + r * strips.pitch + c + static_cast<int>(x.reach());
+      const auto load = [centre](int offset, T(&terms)[size]) {
+#pragma unroll
+        for (int j = 0; j < size; ++j) terms[j] = centre[offset + j];
+      };
+      add_box(load, x, box, sums);
+    }
+    finish_run(job, frame, first_row + r, first_column + c, sums);
+  }
+}
+
+/// Where the box is one row high, and the rows may be few.
+template <class T>
+__global__ void __launch_bounds__(RunGrid::threads) run_along_rows(Job<T> job, Lines<const T> in, RunGrid grid) {
+  constexpr int size = run_length<T>;
+  const auto [line, run] = grid.own_place();
+  if (line >= grid.lines) return;
+  const Index centre = job.x.offset + run * size;
+  const LineSpan<const T> cells = span_of(in, line);
+  const auto load = [&](int offset, T(&terms)[size]) { load_run(cells, centre + offset, T{0}, terms); };
+  T sums[size] = {};
+#pragma unroll 1
+  for (int box = 0; box < 2; ++box) add_box(load, job.x, box, sums);
+  finish_run(job, line / in.inner, line % in.inner, run * size, sums);
+}
+
+template <class T>
+__global__ void __launch_bounds__(most_threads, sizeof(T) == 4 ? 3 : 2) run_in_shared(Job<T> job, Strips strips) {
+  extern __shared__ int4 shared[];
+  run_strip(job, strips, blockIdx.x, reinterpret_cast<T*>(shared));
+}
+
+template <class T>
+__global__ void __launch_bounds__(most_threads) run_spilled(Job<T> job, Strips strips, unsigned total, T* workspaces) {
+  for (unsigned number = blockIdx.x; number < total; number += gridDim.x) {
+    run_strip(job, strips, number, workspaces + blockIdx.x * strips.workspace(run_length<T>));
+    __syncthreads();
+  }
+}
+
+}  // namespace
+
+Index scratch_on_gpu(const Direction& x, const Direction& y, Index frames) {
+  const Strips strips(x);
+  if (4 * x.reach() < always_shared_columns) return 0;
+  return std::max(strips.workspace(longest_run), frames * x.inputs * y.inputs);
+}
+
+template <class T>
+void run_on_gpu(Context& context, const Job<T>& job) {
+  GpuContext& gpu = gpu_of(context);
+  if (job.y.reach() == 0 && !job.x.wraps) {
+    const Lines<const T> in{job.in,         job.x.inputs, 0, job.frames, job.y.outputs, 1, job.in_frame_stride,
+                            job.y.in_stride};
+    const RunGrid grid(in, ceil_div(job.x.outputs, run_length<T>));
+    return gpu.launch(run_along_rows<T>, grid.blocks(), RunGrid::threads, 0, job, in, grid);
+  }
+  const Strips strips(job.x);
+  const unsigned total = static_cast<unsigned>(job.frames) * strips.across * blocks_for(job.y.outputs, run_length<T>);
+  const auto threads = static_cast<unsigned>(std::min<Index>(most_threads, round_up(strips.summed, warp_size)));
+  const Index workspace = strips.workspace(run_length<T>);
+  if (workspace * Index{sizeof(T)} <= gpu.properties().shared_bytes_per_block) {
+    return gpu.launch(run_in_shared<T>, total, threads, workspace * Index{sizeof(T)}, job, strips);
+  }
+  const Index blocks = std::min<Index>(total, strips.spilled_blocks(job.frames * job.x.inputs * job.y.inputs));
+  gpu.launch(run_spilled<T>, static_cast<unsigned>(blocks), threads, 0, job, strips, total,
+             gpu.scratch<T>(blocks * workspace));
+}
+
+template void run_on_gpu(Context&, const Job<float>&);
+template void run_on_gpu(Context&, const Job<double>&);
+
+}  // namespace framepipe::ring

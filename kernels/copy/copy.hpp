@@ -1,0 +1,17 @@
+// Moves values between views within one back end's memory.
+#pragma once
+
+#include "kernels/runtime/operation.hpp"
+
+namespace framepipe {
+
+/// The views have one shape and type, and any strides or orders. Their boxes need not start at the same place.
+void copy_view(Context& context, const View& from, const View& to);
+
+/// `to` takes, along `role`, the points `indices[to.box[role].begin ...]` of `from`. `indices` is in the back end.
+void gather_points(Context& context, const View& from, const View& to, Role role, const Index* indices);
+
+/// Changes the memory order and nothing else.
+std::shared_ptr<const Operation> reorder(const ArrayInfo& array, const Order& order);
+
+}  // namespace framepipe

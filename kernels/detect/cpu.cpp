@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <vector>
+
+#include "base/parallel.hpp"
+#include "kernels/detect/hits.hpp"
+#include "kernels/runtime/dispatch.hpp"
+#include "kernels/runtime/line_loops.hpp"
+#include "kernels/runtime/values.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/detect/cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/runtime/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace framepipe::HWY_NAMESPACE {
+namespace {
+
+/// Whether any of `rows` rows of `Hit::size` adjacent values has one above the threshold.
+template <class T>
+HWY_INLINE bool any_above(const T* values, Index rows, Index stride, T threshold) {
+  const hn::CappedTag<T, Hit<T>::size> d;
+  auto found = hn::FirstN(d, 0);
+  for (Index row = 0; row < rows; ++row) {
+    for (std::size_t i = 0; i < Hit<T>::size; i += hn::Lanes(d)) {
+      found = hn::Or(found, hn::Gt(hn::LoadU(d, values + row * stride + i), hn::Set(d, threshold)));
+    }
+  }
+  return !hn::AllFalse(d, found);
+}
+
+/// The roles of `part` stand for the lines' outer number, their inner number and their points.
+template <class T>
+void find_hits(const Lines<const T>& in, const Box& part, T threshold, HitSink<T> sink) {
+  constexpr Index size = Hit<T>::size;
+  const auto report = [&](Index outer, Index inner, Index start) {
+    Hit<T> hit{outer * in.inner + inner, start, {}};
+    bool found = false;
+    for (Index j = 0; j < size; ++j) {
+      hit.values[j] = start + j < in.length ? point_of(in, outer, inner, start + j) : missing_value<T>();
+      found |= hit.values[j] > threshold;
+    }
+    if (found) sink(hit);
+  };
+  const auto [outers, inners, points] = part;
+  for (Index outer = outers.begin; outer < outers.end; ++outer) {
+    for (Index inner = inners.begin; inner < inners.end && in.rows(); ++inner) {
+      const T* row = in.line(outer, inner);
+      for (Index start = points.begin; start < points.end; start += size) {
+        if (start + size > in.length || any_above(row + start, 1, 0, threshold)) report(outer, inner, start);
+      }
+    }
+    for (Index start = points.begin; start < points.end && !in.rows(); start += size) {
+      const Index rows = std::min(size, in.length - start);
+      for (Index first = inners.begin; first < inners.end; first += size) {
+        const bool adjacent = in.inner_stride == 1 && first + size <= inners.end;
+        if (adjacent && !any_above(&point_of(in, outer, first, start), rows, in.point_stride, threshold)) continue;
+        for (Index inner = first; inner < std::min(first + size, inners.end); ++inner) report(outer, inner, start);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace framepipe::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace framepipe {
+
+template <class T>
+void find_hits_on_cpu(const Lines<const T>& in, T threshold, HitSink<T> sink) {
+  // The threads search a few parts at a time, which bounds the hits that wait for the sink.
+  constexpr Index values_per_part = 1 << 16;
+  constexpr Index parts_at_once = 16;
+  const auto search = FRAMEPIPE_DISPATCH(find_hits<T>);
+  const Shape all{in.outer, in.inner, in.length};
+  if (threads_at_hand() == 1 || count(all) <= values_per_part) return search(in, whole(all), threshold, sink);
+
+  const Order order = in.rows() ? all_roles : Order{Role::frame, Role::sample, Role::vector};
+  Shape pieces = all;
+  pieces.sample = ceil_div(in.length, Hit<T>::size);
+  Shape part = run_shape(pieces, order, values_per_part / Hit<T>::size);
+  part.sample *= Hit<T>::size;
+  const Tiling parts(whole(all), part, order);
+  std::array<std::vector<Hit<T>>, parts_at_once> found;
+  for (Index first = 0; first < parts.size(); first += parts_at_once) {
+    parallel_for(std::min(parts_at_once, parts.size() - first), [&](Index i) {
+      search(in, parts[first + i], threshold,
+             [&](const Hit<T>& hit) { found.at(static_cast<std::size_t>(i)).push_back(hit); });
+    });
+    for (std::vector<Hit<T>>& hits : found) {
+      for (const Hit<T>& hit : hits) sink(hit);
+      hits.clear();
+    }
+  }
+}
+
+template void find_hits_on_cpu(const Lines<const float>&, float, HitSink<float>);
+template void find_hits_on_cpu(const Lines<const double>&, double, HitSink<double>);
+
+}  // namespace framepipe
+#endif

@@ -1,0 +1,103 @@
+// One pass flags the pieces that have a value above the threshold, CUB lists them, and only those are downloaded.
+#include <thrust/iterator/counting_iterator.h>
+
+#include <cub/device/device_select.cuh>
+#include <vector>
+
+#include "kernels/detect/hits.hpp"
+#include "kernels/runtime/line_runs.cuh"
+
+namespace framepipe {
+namespace {
+
+/// Some pieces of some lines, numbered line by line.
+struct Region {
+  Range lines;
+  Range pieces;
+
+  FRAMEPIPE_HD Index size() const { return lines.size() * pieces.size(); }
+};
+
+template <class T>
+__global__ void __launch_bounds__(RunGrid::threads)
+    flag_pieces(Lines<const T> in, Region region, RunGrid grid, T threshold, bool* flags) {
+  const auto [line, piece] = grid.own_place();
+  if (line >= grid.lines) return;
+  T x[Hit<T>::size];
+  load_run(span_of(in, region.lines.begin + line), (region.pieces.begin + piece) * Hit<T>::size, threshold, x);
+  bool found = false;
+#pragma unroll
+  for (const T value : x) found |= value > threshold;
+  flags[line * grid.runs + piece] = found;
+}
+
+template <class T>
+__global__ void __launch_bounds__(RunGrid::threads)
+    fetch_hits(Lines<const T> in, Region region, const int* numbers, int size, Hit<T>* hits) {
+  const int i = blockIdx.x * RunGrid::threads + threadIdx.x;
+  if (i >= size) return;
+  Hit<T> hit;
+  hit.line = region.lines.begin + numbers[i] / region.pieces.size();
+  hit.start = (region.pieces.begin + numbers[i] % region.pieces.size()) * Hit<T>::size;
+  load_run(span_of(in, hit.line), hit.start, missing_value<T>(), hit.values);
+  hits[i] = hit;
+}
+
+/// Puts the numbers of the set flags in `numbers`, and waits for their count.
+int list_flagged(GpuContext& gpu, const bool* flags, int size, int* numbers) {
+  int* const count_on_gpu = gpu.scratch<int>(1);
+  std::size_t bytes = 0;
+  const auto select = [&](void* workspace) {
+    check_cuda(cub::DeviceSelect::Flagged(workspace, bytes, thrust::counting_iterator<int>(0), flags, numbers,
+                                          count_on_gpu, size, gpu.stream()),
+               "listing detections");
+  };
+  select(nullptr);
+  select(gpu.scratch<std::byte>(static_cast<Index>(bytes)));
+  int count = 0;
+  gpu.download(&count, count_on_gpu, sizeof count);
+  return count;
+}
+
+template <class T>
+void search_region(GpuContext& gpu, const Lines<const T>& in, const Region& region, T threshold, HitSink<T> sink) {
+  const ScratchScope scope(gpu);
+  bool* const flags = gpu.scratch<bool>(region.size());
+  int* const numbers = gpu.scratch<int>(region.size());
+  RunGrid grid(in, region.pieces.size());
+  grid.lines = region.lines.size();
+  gpu.launch(flag_pieces<T>, grid.blocks(), RunGrid::threads, 0, in, region, grid, threshold, flags);
+  const int count = list_flagged(gpu, flags, static_cast<int>(region.size()), numbers);
+
+  const Index batch = std::min<Index>(count, hits_per_download);
+  Hit<T>* const on_gpu = gpu.scratch<Hit<T>>(batch);
+  std::vector<Hit<T>> hits;
+  for (Index first = 0; first < count; first += batch) {
+    const Index size = std::min(batch, count - first);
+    gpu.launch(fetch_hits<T>, blocks_for(size, RunGrid::threads), RunGrid::threads, 0, in, region, numbers + first,
+               static_cast<int>(size), on_gpu);
+    hits.resize(static_cast<std::size_t>(size));
+    gpu.download(hits.data(), on_gpu, size * Index{sizeof(Hit<T>)});
+    for (const Hit<T>& hit : hits) sink(hit);
+  }
+}
+
+}  // namespace
+
+template <class T>
+void find_hits_on_gpu(Context& context, const Lines<const T>& in, T threshold, HitSink<T> sink) {
+  const Index all_pieces = ceil_div(in.length, Hit<T>::size);
+  const Index lines = std::min(in.count(), pieces_per_search);
+  const Index pieces = pieces_per_search / lines;
+  for (Index line = 0; line < in.count(); line += lines) {
+    for (Index piece = 0; piece < all_pieces; piece += pieces) {
+      const Region region{{line, std::min(line + lines, in.count())}, {piece, std::min(piece + pieces, all_pieces)}};
+      search_region(gpu_of(context), in, region, threshold, sink);
+    }
+  }
+}
+
+template void find_hits_on_gpu(Context&, const Lines<const float>&, float, HitSink<float>);
+template void find_hits_on_gpu(Context&, const Lines<const double>&, double, HitSink<double>);
+
+}  // namespace framepipe

@@ -1,0 +1,182 @@
+// A tile whose rows lie in ordinary memory and are transformed by a library. Each step is one sweep over the batch.
+#pragma once
+
+#include <algorithm>
+
+#include "kernels/fft/layout.hpp"
+#include "kernels/fft/tiles.hpp"
+
+namespace framepipe::fft {
+
+/// exp(-2 pi i k / size) as the product of two short tables, so that long lines need no long one.
+template <class T>
+struct TwiddleTables {
+  static constexpr int fine_bits = 10;
+  static constexpr Index fine_count = Index{1} << fine_bits;
+  Table<Complex<T>> fine;
+  Table<Complex<T>> coarse;
+
+  explicit TwiddleTables(const Transform& transform) {
+    if (!transform.paired()) return;
+    const Index last = transform.points() / 2;
+    std::vector<Complex<T>> near;
+    std::vector<Complex<T>> far;
+    for (Index k = 0; k <= std::min(last, fine_count - 1); ++k) near.push_back(root_of_unity<T>(k, transform.size()));
+    for (Index k = 0; k <= last; k += fine_count) far.push_back(root_of_unity<T>(k, transform.size()));
+    fine = Table(std::move(near));
+    coarse = Table(std::move(far));
+  }
+};
+
+template <class T>
+struct Batch {
+  Rows rows;
+  Index first = 0;  ///< The number of row 0 in the job.
+  Index count = 0;
+  Index points;
+  Index pitch;
+  bool paired;
+  const Complex<T>* fine;
+  const Complex<T>* coarse;
+  Complex<T>* slots = nullptr;
+  Complex<T>* sums = nullptr;
+  const Complex<T>* spare = nullptr;  ///< Row 0's spare slot before the backward transform, which may move the rest.
+
+  Batch(Context& context, const Transform& transform, const Rows& job_rows)
+      : rows(job_rows),
+        points(transform.points()),
+        pitch(batch_pitch(transform)),
+        paired(transform.paired()),
+        fine(context.table(transform.plan<TwiddleTables<T>>().fine)),
+        coarse(context.table(transform.plan<TwiddleTables<T>>().coarse)) {}
+};
+
+/// The `z` of steps.hpp.
+template <class T>
+struct BatchRow {
+  const Batch<T>& batch;
+  Index offset;
+  Index points;
+  Index piece;
+  Index run;
+  T place_in_run;
+
+  FRAMEPIPE_HD Complex<T>& operator[](Index k) const { return batch.slots[offset + k]; }
+  FRAMEPIPE_HD Complex<T>& sum(Index k) const { return batch.sums[offset + k]; }
+  FRAMEPIPE_HD T in_run(int /*lane*/) const { return place_in_run; }
+  FRAMEPIPE_HD Complex<T> twiddle(Index k) const {
+    return batch.coarse[k >> TwiddleTables<T>::fine_bits] * batch.fine[k & (TwiddleTables<T>::fine_count - 1)];
+  }
+  template <class F>
+  FRAMEPIPE_HD Complex<T> map(Complex<T> x, const F& f) const {
+    return f(x, 0);
+  }
+};
+
+/// The slots of one row that one call of a sweep handles.
+struct Stripe {
+  Index row;
+  Index begin;
+  Index end;
+  Index step;
+};
+
+template <class T>
+struct ReadSweep {
+  Segments<T> from;
+  Loading<T> loading;
+
+  FRAMEPIPE_HD void operator()(const Batch<T>& batch, Stripe stripe) const {
+    const Row row = batch.rows[batch.first + stripe.row];
+    const auto segment = from.template at<Index>(row.line, loading.segment(row.piece));
+    const Packing packing = from.packing(batch.paired);
+    const Complex<T> centre = loading.centred ? segment.middle(packing) : Complex<T>{};
+    Complex<T>* slots = batch.slots + stripe.row * batch.pitch;
+    for (Index k = stripe.begin; k < stripe.end; k += stripe.step) {
+      slots[k] = loading.prepared(segment.get(packing, k), centre, k);
+    }
+  }
+};
+
+template <class T>
+struct WriteSweep {
+  Segments<T> to;
+  Packing packing;
+  Index rotation;
+  Finish finish;
+  Segments<T> source;
+  bool demean;
+
+  FRAMEPIPE_HD void operator()(const Batch<T>& batch, Stripe stripe) const {
+    const Row row = batch.rows[batch.first + stripe.row];
+    const auto segment = to.template at<Index>(row.line, row.piece);
+    const Complex<T>* slots = batch.slots + stripe.row * batch.pitch;
+    if (finish == Finish::plain) {
+      const Index wrap = rotation > 0 ? batch.points : 0;
+      for (Index k = stripe.begin; k < stripe.end; k += stripe.step) {
+        segment.put(packing, k, slots[k + rotation - (k + rotation >= wrap ? wrap : 0)]);
+      }
+      return;
+    }
+    const auto original = source.template at<Index>(row.line, row.piece);
+    Baseline<Complex<T>> baseline;
+    if (demean) baseline = {original.middle(Packing::pairs), batch.spare[stripe.row * batch.pitch]};
+    for (Index k = stripe.begin; k < stripe.end; k += stripe.step) {
+      store_slot(segment, packing, finish, baseline.removed_from(original.get(Packing::pairs, k)), k, slots[k]);
+    }
+  }
+};
+
+template <class T, class Step>
+struct StepSweep {
+  Step step;
+
+  FRAMEPIPE_HD void operator()(const Batch<T>& batch, Stripe stripe) const {
+    const Row row = batch.rows[batch.first + stripe.row];
+    const BatchRow<T> z{batch,     stripe.row * batch.pitch,  batch.points,
+                        row.piece, row.line / batch.rows.run, static_cast<T>(row.line % batch.rows.run)};
+    for (Index k = stripe.begin; k < stripe.end; k += stripe.step) step(z, k);
+  }
+};
+
+/// `Device` has `sweep(batch, slots per row, columns, sweep)` and `transform(batch, inverse)`, which may move `slots`.
+template <class T, class Device>
+struct BatchTile {
+  Batch<T> batch;
+  Device device;
+
+  Index points() const { return batch.points; }
+  bool paired() const { return batch.paired; }
+
+  void forward(const Segments<T>& from, const Loading<T>& loading) {
+    device.sweep(batch, points(), from.columns(), ReadSweep<T>{from, loading});
+    if (points() > 1) device.transform(batch, false);
+  }
+  void backward(const Segments<T>& to, Finish finish, const Segments<T>& source, bool demean) {
+    batch.spare = batch.slots + points();
+    if (points() > 1) device.transform(batch, true);
+    device.sweep(batch, ceil_div(to.used, paired() ? 2 : 1), to.columns(),
+                 WriteSweep<T>{to, to.packing(paired()), 0, finish, source, demean});
+  }
+  void read_bins(const Segments<T>& from) { device.sweep(batch, from.used, from.columns(), ReadSweep<T>{from, {}}); }
+  void write_bins(const Segments<T>& to, Index rotation) {
+    device.sweep(batch, to.used, to.columns(),
+                 WriteSweep<T>{to, to.packing(false), rotation, Finish::plain, to, false});
+  }
+  template <class Step>
+  void each(Index count, const Step& step) {
+    device.sweep(batch, count, false, StepSweep<T, Step>{step});
+  }
+
+  /// Runs the job on some batches of `rows` rows.
+  template <class AnyJob>
+  void run(const AnyJob& job, Index rows, Range batches) {
+    for (Index number = batches.begin; number < batches.end; ++number) {
+      batch.first = number * rows;
+      batch.count = std::min(rows, job.rows.count() - batch.first);
+      job.run(*this);
+    }
+  }
+};
+
+}  // namespace framepipe::fft

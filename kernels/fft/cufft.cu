@@ -1,0 +1,124 @@
+#include <cufft.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <list>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "kernels/fft/cufft.cuh"
+
+namespace framepipe::fft {
+namespace {
+
+void* open_library() {
+  std::vector<std::string> folders{""};
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const char* toolkit = std::getenv(variable)) folders.push_back(std::string(toolkit) + "/lib64/");
+  }
+  folders.insert(folders.end(), {FRAMEPIPE_CUDA_LIBRARIES "/", "/usr/local/cuda/lib64/"});
+  for (const std::string& folder : folders) {
+    for (const char* name : {"libcufft.so.12", "libcufft.so.11"}) {
+      if (void* library = dlopen((folder + name).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
+    }
+  }
+  throw RunError(
+      "this transform needs cuFFT on the GPU, but neither libcufft.so.12 nor libcufft.so.11 was found; install it, "
+      "add its folder to LD_LIBRARY_PATH, or use --backend cpu");
+}
+
+/// Stays loaded until the process ends.
+struct Library {
+  void* handle = open_library();
+
+  template <class Function>
+  Function* find(const char* name) const {
+    void* function = dlsym(handle, name);
+    if (function == nullptr) throw RunError(std::string("the installed cuFFT lacks ") + name + "; reinstall it");
+    return reinterpret_cast<Function*>(function);
+  }
+
+#define FRAMEPIPE_CUFFT(name) decltype(::name)* name = find<decltype(::name)>(#name)
+  FRAMEPIPE_CUFFT(cufftCreate);
+  FRAMEPIPE_CUFFT(cufftDestroy);
+  FRAMEPIPE_CUFFT(cufftSetAutoAllocation);
+  FRAMEPIPE_CUFFT(cufftMakePlanMany64);
+  FRAMEPIPE_CUFFT(cufftSetStream);
+  FRAMEPIPE_CUFFT(cufftSetWorkArea);
+  FRAMEPIPE_CUFFT(cufftExecC2C);
+  FRAMEPIPE_CUFFT(cufftExecZ2Z);
+#undef FRAMEPIPE_CUFFT
+};
+
+const Library& library() {
+  static const Library loaded;
+  return loaded;
+}
+
+void check(cufftResult status, const CufftShape& shape) {
+  if (status == CUFFT_SUCCESS) return;
+  const std::string what = "a transform of " + std::to_string(shape.points) + " points";
+  if (status == CUFFT_ALLOC_FAILED) throw RunError("the GPU has too little memory for " + what + "; lower --memory");
+  throw RunError("cuFFT failed with status " + std::to_string(status) + " on " + what + "; try --backend cpu");
+}
+
+struct Plan {
+  CufftShape shape;
+  cufftHandle handle = 0;
+  std::size_t work_bytes = 0;
+
+  explicit Plan(const CufftShape& wanted) : shape(wanted) { check(library().cufftCreate(&handle), shape); }
+  ~Plan() { library().cufftDestroy(handle); }
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+};
+
+/// The plans that a context used last, newest first.
+class PlanCache {
+ public:
+  const Plan& get(GpuContext& gpu, const CufftShape& shape) {
+    const auto found =
+        std::find_if(plans_.begin(), plans_.end(), [&](const Plan& plan) { return plan.shape == shape; });
+    if (found != plans_.end()) {
+      plans_.splice(plans_.begin(), plans_, found);
+      return plans_.front();
+    }
+    if (plans_.size() == capacity) {
+      gpu.synchronize();  // Queued work may still use the oldest.
+      plans_.pop_back();
+    }
+    std::list<Plan> made;
+    Plan& plan = made.emplace_back(shape);
+    long long points = shape.points;
+    check(library().cufftSetAutoAllocation(plan.handle, 0), shape);
+    check(library().cufftMakePlanMany64(plan.handle, 1, &points, &points, 1, shape.pitch, &points, 1, shape.pitch,
+                                        shape.precision == Scalar::f32 ? CUFFT_C2C : CUFFT_Z2Z, shape.rows,
+                                        &plan.work_bytes),
+          shape);
+    check(library().cufftSetStream(plan.handle, gpu.stream()), shape);
+    plans_.splice(plans_.begin(), made);
+    return plan;
+  }
+
+ private:
+  static constexpr std::size_t capacity = 16;
+  std::list<Plan> plans_;
+};
+
+}  // namespace
+
+void cufft_in_place(GpuContext& gpu, const CufftShape& shape, void* data, bool inverse) {
+  const Plan& plan = gpu.cache<PlanCache>().get(gpu, shape);
+  const ScratchScope scope(gpu);
+  check(library().cufftSetWorkArea(plan.handle, gpu.scratch<std::byte>(static_cast<Index>(plan.work_bytes))), shape);
+  const int direction = inverse ? CUFFT_INVERSE : CUFFT_FORWARD;
+  auto* singles = static_cast<cufftComplex*>(data);
+  auto* doubles = static_cast<cufftDoubleComplex*>(data);
+  check(shape.precision == Scalar::f32 ? library().cufftExecC2C(plan.handle, singles, singles, direction)
+                                       : library().cufftExecZ2Z(plan.handle, doubles, doubles, direction),
+        shape);
+}
+
+}  // namespace framepipe::fft

@@ -1,0 +1,159 @@
+// Lines whose points are adjacent. Each stays in the registers of a part of a warp, a block, or a few blocks that
+// exchange their sums, so that memory is read once and written once however many steps there are.
+#include <bit>
+
+#include "kernels/levels/registers.cuh"
+
+namespace framepipe::levels {
+namespace {
+
+constexpr int most_threads = 256;
+constexpr int many_packs = 8;
+constexpr int few_packs = 2;
+
+struct RowLaunch {
+  int threads_per_line;  ///< A power of two up to 32, or the whole block.
+  int line_shift;        ///< log2 of that, or enough to make it the whole block.
+  unsigned* arrivals;    ///< One per line and statistic when several blocks hold a line, else null.
+  bool resident;
+};
+
+template <Kind K, class V>
+__device__ __forceinline__ void reduce_lanes(Sums& sums, int lanes) {
+  for (int distance = lanes / 2; distance > 0; distance /= 2) {
+    for_each_sum<K, V>(
+        [&](double Sums::*sum) { sums.*sum = combined<K>(sums.*sum, __shfl_xor_sync(~0U, sums.*sum, distance)); });
+  }
+}
+
+/// Leaves the total in every thread of the line.
+template <Kind K, class V>
+__device__ __forceinline__ void reduce_threads(Sums& sums, int threads, Sums* of_warps) {
+  reduce_lanes<K, V>(sums, min(threads, 32));
+  if (threads <= 32) return;
+  if (threadIdx.x % 32 == 0)
+    for_each_sum<K, V>([&](double Sums::*sum) { of_warps[threadIdx.x / 32].*sum = sums.*sum; });
+  __syncthreads();
+  sums = {};
+  for (int warp = 0; warp < threads / 32; ++warp) merge<K, V>(sums, of_warps[warp]);
+}
+
+/// Blocks start in the order of their numbers and a line's blocks are few and consecutive, so all of them get to run
+/// while the first ones wait.
+template <Kind K, class V>
+__device__ __forceinline__ void reduce_segments(Sums& sums, Sums* partials, unsigned segment, unsigned segments,
+                                                unsigned* arrived) {
+  if (threadIdx.x == 0) {
+    for_each_sum<K, V>([&](double Sums::*sum) { __stcg(&(partials[segment].*sum), sums.*sum); });
+    __threadfence();
+    atomicAdd(arrived, 1);
+    while (*static_cast<volatile unsigned*>(arrived) < segments) {
+    }
+    __threadfence();
+  }
+  __syncthreads();
+  const unsigned lane = threadIdx.x % 32;
+  for_each_sum<K, V>([&](double Sums::*sum) { sums.*sum = lane < segments ? __ldcg(&(partials[lane].*sum)) : 0; });
+  reduce_lanes<K, V>(sums, 32);
+}
+
+template <class V, int Packs>
+__global__ void __launch_bounds__(most_threads, Packs == few_packs ? 4 : 3)
+    row_kernel(const __grid_constant__ Task task, const RowLaunch launch) {
+  __shared__ Sums of_warps[Program::most_statistics][most_threads / 32];
+  const Program& program = task.program;
+  // Gathering ends with the last lines in the cache, so the second pass starts there.
+  const unsigned block = task.fitted > 0 && task.partials == nullptr ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+  const unsigned segment = block % task.segments;
+  const Index line =
+      Index{block / task.segments} * max(blockDim.x >> launch.line_shift, 1U) + (threadIdx.x >> launch.line_shift);
+  const int lane = threadIdx.x & ((1 << launch.line_shift) - 1);
+  const bool real_line = line < task.walk.rows();
+
+  Registers<V, Packs, 2> r;
+  r.i = task.walk.size[0] == 1 ? (real_line ? 0 : 1) : line / task.walk.size[1];
+  r.j = line - r.i * task.walk.size[1];
+  r.spacing = launch.threads_per_line * r.width;
+  r.k = Index{segment} * r.spacing * Packs + lane * r.width;
+  r.load(task);
+
+  int statistic = 0;
+  for (int s = 0; s < program.size; ++s) {
+    const Step& step = program.steps[s];
+    if (!is_statistic(step.kind)) {
+      r.apply(task.walk, step);
+      continue;
+    }
+    const bool gathers_only = !launch.resident && statistic == task.fitted;
+    with_statistic(step.kind, [&]<Kind K>(KindTag<K>) {
+      const double t = static_cast<double>(r.k) - program.centre;
+      const double spacing = r.spacing;
+      Fit fit{};
+      if (statistic < task.fitted) {
+        if (real_line) fit = task.fits[line * program.statistics + statistic].fit;
+      } else {
+        Sums sums{};
+        r.each([&](V x, int p, int e) { add<K>(sums, x, t + p * spacing + e); });
+        reduce_threads<K, V>(sums, launch.threads_per_line, of_warps[statistic]);
+        if (gathers_only) {
+          if (lane == 0 && real_line) task.partials[line * task.segments + segment] = sums;
+          return;
+        }
+        if (task.segments > 1) {
+          const Index slot = line * program.statistics + statistic;
+          reduce_segments<K, V>(sums, task.partials + slot * task.segments, segment, task.segments,
+                                launch.arrivals + slot);
+        }
+        fit = fit_of<K, V>(sums);
+      }
+      const auto removal = Removal<K, V>::from(fit);
+      r.each([&](V& x, int p, int e) { x = removal(x, t + p * spacing + e); });
+    });
+    if (gathers_only) return;
+    ++statistic;
+  }
+  r.store(task);
+}
+
+/// The long form is for float32 and its complex values; float64 only needs to be right.
+template <class V>
+constexpr int long_line_packs = sizeof(RealOf<V>) == 4 ? many_packs : few_packs;
+
+Index segment_capacity(Type working) {
+  return with_value_type(working, []<class V>(V) { return Index{most_threads} * long_line_packs<V> * Wide<V>::size; });
+}
+
+template <class V, int Packs>
+void launch_packed(GpuContext& gpu, const Task& task, RowLaunch launch) {
+  const Index threads = ceil_div(ceil_div(task.walk.size[2], task.segments), Packs * Wide<V>::size);
+  const bool whole_block = threads > 32;
+  launch.threads_per_line =
+      static_cast<int>(whole_block ? round_up(threads, 32) : std::bit_ceil<std::uint64_t>(threads));
+  launch.line_shift = std::countr_zero<unsigned>(whole_block ? most_threads : launch.threads_per_line);
+  const int block = whole_block ? launch.threads_per_line : 128;
+  const unsigned blocks = blocks_for(task.walk.rows(), block / launch.threads_per_line) * task.segments;
+  gpu.launch(row_kernel<V, Packs>, blocks, block, 0, task, launch);
+}
+
+}  // namespace
+
+unsigned row_segments(Index length, Type working) { return blocks_for(length, segment_capacity(working)); }
+
+void launch_rows(GpuContext& gpu, Task task, Type working, bool resident) {
+  task.segments = row_segments(task.walk.size[2], working);
+  RowLaunch launch{.resident = resident};
+  if (resident && task.segments > 1) {
+    const Index slots = task.walk.rows() * task.program.statistics;
+    task.partials = gpu.scratch<Sums>(slots * task.segments);
+    launch.arrivals = gpu.scratch<unsigned>(slots);
+    gpu.fill_bytes(launch.arrivals, 0, slots * sizeof(unsigned));
+  }
+  with_value_type(working, [&]<class V>(V) {
+    // Short lines need more than one thread each for whole sectors; strided ones must leave neighbours to the warp.
+    const Index short_line = (task.walk.in_stride[2] == 1 ? 16 : 2) * few_packs * Wide<V>::size;
+    if (task.walk.size[2] <= short_line) return launch_packed<V, few_packs>(gpu, task, launch);
+    launch_packed<V, long_line_packs<V>>(gpu, task, launch);
+  });
+}
+
+}  // namespace framepipe::levels

@@ -1,0 +1,69 @@
+#include "kernels/convert/maths.hpp"
+#include "kernels/missing/maths.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/missing/cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/runtime/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace framepipe::HWY_NAMESPACE {
+namespace {
+
+template <class Stored, int Parts>
+Index count_marked_as(const Walk& walk, double stored_fill) {
+  using T = std::conditional_t<sizeof(Stored) <= 2 || std::is_same_v<Stored, float>, float, double>;
+  const auto fill = static_cast<T>(stored_fill);
+  const Index step = walk.in_stride[2];
+  Index total = 0;
+  for (Index i = 0; i < walk.size[0]; ++i) {
+    for (Index j = 0; j < walk.size[1]; ++j) {
+      const auto* row = walk.in_at<std::array<Stored, Parts>>(i, j);
+      int marked = 0;  // Callers pass short pieces, and 32-bit lanes are twice as many.
+      for (Index k = 0; k < walk.size[2]; ++k) {
+        const auto first = conversion::widened<T>(row[k * step].front());
+        const auto last = conversion::widened<T>(row[k * step].back());
+        marked += int{is_missing(first)} | int{is_missing(last)} | (int{first == fill} & int{last == fill});
+      }
+      total += marked;
+    }
+  }
+  return total;
+}
+
+Index count_marked_values(const View& stored, double fill) {
+  const Walk walk = merged(walk_of(stored, stored));
+  Index marked = 0;
+  conversion::with_stored_type(stored.type.scalar, [&]<class Stored>(Stored) {
+    marked = stored.type.complex ? count_marked_as<Stored, 2>(walk, fill) : count_marked_as<Stored, 1>(walk, fill);
+  });
+  return marked;
+}
+
+void zero_values(const View& in, const View& out, int* found) {
+  with_value_type(in.type, [&]<class V>(V) { map_values(in, out, gaps::Zero<V>{found}); });
+}
+
+}  // namespace
+}  // namespace framepipe::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace framepipe {
+
+HWY_EXPORT(count_marked_values);
+HWY_EXPORT(zero_values);
+
+Index gaps::count_marked_cpu(const View& stored, double fill) {
+  return HWY_DYNAMIC_DISPATCH(count_marked_values)(stored, fill);
+}
+
+void gaps::zero_cpu(const View& in, const View& out, int* found) { HWY_DYNAMIC_DISPATCH(zero_values)(in, out, found); }
+
+void gaps::restore_cpu(const View& in, const View& out, Role role, Operation::Ratio ratio) {
+  with_value_type(out.type, [&]<class V>(V) { map_on_cpu(out, out, make_restore<V>(in, role, ratio)); });
+}
+
+}  // namespace framepipe
+#endif

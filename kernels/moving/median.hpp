@@ -1,0 +1,57 @@
+// What both back ends share for moving medians.
+#pragma once
+
+#include "kernels/moving/window.hpp"
+#include "kernels/order/keys.hpp"
+#include "kernels/runtime/context.hpp"
+#include "kernels/runtime/lines.hpp"
+
+namespace framepipe::moving {
+
+/// The medians of one block. Both results cover the same points; one that is not wanted has null data.
+template <class T>
+struct Medians {
+  Lines<const T> in;
+  Lines<T> median;
+  Lines<T> residual;  ///< x minus the median, or the magnitude of that if `magnitude`.
+  Window window;
+  bool magnitude;
+  bool missing;
+
+  FRAMEPIPE_HD Index outputs() const { return median.length; }
+  /// The index in `in` of the first result.
+  FRAMEPIPE_HD Index offset() const { return median.first - in.first; }
+
+  FRAMEPIPE_HD T median_at(T x, Level<T> level) const { return is_missing(x) ? x : level.value(); }
+  FRAMEPIPE_HD T residual_at(T x, Level<T> level) const {
+    return magnitude ? std::abs(level.subtracted_from(x)) : level.subtracted_from(x);
+  }
+};
+
+/// The last step of `despike`, for the points of `spread`, which holds the moving median of `distance` and receives the
+/// result.
+template <class T>
+struct Spikes {
+  Lines<const T> in;
+  Lines<const T> median;
+  Lines<const T> distance;
+  Lines<T> spread;
+  double threshold;
+
+  FRAMEPIPE_HD T result(T x, T middle, T away, T usual) const { return away > threshold * usual ? middle : x; }
+};
+
+template <class T>
+void medians_on_cpu(Context& context, const Medians<T>& medians);
+template <class T>
+void medians_on_gpu(Context& context, const Medians<T>& medians);
+template <class T>
+void replace_spikes_on_cpu(const Spikes<T>& spikes);
+template <class T>
+void replace_spikes_on_gpu(Context& context, const Spikes<T>& spikes);
+
+/// For `lines` lines of `length` input points.
+Index median_scratch_on_cpu(Index window, Index length, Index value_bytes);
+Index median_scratch_on_gpu(Index window, Index length, Index lines, Index value_bytes);
+
+}  // namespace framepipe::moving

@@ -1,0 +1,64 @@
+// What both back ends share for the statistics that come from moving sums.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/moving/window.hpp"
+#include "kernels/runtime/operation.hpp"
+#include "kernels/runtime/values.hpp"
+
+namespace framepipe::moving {
+
+enum class Statistic : std::uint8_t { mean, residual, rms, gain_control, power_ratio };
+
+struct Sums {
+  Statistic statistic;
+  Role along;
+  Window window;
+  // For `power_ratio`, where `window` is the long one:
+  Index short_size = 0;
+  Index first_ratio = 0;  ///< Earlier points give 0.
+  double ratio_scale = 0;
+
+  FRAMEPIPE_HD bool of_power() const { return statistic >= Statistic::rms; }
+  bool real_result() const { return statistic == Statistic::rms || statistic == Statistic::power_ratio; }
+};
+
+/// The real quantities that are summed.
+enum class Term : std::uint8_t { real_part, imaginary_part, power, presence };
+
+template <Term term, class V>
+FRAMEPIPE_HD RealOf<V> term_of_present(V x, RealOf<V> reference = 0) {
+  RealOf<V> value = 1;
+  if constexpr (term == Term::power) {
+    value = squared(x);
+  } else if constexpr (term != Term::presence && is_complex<V>) {
+    value = (term == Term::real_part ? x.re : x.im) - reference;
+  } else if constexpr (term != Term::presence) {
+    value = x - reference;
+  }
+  return value;
+}
+
+/// A missing value adds nothing.
+template <Term term, class V>
+FRAMEPIPE_HD RealOf<V> term_of(V x, RealOf<V> reference = 0) {
+  return is_missing(x) ? 0 : term_of_present<term>(x, reference);
+}
+
+/// `result`, or a missing value where x is.
+template <class V, class Result>
+FRAMEPIPE_HD Result where_present(V x, Result result) {
+  return is_missing(x) ? missing_value<Result>() : result;
+}
+
+void sums_on_cpu(Context& context, const Sums& sums, const Call& call);
+void sums_on_gpu(Context& context, const Sums& sums, const Call& call);
+
+/// The CPU works on this many neighbouring lines at once if there are at least half as many, else on one.
+inline constexpr Index cpu_lanes = 16;
+Index sums_scratch_on_cpu(const Sums& sums, Type type, const Shape& in, const Shape& out);
+/// The GPU adds up shorter windows directly, and longer ones from a tree of partial sums.
+inline constexpr Index longest_direct_window = 80;
+
+}  // namespace framepipe::moving

@@ -1,0 +1,19 @@
+// Operations that only pick and rearrange values.
+#pragma once
+
+#include <vector>
+
+#include "kernels/runtime/operation.hpp"
+
+namespace framepipe {
+
+/// The points first, first + step, ... along a role; `step` may be negative.
+std::shared_ptr<const Operation> select_evenly(const ArrayInfo& array, Role along, Index first, Index step,
+                                               Index points);
+
+std::shared_ptr<const Operation> select_points(const ArrayInfo& array, Role along, std::vector<Index> indices);
+
+/// Cuts each frame along `sample` into frames of `size`, which start `hop` apart.
+std::shared_ptr<const Operation> split_frames(const ArrayInfo& array, Index size, Index hop);
+
+}  // namespace framepipe

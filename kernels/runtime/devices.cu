@@ -1,0 +1,219 @@
+#include <nvtx3/nvToolsExt.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "kernels/runtime/devices.hpp"
+#include "kernels/runtime/gpu.cuh"
+
+namespace framepipe {
+namespace {
+
+using Stream = std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)>;
+using Event = std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)>;
+
+__global__ void probe_kernel() {}
+
+int device_attribute(cudaDeviceAttr attribute, int device) {
+  int value = 0;
+  check_cuda(cudaDeviceGetAttribute(&value, attribute, device), "reading the GPU's properties");
+  return value;
+}
+
+GpuProperties read_properties(int device) {
+  GpuProperties properties{device_attribute(cudaDevAttrMultiProcessorCount, device),
+                           device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor, device),
+                           device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
+                           device_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, device),
+                           device_attribute(cudaDevAttrL2CacheSize, device),
+                           10 * device_attribute(cudaDevAttrComputeCapabilityMajor, device) +
+                               device_attribute(cudaDevAttrComputeCapabilityMinor, device)};
+  const char* baseline = std::getenv("FRAMEPIPE_BASELINE_GPU");
+  if (baseline != nullptr && std::string(baseline) == "1") {
+    properties.threads_per_multiprocessor = 1024;
+    properties.shared_bytes_per_block = properties.shared_bytes_per_multiprocessor = 64 << 10;
+    properties.capability = 75;
+  }
+  return properties;
+}
+
+class CudaQueue final : public GpuQueue, public GpuContext {
+ public:
+  explicit CudaQueue(int device) : device_(device), properties_(read_properties(device)) {
+    bind_thread();
+    cudaFuncAttributes attributes{};
+    check_cuda(cudaFuncGetAttributes(&attributes, probe_kernel), "loading the kernels");
+    cudaStream_t stream = nullptr;
+    check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+    stream_.reset(stream);
+  }
+  ~CudaQueue() override {
+    cudaStreamSynchronize(stream());  // A failure was reported by the call that met it.
+    clear_caches();
+  }
+
+  Context& context() override { return *this; }
+  cudaStream_t stream() const override { return stream_.get(); }
+  const GpuProperties& properties() const override { return properties_; }
+  void bind_thread() override { check_cuda(cudaSetDevice(device_), "selecting the GPU"); }
+
+  std::string device_name() const override {
+    cudaDeviceProp all{};
+    check_cuda(cudaGetDeviceProperties(&all, device_), "reading the GPU's name");
+    return all.name;
+  }
+
+  Index free_bytes() override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check_cuda(cudaMemGetInfo(&free, &total), "reading the GPU's free memory");
+    return static_cast<Index>(free);
+  }
+
+  Memory allocate(Index bytes) override {
+    void* data = nullptr;
+    check_cuda(cudaMalloc(&data, std::max<Index>(bytes, 1)), ("allocating " + format_bytes(bytes)).c_str());
+    return {static_cast<std::byte*>(data), cudaFree};
+  }
+
+  Memory allocate_pinned(Index bytes) override {
+    void* data = nullptr;
+    check_cuda(cudaMallocHost(&data, bytes), ("pinning " + format_bytes(bytes) + " of host memory").c_str());
+    return {static_cast<std::byte*>(data), cudaFreeHost};
+  }
+
+  void fill_bytes(void* data, std::uint8_t value, Index bytes) override {
+    check_cuda(cudaMemsetAsync(data, value, bytes, stream()), "clearing memory");
+  }
+  void upload(void* to, const void* host, Index bytes) override {
+    // From pageable memory the call returns once the bytes are staged.
+    check_cuda(cudaMemcpyAsync(to, host, bytes, cudaMemcpyHostToDevice, stream()), "uploading");
+  }
+  void download(void* host, const void* from, Index bytes) override {
+    check_cuda(cudaMemcpyAsync(host, from, bytes, cudaMemcpyDeviceToHost, stream()), "downloading");
+    synchronize();
+  }
+  void synchronize() override { check_cuda(cudaStreamSynchronize(stream()), "running kernels"); }
+
+  void copy(const View& whole_from, const View& to) override {
+    const View from = whole_from.slice(to.box);
+    const Index bytes = to.type.bytes();
+    if (from.dense() && to.dense()) {
+      check_cuda(cudaMemcpyAsync(to.data, from.data, count(to.box) * bytes, cudaMemcpyDefault, stream()), "copying");
+      return;
+    }
+    // Roles that continue a run in both views join it. What is left is rows, and planes of rows.
+    struct Level {
+      Index size = 1, from_stride = 1, to_stride = 1;
+    };
+    std::vector<Level> levels(1);
+    for (auto role = to.order.rbegin(); role != to.order.rend(); ++role) {
+      if (to.size(*role) == 1) continue;
+      Level& last = levels.back();
+      if (from.stride[*role] == last.size * last.from_stride && to.stride[*role] == last.size * last.to_stride) {
+        last.size *= to.size(*role);
+      } else {
+        levels.push_back({to.size(*role), from.stride[*role], to.stride[*role]});
+      }
+    }
+    const Index run = levels[0].size;
+    levels.resize(4, {1, run, run});
+    if (levels[2].size > levels[1].size) std::swap(levels[1], levels[2]);
+    if (std::max(levels[1].from_stride, levels[1].to_stride) * bytes > INT32_MAX) {
+      // Beyond the largest pitch that a 2-D copy takes; there are few such rows.
+      levels[3] = std::exchange(levels[1], {1, run, run});
+    }
+    for (Index i = 0; i < levels[3].size; ++i) {
+      for (Index j = 0; j < levels[2].size; ++j) {
+        check_cuda(
+            cudaMemcpy2DAsync(to.data + (i * levels[3].to_stride + j * levels[2].to_stride) * bytes,
+                              levels[1].to_stride * bytes,
+                              from.data + (i * levels[3].from_stride + j * levels[2].from_stride) * bytes,
+                              levels[1].from_stride * bytes, run * bytes, levels[1].size, cudaMemcpyDefault, stream()),
+            "copying rows");
+      }
+    }
+  }
+
+  void set_mark(int mark) override { check_cuda(cudaEventRecord(event(mark), stream()), "recording an event"); }
+  void wait_for_mark(int mark) override { check_cuda(cudaEventSynchronize(event(mark)), "running kernels"); }
+
+  double seconds_between(int first_mark, int second_mark) override {
+    wait_for_mark(second_mark);
+    float milliseconds = 0;
+    check_cuda(cudaEventElapsedTime(&milliseconds, event(first_mark), event(second_mark)), "reading a time");
+    return milliseconds / 1000.0;
+  }
+
+ private:
+  cudaEvent_t event(int mark) {
+    while (static_cast<int>(events_.size()) <= mark) {
+      cudaEvent_t created = nullptr;
+      check_cuda(cudaEventCreate(&created), "creating an event");
+      events_.emplace_back(created, cudaEventDestroy);
+    }
+    return events_[mark].get();
+  }
+
+  int device_;
+  GpuProperties properties_;
+  Stream stream_{nullptr, cudaStreamDestroy};
+  std::vector<Event> events_;
+};
+
+}  // namespace
+
+void check_cuda(cudaError_t status, const char* what) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // So that the next job does not meet this error again.
+  const char* remedy = "use --backend cpu";
+  if (status == cudaErrorMemoryAllocation) remedy = "lower --memory, stop other programs on it, or use --backend cpu";
+  if (status == cudaErrorNoKernelImageForDevice) remedy = "rebuild for this GPU, or use --backend cpu";
+  throw RunError(std::string("the GPU failed when ") + what + ": " + cudaGetErrorString(status) + "; " + remedy);
+}
+
+void GpuContext::allow_shared(const void* kernel, Index shared_bytes) const {
+  if (shared_bytes <= 16 << 10) return;  // Static shared memory counts towards the 48 KiB too.
+  // The limit belongs to the kernel, which other queues launch too: it may only grow.
+  static std::mutex mutex;
+  static std::map<const void*, Index> allowed;
+  const std::lock_guard lock(mutex);
+  if (allowed[kernel] >= shared_bytes) return;
+  check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes)),
+             "reserving shared memory");
+  allowed[kernel] = shared_bytes;
+}
+
+std::string cuda_version() {
+  return "CUDA " + std::to_string(CUDART_VERSION / 1000) + "." + std::to_string(CUDART_VERSION % 1000 / 10);
+}
+
+int gpu_count() {
+  int devices = 0;
+  return cudaGetDeviceCount(&devices) == cudaSuccess ? devices : 0;
+}
+
+std::unique_ptr<GpuQueue> open_gpu(int device) {
+  int devices = 0;
+  const cudaError_t status = cudaGetDeviceCount(&devices);
+  if (status != cudaSuccess) {
+    throw RunError(std::string("no usable GPU (") + cudaGetErrorString(status) + "); check nvidia-smi and " +
+                   "CUDA_VISIBLE_DEVICES, install a driver for " + cuda_version() + ", or use --backend cpu");
+  }
+  if (device >= devices) {
+    throw RunError("there is no GPU " + std::to_string(device) + "; --device takes 0 to " +
+                   std::to_string(devices - 1));
+  }
+  return std::make_unique<CudaQueue>(device);
+}
+
+ProfileRange::ProfileRange(const char* name) { nvtxRangePushA(name); }
+ProfileRange::~ProfileRange() { nvtxRangePop(); }
+
+}  // namespace framepipe

@@ -1,0 +1,73 @@
+// The CUDA side of a context, for kernels' launch code.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <map>
+#include <memory>
+#include <typeindex>
+
+#include "kernels/runtime/context.hpp"
+
+namespace framepipe {
+
+/// Throws RunError, naming `what`, unless `status` is success.
+void check_cuda(cudaError_t status, const char* what);
+
+/// Launch sizes come from here, never from a known chip.
+struct GpuProperties {
+  int multiprocessors;
+  int threads_per_multiprocessor;
+  int shared_bytes_per_block;  ///< The most that a kernel can opt in to.
+  int shared_bytes_per_multiprocessor;
+  Index l2_bytes;
+  /// 90 for sm_90. FRAMEPIPE_BASELINE_GPU=1 in the environment reports the limits of sm_75, to test the fallbacks.
+  int capability;
+};
+
+class GpuContext : public Context {
+ public:
+  Backend backend() const final { return Backend::cuda; }
+  virtual cudaStream_t stream() const = 0;
+  virtual const GpuProperties& properties() const = 0;
+
+  /// Queues a kernel and checks the launch. Over 48 KiB of dynamic shared memory is opted in to.
+  template <class... Parameters, class... Arguments>
+  void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, Index shared_bytes, Arguments&&... arguments) {
+    if (grid.x == 0 || grid.y == 0 || grid.z == 0) return;
+    allow_shared(reinterpret_cast<const void*>(kernel), shared_bytes);
+    kernel<<<grid, block, static_cast<std::size_t>(shared_bytes), stream()>>>(std::forward<Arguments>(arguments)...);
+    check_cuda(cudaGetLastError(), "launching a kernel");
+  }
+
+  /// Lets `kernel` use `shared_bytes` of dynamic shared memory.
+  void allow_shared(const void* kernel, Index shared_bytes) const;
+
+  /// One default-constructed T per context that lives as long as it does, such as a cache of FFT plans.
+  template <class T>
+  T& cache() {
+    std::shared_ptr<void>& entry = caches_[typeid(T)];
+    if (!entry) entry = std::make_shared<T>();
+    return *static_cast<T*>(entry.get());
+  }
+
+ protected:
+  void clear_caches() { caches_.clear(); }
+
+ private:
+  std::map<std::type_index, std::shared_ptr<void>> caches_;
+};
+
+inline GpuContext& gpu_of(Context& context) { return static_cast<GpuContext&>(context); }
+
+/// A grid's x size for `items` at `per_block` each.
+inline unsigned blocks_for(Index items, Index per_block) { return static_cast<unsigned>(ceil_div(items, per_block)); }
+
+/// 16 bytes of values, which one instruction loads or stores.
+template <class T>
+struct alignas(16) Wide {
+  static constexpr int size = 16 / sizeof(T);
+  T values[size];
+};
+
+}  // namespace framepipe

@@ -1,0 +1,94 @@
+#include "kernels/runtime/per_part.hpp"
+
+#include <algorithm>
+
+#include "kernels/copy/copy.hpp"
+
+namespace framepipe {
+namespace {
+
+ArrayInfo as_complex(const ArrayInfo& array) { return {array.shape, array.type.as_complex()}; }
+
+class PerPart final : public Operation {
+ public:
+  explicit PerPart(std::shared_ptr<const Operation> real)
+      : Operation(real->name(), as_complex(real->input()), as_complex(real->output())), real_(std::move(real)) {}
+
+  Need need(Role role) const override { return real_->need(role); }
+  Missing missing() const override { return real_->missing(); }
+  Box input_box(const Box& out) const override { return real_->input_box(out); }
+  Ratio source_point() const override { return real_->source_point(); }
+  Order input_order(Backend backend, const Order& at_hand) const override {
+    return real_->input_order(backend, at_hand);
+  }
+  Index lines_wanted() const override { return real_->lines_wanted(); }
+  double cost() const override { return real_->cost() + 1; }
+  Index state_bytes() const override { return 2 * real_->state_bytes(); }
+
+  Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
+    const Index parts = (count(in) + count(out)) * real_->input().type.bytes();
+    return parts + parts / 8 + 2 * real_->scratch_bytes(backend, in, out) + count(in) / longest(in) * state_bytes();
+  }
+
+  Operations decomposed() const override {
+    Operations parts = real_->decomposed();
+    std::transform(parts.begin(), parts.end(), parts.begin(), per_part);
+    return parts;
+  }
+
+  void run(Context& context, const Call& call) const override {
+    const Role adjacent = fastest_role(call.in.order, call.in.shape());
+    // Columns of complex values are twice as many real columns, and their states follow each other likewise.
+    if (is_column_role(adjacent, call)) {
+      Call real = call;
+      real.in = doubled_view(call.in, adjacent);
+      real.out = doubled_view(call.out, adjacent);
+      real_->run(context, real);
+      return;
+    }
+    Call real = call;
+    real.in = scratch_view(context, real_->input().type, call.in.box, call.in.order);
+    real.out = scratch_view(context, real_->output().type, call.out.box, call.out.order);
+    for (const Index part : {0, 1}) {
+      const ScratchScope scope(context);
+      copy_view(context, part_view(call.in, part), real.in);
+      run_part(context, real, call.state, part);
+      copy_view(context, real.out, part_view(call.out, part));
+    }
+  }
+
+ private:
+  static Index longest(const Shape& shape) { return std::max({shape.frame, shape.vector, shape.sample, Index{1}}); }
+
+  bool is_column_role(Role role, const Call& call) const {
+    const auto* line_operation = dynamic_cast<const LineOperation*>(real_.get());
+    return line_operation != nullptr && line_operation->along() != role && call.in.size(role) > 1 &&
+           fastest_role(call.out.order, call.out.shape()) == role && line_operation->treats_lines_alike() &&
+           line_operation->fewest_columns(Backend::cpu) != LineOperation::rows_only;
+  }
+
+  /// Each line's state holds that of its real part, then that of its imaginary part.
+  void run_part(Context& context, Call real, std::byte* states, Index part) const {
+    if (states == nullptr) return real_->run(context, real);
+    const Type word{Scalar::f64, true};
+    const Index words = real_->state_bytes() / word.bytes();
+    const Index lines = state_count(*real_, real.in.box);
+    const View both = dense_view(states, word, whole({1, lines, 2 * words}), all_roles);
+    const View own = both.slice({{0, 1}, {0, lines}, {part * words, (part + 1) * words}});
+    real.state = context.scratch<std::byte>(lines * real_->state_bytes());
+    const View packed = dense_view(real.state, word, own.box, all_roles);
+    copy_view(context, own, packed);
+    real_->run(context, real);
+    copy_view(context, packed, own);
+  }
+
+  std::shared_ptr<const Operation> real_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Operation> per_part(std::shared_ptr<const Operation> on_real) {
+  return std::make_shared<PerPart>(std::move(on_real));
+}
+
+}  // namespace framepipe

@@ -1,0 +1,186 @@
+// Cross-correlation with a reference vector: the products of the segments' spectra are summed, and transformed back.
+#include "kernels/copy/copy.hpp"
+#include "kernels/fft/layout.hpp"
+#include "kernels/spectra/segment_sum.hpp"
+#include "kernels/spectra/spectra.hpp"
+
+namespace framepipe {
+namespace fft {
+namespace {
+
+/// A segment holds `hop` points of the reference, and of the vector those and `margin` more on each side.
+struct Cut {
+  Index margin;
+  Index size;
+
+  /// Where one segment holds a whole line, the zeros before it also serve as those after it.
+  Index hop(Index length) const { return size >= length + margin ? length : size - 2 * margin; }
+};
+
+/// `inverses` is the number of backward transforms per line.
+Cut best_cut(Index length, Index max_lag, bool complex, Index inverses) {
+  const Index least = 2 * max_lag + 2;
+  const std::vector<Index> sizes = smooth_sizes(least, std::max<Index>(4 * least, 16384));
+  const auto time = [&](Index size) {
+    return static_cast<double>(ceil_div(length, Cut{max_lag, size}.hop(length)) + inverses) *
+           transform_cost(size, complex);
+  };
+  return {max_lag, *std::min_element(sizes.begin(), sizes.end(), [&](Index a, Index b) { return time(a) < time(b); })};
+}
+
+/// Every second sample of a view, from the first whose index has the given parity, numbered by half its index.
+View alternate_samples(View view, Index parity) {
+  const Range samples = view.box.sample;
+  const Range halves{(samples.begin - parity + 1) / 2, (samples.end - parity + 1) / 2};
+  view.data = view.at(view.box.frame.begin, view.box.vector.begin, 2 * halves.begin + parity);
+  view.box.sample = halves;
+  view.stride.sample *= 2;
+  return view;
+}
+
+/// Follows each sample by the reference's, so that each vector can then be correlated without the others.
+class AttachReference final : public Operation {
+ public:
+  AttachReference(const ArrayInfo& array, Index reference)
+      : Operation("attach reference", array, resized(array, Role::sample, 2 * array.shape.sample, array.type)),
+        reference_(reference) {}
+
+  Need need(Role role) const override { return PerRole<Need>{Need::point, Need::whole, Need::margin}[role]; }
+  Missing missing() const override { return Missing::zero; }
+  Box input_box(const Box& out) const override {
+    return {out.frame, out.vector, {out.sample.begin / 2, (out.sample.end + 1) / 2}};
+  }
+
+  void run(Context& context, const Call& call) const override {
+    View repeated = call.in;
+    repeated.data = call.in.at(call.in.box.frame.begin, reference_, call.in.box.sample.begin);
+    repeated.stride.vector = 0;
+    for (const Index parity : {0, 1}) {
+      const View to = alternate_samples(call.out, parity);
+      if (!to.box.sample.empty()) copy_view(context, (parity == 0 ? call.in : repeated).slice(to.box), to);
+    }
+  }
+
+ private:
+  Index reference_;
+};
+
+/// Without a `reference`, the input is that of `AttachReference`. `stacked` gives the mean over all frames, and
+/// so needs one backward transform for all of them.
+template <class T>
+class Correlate final : public SegmentSum<T> {
+ public:
+  Correlate(const ArrayInfo& array, std::optional<Index> reference, Cut cut, bool stacked = false)
+      : SegmentSum<T>(stacked ? "correlate+stack" : "correlate", array,
+                      {{stacked ? 1 : array.shape.frame, array.shape.vector, 2 * cut.margin + 1}, array.type},
+                      Role::sample, cut.size),
+        reference_(reference),
+        stacked_(stacked),
+        spread_(reference ? 1 : 2),
+        cut_(cut),
+        hop_(cut.hop(array.shape.sample / spread_)) {}
+
+  Need need(Role role) const override {
+    if (role == Role::frame && stacked_) return Need::reduction;
+    return role == Role::vector && reference_ ? Need::whole : SegmentSum<T>::need(role);
+  }
+
+  /// The vectors of a frame must be neighbours in the numbering of lines.
+  Order input_order(Backend backend, const Order& at_hand) const override {
+    const Order columns{Role::frame, Role::sample, Role::vector};
+    const Order wanted = SegmentSum<T>::input_order(backend, at_hand);
+    const Shape& shape = this->input().shape;
+    if (same_storage(wanted, all_roles, shape) || (reference_ && same_storage(wanted, columns, shape))) return wanted;
+    return all_roles;
+  }
+
+  Box gather_box(const Box& own) const override {
+    const Index margin = spread_ * (cut_.margin + 1) - 1;
+    return {own.frame, own.vector,
+            intersect(Range{own.sample.begin - margin, own.sample.end + margin}, {0, this->input().shape.sample})};
+  }
+
+  Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
+    const Transform& transform = this->transform();
+    const Index spectra = in.frame * (reference_ ? 1 : in.vector) * segments_in(in.sample);
+    return spectra * transform.bins() * transform.slot_bytes() + SegmentSum<T>::scratch_bytes(backend, in, out) +
+           transform.scratch_bytes(backend, spectra);
+  }
+
+  std::shared_ptr<const Operation> fused_with(Backend /*backend*/, const Operation& next) const override {
+    const ArrayInfo& array = this->input();
+    if (!reference_ || next.name() != "stack" || next.input().shape.frame == 1 || next.output().shape.frame > 1)
+      return nullptr;
+    return std::make_shared<Correlate>(array, reference_,
+                                       best_cut(array.shape.sample, cut_.margin, array.type.complex, 0), true);
+  }
+
+  Operations decomposed() const override {
+    if (!reference_ || stacked_) return {};
+    auto attach = std::make_shared<AttachReference>(this->input(), *reference_);
+    return {attach, std::make_shared<Correlate>(attach->output(), std::nullopt, cut_)};
+  }
+
+ private:
+  Range own_samples(const Box& own) const {
+    return {ceil_div(own.sample.begin, spread_), ceil_div(own.sample.end, spread_)};
+  }
+  Index segments_in(Index samples) const { return ceil_div(ceil_div(samples, spread_), hop_); }
+  Index most_segments(const Shape& in) const override { return segments_in(in.sample) * (stacked_ ? in.frame : 1); }
+
+  Segments<T> segments_of(const View& in, const Box& own) const override {
+    View lines = reference_ ? in : alternate_samples(in, 0);
+    if (stacked_) lines.box.frame.end = lines.box.frame.begin + 1;
+    Segments<T> segments = whole_lines<T>(lines, Role::sample);
+    segments.used = cut_.size;
+    segments.first = own_samples(own).begin - cut_.margin - segments.lines.first;
+    segments.hop = hop_;
+    segments.count = ceil_div(own_samples(own).size(), hop_);
+    if (stacked_) {
+      segments.per_layer = segments.count;
+      segments.layer_stride = in.stride.frame * segments.parts();
+      segments.count *= in.size(Role::frame);
+    }
+    return segments;
+  }
+
+  const Complex<T>* reference_spectra(Context& context, const View& in, const Box& own) const {
+    const View all = reference_ ? in : alternate_samples(in, 1);
+    const Range vectors = reference_ ? Range{*reference_, *reference_ + 1} : in.box.vector;
+    Segments<T> segments = whole_lines<T>(all.slice({in.box.frame, vectors, own_samples(own)}), Role::sample);
+    segments.used = segments.hop = hop_;
+    segments.count = ceil_div(segments.lines.length, hop_);
+    const Index lines = segments.lines.count();
+    const Index bins = this->transform().bins();
+    auto* spectra = context.scratch<Complex<T>>(lines * segments.count * bins);
+    const Segments<T> out = packed_segments(reinterpret_cast<T*>(spectra), true, lines, segments.count, bins);
+    this->transform().template run<T>(context, SpectrumJob<T>{rows_of(segments, segments.count), segments, out});
+    return spectra;
+  }
+
+  void sum_pieces(Context& context, const View& in, const Box& own, Index per_piece,
+                  const Segments<T>& out) const override {
+    const Segments<T> segments = segments_of(in, own);
+    Rows rows = rows_of(segments, out.count);
+    rows.run = reference_ ? in.size(Role::vector) : 1;
+    const T scale = 1 / static_cast<T>(cut_.size * (stacked_ ? this->input().shape.frame : 1));
+    this->transform().template run<T>(
+        context, CorrelationJob<T>{rows, segments, out, per_piece, reference_spectra(context, in, own), scale});
+  }
+
+  std::optional<Index> reference_;
+  bool stacked_;
+  Index spread_;  ///< Input samples per sample of a vector.
+  Cut cut_;
+  Index hop_;
+};
+
+}  // namespace
+}  // namespace fft
+
+std::shared_ptr<const Operation> correlate(const ArrayInfo& array, Index reference, Index max_lag) {
+  const fft::Cut cut = fft::best_cut(array.shape.sample, max_lag, array.type.complex, 1);
+  return fft::make_in_precision<fft::Correlate>(array, reference, cut);
+}
+
+}  // namespace framepipe

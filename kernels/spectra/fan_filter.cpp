@@ -1,0 +1,191 @@
+// The f-k filter: a transform along each vector, a filter across the vectors, and the transform back.
+#include <algorithm>
+
+#include "kernels/copy/copy.hpp"
+#include "kernels/missing/missing.hpp"
+#include "kernels/spectra/gap_mask.hpp"
+#include "kernels/spectra/spectra.hpp"
+#include "kernels/spectra/transforming.hpp"
+
+namespace framepipe {
+namespace fft {
+namespace {
+
+template <class T>
+class FanSteps {
+ public:
+  FanSteps(const ArrayInfo& array, const std::array<double, 4>& speeds, bool reject)
+      : along_(array.shape.sample, array.type), across_(array.shape.vector, array.type.as_complex()), reject_(reject) {
+    const auto vectors = static_cast<double>(array.shape.vector);
+    const double in_bins = static_cast<double>(array.shape.sample) / vectors;
+    constexpr double huge = 1e18;  // Its square is finite in float32.
+    const auto speed = [&](double value) { return static_cast<T>(std::min(value * in_bins, huge)); };
+    const auto slope = [&](double width) { return static_cast<T>(1 / std::clamp(width * in_bins, 1 / huge, huge)); };
+    rule_ = {.slowest = speed(speeds[0]),
+             .rise = slope(speeds[1] - speeds[0]),
+             .fastest = speed(speeds[3]),
+             .fall = slope(speeds[3] - speeds[2]),
+             .offset = static_cast<T>(reject ? 1 / vectors : 0),
+             .scale = static_cast<T>((reject ? -1 : 1) / vectors)};
+  }
+
+  const Transform& along() const { return along_; }
+  const Transform& across() const { return across_; }
+
+  void forward(Context& context, const View& samples, const View& bins) const {
+    const Segments<T> in = whole_lines<T>(samples, Role::sample);
+    SpectrumJob<T> job{rows_of(in), in, whole_lines<T>(bins, Role::sample)};
+    // No fan includes 0 Hz, so unless the rest is kept, each line's offset can go before it costs precision.
+    job.loading.centred = !reject_;
+    along_.run<T>(context, job);
+  }
+
+  /// Frames must be the slowest role, so that each run of lines is one frame's frequencies.
+  void filter(Context& context, const View& from, const View& to) const {
+    const Segments<T> in = whole_lines<T>(from, Role::vector);
+    FilterJob<T> job{.rows = rows_of(in), .in = in, .out = whole_lines<T>(to, Role::vector), .rule = Rule::fan};
+    job.rows.run = from.size(Role::sample);
+    job.fan = rule_;
+    job.fan.first_frequency = static_cast<T>(from.box.sample.begin);
+    across_.run<T>(context, job);
+  }
+
+  void backward(Context& context, const View& bins, const View& samples) const {
+    const Segments<T> in = whole_lines<T>(bins, Role::sample);
+    const T scale = 1 / static_cast<T>(along_.size());
+    along_.run<T>(context, InverseJob<T>{rows_of(in), in, whole_lines<T>(samples, Role::sample), scale});
+  }
+
+ private:
+  Transform along_;
+  Transform across_;
+  bool reject_;
+  FanRule<T> rule_{};
+};
+
+Order frames_first(const Order& order, const Shape& shape) {
+  const Order columns{Role::frame, Role::sample, Role::vector};
+  return same_storage(order, columns, shape) && !same_storage(order, all_roles, shape) ? columns : all_roles;
+}
+
+View samples_of(const View& view, Range samples) { return view.slice({view.box.frame, view.box.vector, samples}); }
+
+/// One of the three steps as an operation of its own, for frames that do not fit in memory. Between the steps, each
+/// vector's bins are followed by a mask of its missing samples, so that the last step can restore them.
+template <class T>
+class FanStep final : public GapCarrier {
+ public:
+  enum class Kind : std::uint8_t { forward, filter, backward };
+
+  FanStep(Kind kind, const ArrayInfo& input, const ArrayInfo& output, std::shared_ptr<const FanSteps<T>> steps)
+      : GapCarrier("fk_filter", input, output), kind_(kind), steps_(std::move(steps)) {}
+
+  Need need(Role role) const override {
+    return role == (kind_ == Kind::filter ? Role::vector : Role::sample) ? Need::whole : Need::point;
+  }
+  Order input_order(Backend /*backend*/, const Order& /*at_hand*/) const override { return all_roles; }
+  Index lines_wanted() const override { return 16; }
+  double cost() const override { return 4; }
+  Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
+    if (kind_ == Kind::filter) return steps_->across().scratch_bytes(backend, in.frame * in.sample);
+    const Index zeroed =
+        kind_ == Kind::forward ? span_bytes(pitched_view(nullptr, input().type, whole(in), all_roles)) : 0;
+    return zeroed + steps_->along().scratch_bytes(backend, in.frame * in.vector);
+  }
+
+  void run(Context& context, const Call& call) const override {
+    const Range all = (kind_ == Kind::forward ? call.out : call.in).box.sample;
+    const Range bins = intersect(all, {0, steps_->along().bins()});
+    const Range mask = intersect(all, {steps_->along().bins(), all.end});
+    if (kind_ == Kind::forward) {
+      move_gaps(context, gap_mask(call.in, samples_of(call.out, mask), false));
+      const View samples = call.missing ? scratch_view(context, call.in.type, call.in.box, call.in.order) : call.in;
+      if (call.missing) zero_missing(context, call.in, samples);
+      steps_->forward(context, samples, samples_of(call.out, bins));
+    } else if (kind_ == Kind::filter) {
+      if (!bins.empty()) steps_->filter(context, samples_of(call.in, bins), samples_of(call.out, bins));
+      if (!mask.empty()) copy_view(context, samples_of(call.in, mask), samples_of(call.out, mask));
+    } else {
+      steps_->backward(context, samples_of(call.in, bins), call.out);
+      move_gaps(context, gap_mask(call.out, samples_of(call.in, mask), true));
+    }
+  }
+
+ private:
+  static GapMask<T> gap_mask(const View& samples, const View& mask, bool restore) {
+    return {lines_of<T>(samples, Role::sample), lines_of<Complex<T>>(mask, Role::sample), restore};
+  }
+  static void move_gaps(Context& context, const GapMask<T>& gaps) {
+    FRAMEPIPE_ON_BACKEND(context, move_gaps_cpu(gaps), move_gaps_gpu(context, gaps));
+  }
+
+  Kind kind_;
+  std::shared_ptr<const FanSteps<T>> steps_;
+};
+
+template <class T>
+class FanFilter final : public Operation {
+ public:
+  FanFilter(const ArrayInfo& array, const std::array<double, 4>& speeds, bool reject)
+      : Operation("fk_filter", array, array), steps_(std::make_shared<FanSteps<T>>(array, speeds, reject)) {}
+
+  Need need(Role role) const override { return role == Role::frame ? Need::point : Need::whole; }
+  Missing missing() const override { return Missing::zero_restored; }
+  double cost() const override { return 12; }
+
+  Order input_order(Backend backend, const Order& at_hand) const override {
+    const bool columns = input().shape.vector >= steps_->along().fewest_columns(backend);
+    return columns ? frames_first(at_hand, input().shape) : all_roles;
+  }
+
+  Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
+    const Index frames = std::min(in.frame, frames_at_once(backend));
+    const Index bins = steps_->along().bins();
+    const Box box = whole({frames, in.vector, bins});
+    const auto spectra = [&](const Order& order) { return span_bytes(pitched_view(nullptr, bin_type(), box, order)); };
+    return std::max(spectra(all_roles), spectra({Role::frame, Role::sample, Role::vector})) +
+           std::max(steps_->along().scratch_bytes(backend, frames * in.vector),
+                    steps_->across().scratch_bytes(backend, frames * bins));
+  }
+
+  Operations decomposed() const override {
+    using Kind = typename FanStep<T>::Kind;
+    const Index length = steps_->along().bins() + ceil_div(input().shape.sample, GapMask<T>::per_word);
+    const ArrayInfo between = resized(input(), Role::sample, length, bin_type());
+    return {std::make_shared<FanStep<T>>(Kind::forward, input(), between, steps_),
+            std::make_shared<FanStep<T>>(Kind::filter, between, between, steps_),
+            std::make_shared<FanStep<T>>(Kind::backward, between, output(), steps_)};
+  }
+
+  void run(Context& context, const Call& call) const override {
+    const Index at_once = frames_at_once(context.backend());
+    Box part = call.in.box;
+    for (Index first = call.in.box.frame.begin; first < call.in.box.frame.end; first += at_once) {
+      const ScratchScope scope(context);
+      part.frame = {first, std::min(first + at_once, call.in.box.frame.end)};
+      const View bins = scratch_view(context, bin_type(), {part.frame, part.vector, {0, steps_->along().bins()}},
+                                     frames_first(call.in.order, input().shape));
+      steps_->forward(context, call.in.slice(part), bins);
+      steps_->filter(context, bins, bins);
+      steps_->backward(context, bins, call.out.slice(part));
+    }
+  }
+
+ private:
+  Type bin_type() const { return input().type.as_complex(); }
+  Index frames_at_once(Backend backend) const {
+    const Index bytes = backend == Backend::cuda ? Index{64} << 20 : Index{512} << 10;
+    return std::max<Index>(1, bytes / (input().shape.vector * steps_->along().bins() * bin_type().bytes()));
+  }
+
+  std::shared_ptr<const FanSteps<T>> steps_;
+};
+
+}  // namespace
+}  // namespace fft
+
+std::shared_ptr<const Operation> fan_filter(const ArrayInfo& array, const std::array<double, 4>& speeds, bool reject) {
+  return fft::make_in_precision<fft::FanFilter>(array, speeds, reject);
+}
+
+}  // namespace framepipe

@@ -1,0 +1,58 @@
+// The level steps that a transform does as it loads, to save them a trip through memory.
+#pragma once
+
+#include <optional>
+
+#include "kernels/fft/transform.hpp"
+#include "kernels/levels/operation.hpp"
+
+namespace framepipe::fft {
+
+/// The sign of real values, then a weight for each point. Neither changes a zero, so it does not matter that missing
+/// values become zeros before them.
+template <class T>
+struct Prelude {
+  std::string name;  ///< To put before the transform's own.
+  bool sign = false;
+  Table<Complex<T>> weights;
+
+  Loading<T> loading(Context& context) const { return {.sign = sign, .weights = context.table(weights)}; }
+
+  /// `previous` and then this, if that is a prelude too.
+  std::optional<Prelude> after(const Operation& previous, Role along, const Transform& transform) const {
+    const auto* operation = dynamic_cast<const levels::LevelOperation*>(&previous);
+    if (operation == nullptr || previous.input().type != previous.output().type) return std::nullopt;
+    Prelude both = *this;
+    both.name = previous.name() + "+" + name;
+    for (auto level = operation->levels().rbegin(); level != operation->levels().rend(); ++level) {
+      if (level->kind == levels::Kind::sign && !previous.input().type.complex) {
+        both.sign = true;
+        continue;
+      }
+      const bool first_weights = level->kind == levels::Kind::scale && !both.sign && both.weights.empty();
+      if (!first_weights || level->role != along || factors_of(*level).empty()) return std::nullopt;
+      both.weights = slot_weights(factors_of(*level), transform);
+    }
+    return both;
+  }
+
+ private:
+  static const Table<T>& factors_of(const levels::Level& level) {
+    if constexpr (std::is_same_v<T, float>) {
+      return level.factors_32;
+    } else {
+      return level.factors_64;
+    }
+  }
+
+  static Table<Complex<T>> slot_weights(const Table<T>& factors, const Transform& transform) {
+    const auto factor = [&](Index point) { return point < factors.size() ? factors.host()[point] : T{0}; };
+    std::vector<Complex<T>> slots(static_cast<std::size_t>(transform.points()));
+    for (Index k = 0; k < transform.points(); ++k) {
+      slots[k] = transform.paired() ? Complex<T>{factor(2 * k), factor(2 * k + 1)} : Complex<T>{factor(k), factor(k)};
+    }
+    return Table(std::move(slots));
+  }
+};
+
+}  // namespace framepipe::fft

@@ -1,0 +1,16 @@
+// Operations that sum up stretches of each line.
+#pragma once
+
+#include <string>
+
+#include "kernels/runtime/operation.hpp"
+
+namespace framepipe {
+
+/// The mean of each `size` points; a short last group counts.
+std::shared_ptr<const Operation> stack_points(const ArrayInfo& array, Role along, Index size);
+
+/// Passes its input on, and collects mean, rms, min, max and missing of each line as side arrays in `group`.
+std::shared_ptr<const Operation> line_statistics(const ArrayInfo& array, Role along, std::string group);
+
+}  // namespace framepipe

@@ -1,0 +1,80 @@
+#include "kernels/values/values.hpp"
+
+#include "kernels/values/maths.hpp"
+
+namespace framepipe {
+namespace {
+
+using namespace pointwise;
+
+class RealFunction final : public Operation {
+ public:
+  RealFunction(const ArrayInfo& array, ValueFunction function)
+      : Operation(names.at(static_cast<std::size_t>(function)), array, {array.shape, array.type.as_real()}),
+        function_(function) {}
+
+  void run(Context& context, const Call& call) const override {
+    FRAMEPIPE_ON_BACKEND(context, to_real_cpu(call.in, call.out, function_),
+                         to_real_gpu(context, call.in, call.out, function_));
+  }
+
+ private:
+  static constexpr std::array names{"abs", "power", "sign", "real", "imag", "phase"};
+  ValueFunction function_;
+};
+
+class AddNoise final : public Operation {
+ public:
+  AddNoise(const ArrayInfo& array, const Noise& noise) : Operation("noise", array, array), noise_(noise) {}
+
+  double cost() const override { return 6; }
+  void run(Context& context, const Call& call) const override {
+    FRAMEPIPE_ON_BACKEND(context, noise_cpu(call.in, call.out, noise_), noise_gpu(context, call.in, call.out, noise_));
+  }
+
+ private:
+  Noise noise_;
+};
+
+class MixDown final : public Operation {
+ public:
+  MixDown(const ArrayInfo& array, const Oscillator& oscillator)
+      : Operation("demodulate", array, {array.shape, array.type.as_complex()}), oscillator_(oscillator) {
+    std::vector<Complex<double>> rotations(256);
+    const Oscillator from_zero{oscillator.along, 0, oscillator.cycles_per_point};
+    for (std::size_t k = 0; k < rotations.size(); ++k)
+      rotations[k] = rotation_by(from_zero.cycles_at(static_cast<Index>(k)));
+    first_rotations_ = Table(std::move(rotations));
+  }
+
+  double cost() const override { return 2; }
+  Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
+    return backend == Backend::cpu ? in[oscillator_.along] * output().type.bytes() : 0;
+  }
+  void run(Context& context, const Call& call) const override {
+    FRAMEPIPE_ON_BACKEND(context, mix_cpu(context, call.in, call.out, oscillator_, first_rotations_),
+                         mix_gpu(context, call.in, call.out, oscillator_));
+  }
+
+ private:
+  Oscillator oscillator_;
+  Table<Complex<double>> first_rotations_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Operation> real_function(const ArrayInfo& array, ValueFunction function) {
+  return std::make_shared<RealFunction>(array, function);
+}
+
+std::shared_ptr<const Operation> add_noise(const ArrayInfo& array, double sigma, std::uint64_t seed) {
+  return std::make_shared<AddNoise>(array, Noise{sigma, seed});
+}
+
+std::shared_ptr<const Operation> mix_down(const ArrayInfo& array, Role along, double first_cycles,
+                                          double cycles_per_point) {
+  const auto fraction = [](double cycles) { return cycles - std::rint(cycles); };
+  return std::make_shared<MixDown>(array, Oscillator{along, fraction(first_cycles), fraction(cycles_per_point)});
+}
+
+}  // namespace framepipe

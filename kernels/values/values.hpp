@@ -1,0 +1,20 @@
+// Pointwise operations that change the type of the values, or depend on their position.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/levels/levels.hpp"
+
+namespace framepipe {
+
+/// Any function but `sign` of complex data, or `phase` of real data. The result is real.
+std::shared_ptr<const Operation> real_function(const ArrayInfo& array, ValueFunction function);
+
+/// Adds Gaussian noise; to complex values, `sigma` in each part.
+std::shared_ptr<const Operation> add_noise(const ArrayInfo& array, double sigma, std::uint64_t seed);
+
+/// Multiplies point i by exp(-2 pi i (first_cycles + i * cycles_per_point)). The result is complex.
+std::shared_ptr<const Operation> mix_down(const ArrayInfo& array, Role along, double first_cycles,
+                                          double cycles_per_point);
+
+}  // namespace framepipe

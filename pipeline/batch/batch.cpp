@@ -1,0 +1,89 @@
+#include "pipeline/batch/batch.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/text.hpp"
+#include "pipeline/batch/runner.hpp"
+
+namespace framepipe {
+namespace {
+
+std::vector<std::string> inputs_of(const Config& config, const BatchOptions& options) {
+  std::vector<GivenPath> paths = options.inputs.empty() ? config.input_paths() : std::vector<GivenPath>{};
+  for (const std::string& text : options.inputs) paths.push_back({text, {}});
+  if (paths.empty()) throw UsageError("there is no input; set input.path in the config, or name files after it");
+  std::vector<std::string> inputs = expand_inputs(paths);
+  if (std::find(inputs.begin(), inputs.end(), "-") == inputs.end()) return inputs;
+  if (inputs.size() > 1) throw UsageError("standard input (-) must be the only input");
+  if (options.resume) throw UsageError("--resume cannot tell whether a pipe has changed; use --overwrite");
+  return inputs;
+}
+
+std::vector<std::string> paths_for(const PathPattern& pattern, const std::vector<std::string>& inputs, bool joined) {
+  std::vector<std::string> paths;
+  for (const std::string& input : inputs) {
+    if (paths.empty() || pattern.per_input() || !joined) paths.push_back(pattern.for_input(input));
+  }
+  return paths;
+}
+
+}  // namespace
+
+int BatchResult::exit_status() const {
+  const auto any = [&](auto test) { return std::any_of(outcomes.begin(), outcomes.end(), test); };
+  if (!any([](const Outcome& outcome) { return outcome.failed(); })) return 0;
+  return any([](const Outcome& outcome) { return outcome.status != Outcome::Status::misfit; }) ? 1 : 2;
+}
+
+BatchResult run_batch(const Config& config, const BatchOptions& options, Monitor& monitor) {
+  const std::string output_path = options.output.empty() ? config.output_path() : options.output;
+  if (output_path.empty()) throw UsageError("there is no output; set output.path in the config, or pass -o");
+  const PathPattern output(output_path, ".h5");
+  const std::vector<std::string> inputs = inputs_of(config, options);
+  const bool joined = config.continuous() && inputs.size() > 1;
+
+  const char* why_not_in_place = nullptr;
+  if (options.resume) why_not_in_place = "which a later --resume would process a second time";
+  if (joined) why_not_in_place = "which its neighbours in a continuous recording still need";
+  const std::vector<std::string> outputs = paths_for(output, inputs, joined);
+  check_outputs(inputs, outputs, why_not_in_place);
+  if (config.plots() && output_path == "-") {
+    throw UsageError("output.plot draws the output file, and a pipe has none; add --set output.plot=false");
+  }
+  std::vector<std::string> pictures;
+  if (!config.plot_path().empty()) {
+    const PathPattern picture(config.plot_path(), ".png");
+    if (!lower_case(picture.for_input(inputs.front())).ends_with(".png")) {
+      throw UsageError("pictures are PNG files; give output.plot a name that ends in .png, or a folder");
+    }
+    pictures = paths_for(picture, inputs, outputs.size() == 1);
+  } else if (config.plots()) {
+    std::transform(outputs.begin(), outputs.end(), std::back_inserter(pictures), picture_beside);
+  }
+  if (!pictures.empty()) check_outputs(inputs, pictures, "which is no picture");
+  check_apart("output.plot", pictures, "an output", outputs);
+  if (!options.report.empty()) {
+    check_apart("--report", {options.report}, "an input", inputs);
+    check_apart("--report", {options.report}, "an output", outputs);
+    check_apart("--report", {options.report}, "a picture", pictures);
+  }
+  if (!options.dry_run) make_folder(options.scratch);
+
+  Runner runner(config, options, monitor);
+  bool interrupted = false;
+  try {
+    if (joined) {
+      run_continuous(runner, inputs, output);
+    } else {
+      run_separately(runner, inputs, output);
+    }
+  } catch (const Interrupted&) {
+    interrupted = true;
+  }
+  BatchResult result = runner.take_result();
+  result.interrupted = interrupted;
+  return result;
+}
+
+}  // namespace framepipe

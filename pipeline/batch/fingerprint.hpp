@@ -1,0 +1,36 @@
+// A digest of everything that an output depends on, by which --resume tells whether it is current.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/shape.hpp"
+
+namespace framepipe {
+
+/// All zero for a file that cannot be found.
+struct FileStamp {
+  Index bytes = 0;
+  std::int64_t seconds = 0;
+  std::int64_t nanoseconds = 0;
+  bool operator==(const FileStamp&) const = default;
+};
+FileStamp stamp_of(const std::string& path);
+
+/// FNV-1a. It guards against accidents, not against forgery.
+class Fingerprint {
+ public:
+  Fingerprint& add(std::string_view text);
+  Fingerprint& add(std::int64_t number) { return add(std::to_string(number)); }
+  /// The file's name, size and time. Its folder is left out, so that an archive may be mounted elsewhere.
+  Fingerprint& add_file(const std::string& path, const FileStamp& stamp);
+
+  std::uint64_t value() const { return state_; }
+  std::string text() const;
+
+ private:
+  std::uint64_t state_ = 0xcbf29ce484222325;
+};
+
+}  // namespace framepipe

@@ -1,0 +1,175 @@
+#include "pipeline/batch/paths.hpp"
+
+#include <fmt/core.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "io/write/pending_file.hpp"
+
+namespace framepipe {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view stem_mark = "{stem}";
+
+bool is_folder(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
+std::string escaped(const std::string& literal) {
+  std::string pattern;
+  for (const char c : literal) {
+    if (c == '*' || c == '?' || c == '[' || c == '\\') pattern += '\\';
+    pattern += c;
+  }
+  return pattern;
+}
+
+/// Files only, in natural order. Hidden files, and so unfinished outputs, match no wildcard.
+std::vector<std::string> matches(const std::string& pattern) {
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+  std::vector<std::string> paths;
+  if (glob(pattern.c_str(), GLOB_MARK | GLOB_NOSORT, nullptr, &found) == 0) {
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  std::erase_if(paths, [](const std::string& path) { return path.ends_with('/'); });
+  std::sort(paths.begin(), paths.end(), natural_less);
+  return paths;
+}
+
+std::vector<std::string> recordings_in(const std::string& folder) {
+  const std::vector<std::string> extensions{".h5", ".hdf5", ".hdf", ".he5", ".nc", ".nc4", ".nwb", ".mat", ".uff"};
+  std::vector<std::string> paths = matches(escaped(folder) + (folder.ends_with('/') ? "*" : "/*"));
+  std::erase_if(paths, [&](const std::string& path) {
+    return std::count(extensions.begin(), extensions.end(), lower_case(fs::path(path).extension().string())) == 0;
+  });
+  if (paths.empty()) {
+    throw RunError(fmt::format("{} holds no file that ends in {}; name the files with a pattern such as '{}'", folder,
+                               join(extensions, " "), (fs::path(folder) / "*.out").string()));
+  }
+  return paths;
+}
+
+std::vector<std::string> expand(const GivenPath& given) {
+  const std::string path = given.location.resolve(given.text);
+  if (path == "-") return {path};
+  if (is_folder(path)) return recordings_in(path);
+  std::error_code ignored;
+  if (given.text.find_first_of("*?[") == std::string::npos || fs::exists(path, ignored)) return {path};
+  // The config's folder is no part of the pattern, whatever its name holds.
+  const std::size_t own = path.size() - given.text.size() + (given.text.starts_with("~/") ? 1 : 0);
+  std::vector<std::string> paths = matches(escaped(path.substr(0, own)) + path.substr(own));
+  if (paths.empty()) {
+    throw RunError(
+        fmt::format("no file matches {}; check the pattern (in a config it is relative to the config)", path));
+  }
+  return paths;
+}
+
+/// One name for each file, through links and "..", whether or not it exists yet.
+std::string identity(const std::string& path) {
+  if (path == "-") return path;
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
+  return error ? path : resolved.string();
+}
+
+}  // namespace
+
+std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths) {
+  std::vector<std::string> inputs;
+  std::set<std::string> seen;
+  for (const GivenPath& given : paths) {
+    for (std::string& path : expand(given)) {
+      std::error_code ignored;
+      if (seen.insert(fs::absolute(path, ignored).lexically_normal().string()).second)
+        inputs.push_back(std::move(path));
+    }
+  }
+  return inputs;
+}
+
+PathPattern::PathPattern(std::string text, const char* extension) : text_(std::move(text)) {
+  if (text_ != "-" && (text_.ends_with('/') || is_folder(text_))) {
+    text_ = (fs::path(text_) / stem_mark).string() + extension;
+  }
+  const std::string name = fs::path(for_input("x")).filename().string();
+  if (name.find('*') != std::string::npos || name.find('{') < name.find('}')) {
+    throw UsageError(
+        fmt::format("{} is no usable output path; the one placeholder is {{stem}}, the input's name", text_));
+  }
+}
+
+bool PathPattern::per_input() const { return text_.find(stem_mark) != std::string::npos; }
+
+std::string PathPattern::for_input(const std::string& input) const {
+  const std::string stem = input == "-" ? "stdin" : fs::path(input).stem().string();
+  std::string path = text_;
+  for (auto place = path.find(stem_mark); place != std::string::npos;
+       place = path.find(stem_mark, place + stem.size())) {
+    path.replace(place, stem_mark.size(), stem);
+  }
+  return path;
+}
+
+void check_outputs(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs,
+                   const char* why_not_in_place) {
+  std::map<std::string, std::size_t> writer;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const auto [entry, fresh] = writer.emplace(identity(outputs[i]), i);
+    if (fresh) continue;
+    throw UsageError(fmt::format(
+        "{} and {} would both be written to {}; put {{stem}} in the output path and give the inputs different names, "
+        "or set input.continuous to join them",
+        inputs[entry->second], inputs[i], outputs[i]));
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const auto entry = writer.find(identity(inputs[i]));
+    if (entry == writer.end() || inputs[i] == "-" || (entry->second == i && why_not_in_place == nullptr)) continue;
+    throw UsageError(fmt::format("the output {} would replace an input, {}; write to another folder",
+                                 outputs[entry->second],
+                                 why_not_in_place != nullptr ? why_not_in_place : "which is still needed"));
+  }
+}
+
+void check_apart(const char* option, const std::vector<std::string>& paths, const char* what,
+                 const std::vector<std::string>& others) {
+  if (paths.empty()) return;
+  std::set<std::string> written;
+  for (const std::string& path : paths) written.insert(identity(path));
+  for (const std::string& other : others) {
+    if (!written.contains(identity(other))) continue;
+    throw UsageError(
+        fmt::format("{} would replace {}, which is {} of this run; give it another path", option, other, what));
+  }
+}
+
+std::string picture_beside(const std::string& output) {
+  // Only the usual extension is dropped, so that different outputs do not share a picture.
+  return output.substr(0, output.size() - (output.ends_with(".h5") ? 3 : 0)) + ".png";
+}
+
+std::string folder_beside(const std::string& output) {
+  if (output == "-") {
+    std::error_code error;
+    const fs::path temporary = fs::temp_directory_path(error);
+    return error ? "." : temporary.string();
+  }
+  return existing_folder(output);
+}
+
+void make_folder(const std::string& folder) {
+  std::error_code error;
+  if (!folder.empty()) fs::create_directories(folder, error);
+  if (error) throw RunError(fmt::format("cannot create the folder {}: {}; choose another", folder, error.message()));
+}
+
+}  // namespace framepipe

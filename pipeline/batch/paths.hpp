@@ -1,0 +1,44 @@
+// Which files a batch reads, and where each result goes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "pipeline/config/config.hpp"
+
+namespace framepipe {
+
+/// Expands patterns and folders, each in natural order, and drops repeats. A plain name stays even if no file has it.
+std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths);
+
+/// A path that may hold {stem}.
+class PathPattern {
+ public:
+  /// A folder stands for FOLDER/{stem} with the `extension`.
+  PathPattern(std::string text, const char* extension);
+  bool per_input() const;
+  std::string for_input(const std::string& input) const;
+
+ private:
+  std::string text_;
+};
+
+/// Throws UsageError if two inputs share an output, or if an output would replace another input.
+/// `outputs` has one path for each input. An output may be its own input, unless `why_not_in_place` gives a reason.
+void check_outputs(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs,
+                   const char* why_not_in_place);
+
+/// Throws UsageError if one of `paths`, which `option` gave, is one of `others`. Each of those is `what`: "an output".
+void check_apart(const char* option, const std::vector<std::string>& paths, const char* what,
+                 const std::vector<std::string>& others);
+
+/// Where `output.plot: true` draws an output.
+std::string picture_beside(const std::string& output);
+
+/// The nearest existing folder above `output`, or the temporary folder for a pipe.
+std::string folder_beside(const std::string& output);
+
+/// Creates a folder and those above it, if missing.
+void make_folder(const std::string& folder);
+
+}  // namespace framepipe

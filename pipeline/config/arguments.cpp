@@ -1,0 +1,131 @@
+#include "pipeline/config/arguments.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "pipeline/config/stage_list.hpp"
+#include "pipeline/config/yaml.hpp"
+
+namespace framepipe {
+namespace {
+
+constexpr std::size_t most_key_parts = 8;
+
+Location named_location(std::string name) { return {std::make_shared<const Document>(Document{std::move(name), ""})}; }
+
+std::vector<std::string> key_parts(const std::string& key, const Location& location) {
+  std::vector<std::string> parts(1);
+  for (const char c : key) {
+    if (c == '.') {
+      parts.emplace_back();
+    } else {
+      parts.back() += c;
+    }
+  }
+  for (const std::string& part : parts) {
+    if (part.empty() || parts.size() > most_key_parts) {
+      throw ConfigError(location, in_quotes(key) + " is not a key such as input.sample_rate or stages.0.low");
+    }
+  }
+  return parts;
+}
+
+std::string stage_name(const Node& entry) {
+  return lower_case(entry.keys.empty() ? entry.text : entry.keys.front().text);
+}
+
+/// The entry that `part` names by its place, or in the list of stages by its name.
+Node& list_entry(Node& list, const std::string& part, const Location& location) {
+  std::vector<Node*> found;
+  for (std::size_t i = 0; i < list.items.size(); ++i) {
+    if (part == std::to_string(i)) return list.items[i];
+    if (lower_case(part) == stage_name(list.items[i])) found.push_back(&list.items[i]);
+  }
+  if (found.size() == 1) return *found.front();
+  throw ConfigError(location, fmt::format("{} names {} of the list's {} entries; give a place, counted from 0",
+                                          in_quotes(part), found.empty() ? "none" : "several", list.items.size()));
+}
+
+Node& stage_options(Node& entry, const Location& location) {
+  if (entry.kind == Node::Kind::scalar)
+    entry.set(Node::scalar(entry.text, entry.location), {Node::Kind::null, location});
+  return entry.keys.size() == 1 ? entry.items.front() : entry;
+}
+
+Node& map_entry(Node& map, const std::string& key, const Location& location) {
+  if (map.kind == Node::Kind::scalar) map = {Node::Kind::map, location};
+  for (std::size_t i = 0; i < map.keys.size(); ++i) {
+    if (map.keys[i].text == key) return map.items[i];
+  }
+  return map.set(Node::scalar(key, location), {Node::Kind::null, location});
+}
+
+}  // namespace
+
+Node stages_from_arguments(const std::vector<std::string>& words) {
+  Node list{Node::Kind::list};
+  for (const std::string& word : words) {
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos) {
+      list.items.emplace_back().set(Node::scalar(word), {Node::Kind::map});
+      continue;
+    }
+    if (list.items.empty()) {
+      throw UsageError(fmt::format("{} comes before any stage; name the stage first, or use --set for a config key",
+                                   in_quotes(word)));
+    }
+    Node& options = list.items.back().items.front();
+    const std::string key = word.substr(0, equals);
+    const std::string stage = stage_name(list.items.back());
+    if (options.find(key) != nullptr) {
+      throw UsageError(fmt::format("{}: {} is given twice; keep one of the two", stage, in_quotes(key)));
+    }
+    try {
+      options.set(Node::scalar(key), parse_argument(word.substr(equals + 1), {}));
+    } catch (const ConfigError& error) {
+      throw UsageError(fmt::format("{}: {}: {}", stage, in_quotes(word), error.what()));
+    }
+  }
+  return list;
+}
+
+Node with_override(Node config, const std::string& assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string::npos) {
+    throw UsageError(
+        fmt::format("--set takes KEY=VALUE, such as input.sample_rate=1000, not {}", in_quotes(assignment)));
+  }
+  const std::string key = assignment.substr(0, equals);
+  const Location location = named_location("--set " + key);
+  const std::vector<std::string> parts = key_parts(key, location);
+  Node* node = &config;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const std::string& part = parts[i];
+    if (i == 1 && parts[0] == "input" && (part.ends_with("_rate") || part.ends_with("_step"))) {
+      // A rate and a step say the same thing, so either one replaces both.
+      node->erase(part.substr(0, part.size() - 4) + (part.ends_with("_rate") ? "step" : "rate"));
+    }
+    const bool in_stages = i == 1 && parts[0] == "stages";
+    if (node->kind != Node::Kind::list && !in_stages) {
+      node = &map_entry(*node, part, location);
+      continue;
+    }
+    node = &list_entry(*node, part, location);
+    if (in_stages && i + 1 < parts.size()) {
+      if (i + 2 < parts.size() && lower_case(parts[i + 1]) == stage_name(*node)) ++i;
+      node = &stage_options(*node, location);
+    }
+  }
+  *node = parse_argument(assignment.substr(equals + 1), location);
+  return config;
+}
+
+Chain chain_from_arguments(const std::vector<std::string>& words, const Signal& stored, Scalar precision) {
+  Chain chain(stored, precision);
+  StageList(stages_from_arguments(words)).plan(chain, [](const Reference&) -> StoredValue {
+    throw UsageError("there is no input file; give the value itself");
+  });
+  return chain;
+}
+
+}  // namespace framepipe

@@ -1,0 +1,286 @@
+#include "pipeline/config/bind.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/text.hpp"
+#include "pipeline/config/option_text.hpp"
+#include "pipeline/config/quantity.hpp"
+#include "pipeline/config/yaml.hpp"
+
+namespace framepipe {
+namespace {
+
+/// A longer list that came from a file stays a reference in the history.
+constexpr std::size_t most_resolved_values = 256;
+
+/// Thrown on meeting a reference while there is no input to read it from.
+struct Deferred {};
+
+/// Reads one option. Each `assign` handles one kind of member.
+class Binder {
+ public:
+  Binder(const Option& option, const Node& node, const std::string& owner, const Lookup& lookup)
+      : option_(option), node_(node), owner_(owner), lookup_(lookup) {}
+
+  void bind() {
+    if (node_.kind == Node::Kind::null) refuse("has no value; give one, or remove the key");
+    std::visit([this](const auto& target) { assign(target); }, option_.target);
+  }
+  bool long_reference() const { return stored_count_ > most_resolved_values; }
+
+ private:
+  [[noreturn]] void refuse(const std::string& reason, const Node* at = nullptr) const {
+    throw ConfigError((at != nullptr ? *at : node_).location, subject() + " " + reason);
+  }
+  std::string subject() const { return owner_.empty() ? option_.name : owner_ + ": " + option_.name; }
+
+  template <class T>
+  void assign(std::optional<T>* member) {
+    const bool word = node_.kind == Node::Kind::scalar && !option_.null_word.empty();
+    if (word && lower_case(node_.text) == option_.null_word) {
+      member->reset();
+    } else {
+      T value{};
+      assign(&value);
+      *member = std::move(value);
+    }
+  }
+
+  void assign(bool* member) {
+    const std::string word = lower_case(text());
+    *member = word == "true" || word == "yes" || word == "on";
+    if (!*member && word != "false" && word != "no" && word != "off")
+      refuse("must be true or false, not " + in_quotes(word));
+  }
+
+  void assign(const Choice& choice) {
+    const std::string word = text();
+    const auto found = std::find(choice.names.begin(), choice.names.end(), lower_case(word));
+    if (found == choice.names.end())
+      refuse(fmt::format("cannot be {}{}", in_quotes(word), suggestion(word, choice.names)));
+    choice.set(static_cast<std::size_t>(found - choice.names.begin()));
+  }
+
+  void assign(std::string* member) { *member = text(); }
+
+  void assign(std::vector<std::string>* member) {
+    member->clear();
+    if (node_.kind != Node::Kind::list) member->push_back(text_of(node_, subject()));
+    for (const Node& item : node_.items) member->push_back(text_of(item, subject()));
+    if (member->empty()) refuse("is an empty list; give a value, or remove the key");
+  }
+
+  void assign(Index* member) { *member = whole(one(node_)); }
+  void assign(double* member) { *member = plain(one(node_)); }
+  void assign(Length* member) { *member = length(one(node_)); }
+
+  void assign(Frequency* member) {
+    const Quantity quantity = one(node_);
+    if (!quantity.unit.empty() && quantity.unit != "Hz" && quantity.unit != "1/m") {
+      refuse(fmt::format("is a frequency, in Hz or 1/m, but this one is in {}", quantity.unit));
+    }
+    *member = {in_range(quantity), quantity.unit};
+  }
+
+  void assign(Grid* member) {
+    if (node_.kind != Node::Kind::map) refuse("must be {start: A, stop: B, count: N}, not " + in_quotes(node_));
+    OptionTable parts;
+    parts.add("start", member->start, "").unit(option_.si_unit).required();
+    parts.add("stop", member->stop, "").unit(option_.si_unit).required();
+    parts.add("count", member->count, "").at_least(1).at_most(1e9).required();
+    bind_options(parts, node_, subject(), lookup_);
+  }
+
+  void assign(Numbers* member) {
+    *member = {};
+    each(node_, [&](const Quantity& quantity) { member->values.push_back(plain(quantity)); });
+    member->columns = columns_;
+  }
+
+  void assign(ComplexNumbers* member) {
+    *member = {};
+    each(node_, [&](Quantity quantity) {
+      member->complex = member->complex || quantity.imaginary.has_value();
+      const double imaginary = std::exchange(quantity.imaginary, {}).value_or(0);
+      member->values.emplace_back(plain(quantity), imaginary);
+    });
+    if (columns_ != 0) refuse("must be a flat list, but has rows");
+  }
+
+  void assign(std::vector<Index>* member) {
+    member->clear();
+    each(node_, [&](const Quantity& quantity) { member->push_back(whole(quantity)); });
+  }
+
+  void assign(std::vector<Length>* member) {
+    member->clear();
+    each(node_, [&](const Quantity& quantity) { member->push_back(length(quantity)); });
+  }
+
+  double in_range(const Quantity& quantity) const {
+    const double value = quantity.value;
+    if (quantity.imaginary) refuse("must be real, not complex");
+    // A least count of points says nothing of a time or distance, except that it is positive.
+    const bool converted = !quantity.unit.empty() && takes_points(option_) && value > 0;
+    const bool low = option_.minimum && !converted &&
+                     (option_.minimum_excluded ? value <= *option_.minimum : value < *option_.minimum);
+    if (low || (option_.maximum && value > *option_.maximum)) {
+      refuse(fmt::format("must be {}, not {}", range_text(option_), value));
+    }
+    return value;
+  }
+
+  double plain(const Quantity& quantity) const {
+    if (!quantity.unit.empty() && quantity.unit != option_.si_unit) {
+      refuse(option_.si_unit.empty() ? fmt::format("takes no unit, but is given in {}", quantity.unit)
+                                     : fmt::format("is in {}, but is given in {}", option_.si_unit, quantity.unit));
+    }
+    return in_range(quantity);
+  }
+
+  Index whole(const Quantity& quantity) const {
+    const double value = plain(quantity);
+    if (quantity.integer) return *quantity.integer;
+    if (value != std::round(value) || std::abs(value) > 9e18)
+      refuse(fmt::format("must be a whole number, not {}", value));
+    return static_cast<Index>(value);
+  }
+
+  Length length(const Quantity& quantity) const {
+    const std::string& unit = quantity.unit;
+    if (!unit.empty() && unit != "s" && unit != "m" && unit != "Hz" && unit != "1/m") {
+      refuse(fmt::format("is a length along an axis, so it cannot be in {}", unit));
+    }
+    return {in_range(quantity), unit};
+  }
+
+  StoredValue stored(const Node& node) {
+    const Reference reference = parse_reference(node);
+    if (!lookup_) throw Deferred{};
+    try {
+      StoredValue value = lookup_(reference);
+      stored_count_ += value.numbers.size() + value.texts.size();
+      if (value.numbers.empty() && value.texts.empty()) throw UsageError(to_yaml(node) + " is empty");
+      return value;
+    } catch (const UsageError& error) {
+      refuse(fmt::format("cannot be read: {}", error.what()), &node);
+    }
+  }
+
+  std::string text() {
+    if (node_.kind != Node::Kind::map || node_.find("stem") != nullptr) return text_of(node_, subject());
+    const StoredValue value = stored(node_);
+    if (!value.texts.empty()) return value.texts.front();
+    return value.integer ? std::to_string(*value.integer) : fmt::format("{}", value.numbers.front());
+  }
+
+  Quantity parsed(const std::string& written, const Node& at) const {
+    try {
+      return parse_quantity(written);
+    } catch (const UsageError& error) {
+      refuse(error.what() + (option_.null_word.empty() ? "" : ", nor the word " + option_.null_word), &at);
+    }
+  }
+
+  Quantity one(const Node& node) {
+    std::size_t found = 0;
+    Quantity last;
+    each(node, [&](const Quantity& quantity) {
+      last = quantity;
+      ++found;
+    });
+    if (found != 1) refuse(fmt::format("must be one number, but there are {}", found));
+    return last;
+  }
+
+  using Take = std::function<void(const Quantity&)>;
+
+  void each(const Node& node, const Take& take) {
+    if (node.kind == Node::Kind::scalar) return take(parsed(node.text, node));
+    if (node.kind == Node::Kind::map) return each_stored(node, take);
+    if (node.items.empty()) refuse("lacks a number here", &node);
+    const Node& first = node.items.front();
+    for (const Node& item : node.items) {
+      const bool row = item.kind == Node::Kind::list;
+      if (row != (first.kind == Node::Kind::list) || (row && item.items.size() != first.items.size())) {
+        refuse("has rows of different lengths", &item);
+      }
+      each(item, take);
+      if (row) columns_ = static_cast<Index>(item.items.size());
+    }
+  }
+
+  void each_stored(const Node& node, const Take& take) {
+    const StoredValue value = stored(node);
+    for (const std::string& written : value.texts) {
+      const Node list = written.starts_with('[') ? parse_argument(written, node.location) : Node{};
+      if (list.items.empty()) take(parsed(written, node));
+      for (const Node& item : list.items) take(parsed(item.text, node));
+    }
+    for (std::size_t i = 0; i < value.numbers.size(); ++i) {
+      Quantity quantity{value.numbers[i]};
+      if (!value.imaginary.empty()) quantity.imaginary = value.imaginary[i];
+      if (i == 0) quantity.integer = value.integer;
+      if (!std::isfinite(quantity.value) || !std::isfinite(quantity.imaginary.value_or(0))) {
+        refuse(fmt::format("must be finite, but value {} of {} is not", i, to_yaml(node)), &node);
+      }
+      take(quantity);
+    }
+    // MATLAB stores a list as a row or a column.
+    const auto long_dimensions = std::count_if(value.shape.begin(), value.shape.end(), [](Index n) { return n > 1; });
+    if (long_dimensions > 1) columns_ = value.shape.back();
+  }
+
+  const Option& option_;
+  const Node& node_;
+  const std::string& owner_;
+  const Lookup& lookup_;
+  Index columns_ = 0;
+  std::size_t stored_count_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::string> option_names(const OptionTable& table) {
+  std::vector<std::string> names;
+  for (const Option& option : table.options()) names.push_back(option.name);
+  return names;
+}
+
+Node bind_options(const OptionTable& table, const Node& given, const std::string& owner, const Lookup& lookup) {
+  if (given.kind != Node::Kind::map && given.kind != Node::Kind::null) {
+    const std::string example = table.options().empty() ? "" : table.options().front().name + ": ...";
+    throw ConfigError(given.location,
+                      fmt::format("{} takes named options, as in {{{}}}, not {}", owner, example, in_quotes(given)));
+  }
+  check_keys(given, option_names(table), owner, "option");
+  Node resolved{Node::Kind::map};
+  for (const Option& option : table.options()) {
+    const Node* node = given.find(option.name);
+    if (node != nullptr && node->kind == Node::Kind::null && !node->text.empty()) node = nullptr;
+    if (node == nullptr && option.is_required) {
+      throw ConfigError(given.location, fmt::format("{} needs the option '{}'. {}", owner, option.name, option.help));
+    }
+    bool as_written = false;
+    if (node != nullptr) {
+      try {
+        Binder binder(option, *node, owner, lookup);
+        binder.bind();
+        as_written = binder.long_reference();
+      } catch (const Deferred&) {
+        as_written = true;
+      }
+    } else if (!option.default_text.empty()) {
+      continue;
+    }
+    Node value = as_written ? *node : value_of(option);
+    if (value.kind != Node::Kind::null) resolved.set(Node::scalar(option.name), std::move(value));
+  }
+  return resolved;
+}
+
+}  // namespace framepipe

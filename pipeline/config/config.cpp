@@ -1,0 +1,171 @@
+#include "pipeline/config/config.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "base/text.hpp"
+#include "pipeline/config/arguments.hpp"
+#include "pipeline/config/bind.hpp"
+#include "pipeline/config/text_file.hpp"
+#include "pipeline/config/yaml.hpp"
+
+namespace framepipe {
+namespace {
+
+/// Reads one byte more than the limit, so that a larger file is noticed but never loaded.
+std::string read_config(const std::string& path) {
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"), close);
+  std::string bytes;
+  std::array<char, 16384> piece{};
+  while (file && bytes.size() <= most_config_bytes && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+    bytes.append(piece.data(), std::fread(piece.data(), 1, piece.size(), file.get()));
+  }
+  if (!file || std::ferror(file.get()) != 0) {
+    throw UsageError(fmt::format("cannot read the config {}: {}; give the path of a YAML file", path,
+                                 std::generic_category().message(errno)));
+  }
+  return bytes;
+}
+
+Node take(Node& root, const char* key) {
+  const Node* found = root.find(key);
+  Node value = found != nullptr ? *found : Node{Node::Kind::null, root.location};
+  root.erase(key);
+  return value;
+}
+
+/// Binds a section, then calls `convert`, and puts the place of the key before any OptionError from that.
+template <class Section>
+Node bind_section(Section& section, const Node& given, const char* name, const Lookup& lookup,
+                  const std::function<void()>& convert) {
+  OptionTable table;
+  section.declare(table);
+  Node resolved = bind_options(table, given, name, lookup);
+  try {
+    convert();
+  } catch (const OptionError& error) {
+    const Node* key = given.find(error.option());
+    throw ConfigError((key != nullptr ? *key : given).location, fmt::format("{}: {}", name, error.what()));
+  }
+  return resolved;
+}
+
+void require_literal(const Node& section, const char* key) {
+  const Node* value = section.find(key);
+  if (value == nullptr || value->kind != Node::Kind::map) return;
+  throw ConfigError(value->location, fmt::format("{} cannot be a mapping; quote text that starts with {{stem}}", key));
+}
+
+std::string resolved_path(const Node& section, const char* key, const std::string& text) {
+  return text.empty() ? "" : section.find(key)->location.resolve(text);
+}
+
+}  // namespace
+
+Config::Config(Node root, const std::vector<std::string>& overrides) {
+  if (root.kind != Node::Kind::map) {
+    throw ConfigError(
+        root.location,
+        fmt::format("a config is a mapping with the keys input, stages and output, but this is {}", in_quotes(root)));
+  }
+  for (const std::string& assignment : overrides) root = with_override(std::move(root), assignment);
+  // Keys that start with "x-" are the user's own, as a place for anchors and remarks.
+  for (const Node& key : std::vector(root.keys)) {
+    if (key.text.starts_with("x-")) root.erase(key.text);
+  }
+  check_keys(root, {"version", "input", "precision", "stages", "output"}, "", "key");
+  input_keys_ = take(root, "input");
+  output_keys_ = take(root, "output");
+  const Node stages = take(root, "stages");
+  for (const char* key : {"path", "continuous"}) require_literal(input_keys_, key);
+  for (const char* key : {"path", "plot"}) require_literal(output_keys_, key);
+  for (const char* key : {"version", "precision"}) require_literal(root, key);
+
+  bind_section(top_, root, "", {}, [] {});
+  bind_section(input_, input_keys_, "input", {}, [&] { input_.options(); });
+  stages_ = StageList(stages);
+  bind_section(output_, output_keys_, "output", {}, [&] { output_.options(Scalar::f32); });
+}
+
+Config Config::load(const std::string& path, const std::vector<std::string>& overrides) {
+  return {parse_config(read_config(path), {path, path.substr(0, path.rfind('/') + 1)}), overrides};
+}
+
+Config Config::from_arguments(const std::vector<std::string>& words, const std::vector<std::string>& overrides) {
+  Node root;
+  root.set(Node::scalar("stages"), stages_from_arguments(words));
+  return {std::move(root), overrides};
+}
+
+std::vector<GivenPath> Config::input_paths() const {
+  std::vector<GivenPath> paths;
+  paths.reserve(input_.path.size());
+  for (const std::string& text : input_.path) paths.push_back({text, input_keys_.find("path")->location});
+  return paths;
+}
+
+std::string Config::output_path() const { return resolved_path(output_keys_, "path", output_.path); }
+
+std::string Config::plot_path() const {
+  return plots() && lower_case(output_.plot) != "true" ? resolved_path(output_keys_, "plot", output_.plot) : "";
+}
+
+bool Config::plots() const { return !output_.plot.empty() && lower_case(output_.plot) != "false"; }
+
+bool Config::fixes_start_time() const {
+  const Node* time = input_keys_.find("start_time");
+  return time != nullptr && (time->kind == Node::Kind::scalar || time->find("file") != nullptr);
+}
+
+ResolvedInput Config::resolve_input(const Lookup& lookup) const {
+  InputSection section;
+  ResolvedInput result;
+  Node given = input_keys_;
+  given.erase("path");
+  result.keys = bind_section(section, given, "input", lookup, [&] { result.options = section.options(); });
+  return result;
+}
+
+Recipe Config::recipe(const Signal& stored, const ResolvedInput& input, const Lookup& lookup,
+                      std::optional<Scalar> precision) const {
+  const Scalar scalar = precision.value_or(top_.precision_for(stored.type.scalar));
+  Recipe recipe{Chain(stored, scalar)};
+  OutputSection section;
+  Node output = bind_section(section, output_keys_, "output", lookup, [&] { recipe.output = section.options(scalar); });
+  for (const char* key : {"path", "sync", "plot"}) output.erase(key);
+  output.set(Node::scalar("dtype"), Node::scalar(name_of(recipe.output.encoding.scalar)));
+
+  recipe.settings.set(Node::scalar("version"), Node::scalar(std::to_string(top_.version)));
+  recipe.settings.set(Node::scalar("input"), input.keys);
+  recipe.settings.set(Node::scalar("precision"), Node::scalar(name_of(scalar)));
+  recipe.settings.set(Node::scalar("stages"), stages_.plan(recipe.chain, lookup));
+  recipe.settings.set(Node::scalar("output"), std::move(output));
+  return recipe;
+}
+
+std::string Recipe::history(const std::vector<std::string>& inputs, const std::string& output_path) const {
+  Node paths{Node::Kind::list};
+  for (const std::string& input : inputs) paths.items.push_back(Node::scalar(input));
+  std::string text = "# framepipe " FRAMEPIPE_VERSION "\n";
+  for (std::size_t i = 0; i < settings.keys.size(); ++i) {
+    const std::string& key = settings.keys[i].text;
+    Node value = settings.items[i];
+    if (key == "input") value.set(Node::scalar("path"), inputs.size() == 1 ? paths.items.front() : paths);
+    if (key == "output") value.set(Node::scalar("path"), Node::scalar(output_path));
+    if (key == "stages" && !value.items.empty()) {
+      text += "stages:\n";
+      for (const Node& stage : value.items) {
+        text += fmt::format("  - {}: {}\n", stage.keys.front().text, to_yaml(stage.items.front()));
+      }
+    } else {
+      text += fmt::format("{}: {}\n", key, to_yaml(value));
+    }
+  }
+  return text;
+}
+
+}  // namespace framepipe

@@ -1,0 +1,63 @@
+// A whole config: checked once without data, then resolved for each input.
+#pragma once
+
+#include "pipeline/config/sections.hpp"
+#include "pipeline/config/stage_list.hpp"
+
+namespace framepipe {
+
+/// A path or pattern, and where it was written, which decides what it is relative to.
+struct GivenPath {
+  std::string text;
+  Location location;
+};
+
+struct ResolvedInput {
+  InputOptions options;
+  Node keys;
+};
+
+/// What the config comes to for one recording.
+struct Recipe {
+  Chain chain;
+  OutputOptions output;
+  /// The resolved config, less the keys that do not change the result: paths, `sync` and `plot`.
+  Node settings;
+
+  /// The text for the history: a config that makes the same output again.
+  std::string history(const std::vector<std::string>& inputs, const std::string& output_path) const;
+};
+
+class Config {
+ public:
+  /// Each override is the KEY=VALUE of a --set. Throws UsageError for every mistake that shows without data.
+  Config(Node root, const std::vector<std::string>& overrides);
+  static Config load(const std::string& path, const std::vector<std::string>& overrides);
+  /// From the stage words of a command line, which may be none.
+  static Config from_arguments(const std::vector<std::string>& words, const std::vector<std::string>& overrides);
+
+  std::vector<GivenPath> input_paths() const;
+  /// Relative to the current folder; empty if not given.
+  std::string output_path() const;
+  /// Likewise; also empty where each picture is named after its output.
+  std::string plot_path() const;
+  bool plots() const;
+  bool continuous() const { return input_.continuous; }
+  /// Whether the config states one start time for all inputs, rather than where each one has its own.
+  bool fixes_start_time() const;
+
+  ResolvedInput resolve_input(const Lookup& lookup) const;
+  /// `precision` replaces the config's.
+  Recipe recipe(const Signal& stored, const ResolvedInput& input, const Lookup& lookup,
+                std::optional<Scalar> precision = {}) const;
+
+ private:
+  Node input_keys_;
+  Node output_keys_;
+  TopSection top_;
+  InputSection input_;
+  OutputSection output_;
+  StageList stages_;
+};
+
+}  // namespace framepipe

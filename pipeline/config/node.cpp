@@ -1,0 +1,103 @@
+#include "pipeline/config/node.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/text.hpp"
+
+namespace framepipe {
+namespace {
+
+std::string prefix(const Location& location) {
+  if (!location.document || location.document->name.empty()) return "";
+  if (location.line == 0) return location.document->name + ": ";
+  return fmt::format("{}:{}:{}: ", location.document->name, location.line, location.column);
+}
+
+std::string scalar_yaml(const std::string& text) {
+  constexpr std::string_view harmless = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./+- ";
+  const bool plain = !text.empty() && text.find_first_not_of(harmless) == std::string::npos && text.front() != ' ' &&
+                     text.back() != ' ' && text != "-" && !text.starts_with("- ") && !text.starts_with("---") &&
+                     !text.starts_with("...") && lower_case(text) != "null";
+  if (plain) return text;
+  std::string escaped;
+  for (const char c : text) {
+    if (c == '"' || c == '\\') escaped += '\\';
+    escaped += c;
+  }
+  return '"' + printable(escaped) + '"';
+}
+
+std::size_t place_of(const Node& map, std::string_view key) {
+  const auto found = std::find_if(map.keys.begin(), map.keys.end(), [&](const Node& k) { return k.text == key; });
+  return static_cast<std::size_t>(found - map.keys.begin());
+}
+
+}  // namespace
+
+std::string Location::resolve(const std::string& path) const {
+  const char* home = std::getenv("HOME");
+  if (path.starts_with("~/") && home != nullptr) return home + path.substr(1);
+  const bool relative = !path.empty() && path != "-" && path.front() != '/';
+  return relative && document && !document->folder.empty() ? document->folder + path : path;
+}
+
+ConfigError::ConfigError(const Location& location, const std::string& message)
+    : UsageError(prefix(location) + message), in_file_(location.line > 0) {}
+
+const Node* Node::find(std::string_view key) const {
+  const std::size_t place = place_of(*this, key);
+  return place < keys.size() ? &items[place] : nullptr;
+}
+
+Node& Node::set(const Node& key, Node value) {
+  kind = Kind::map;
+  const std::size_t place = place_of(*this, key.text);
+  if (place == keys.size()) {
+    keys.emplace_back();
+    items.emplace_back();
+  }
+  keys[place] = key;
+  return items[place] = std::move(value);
+}
+
+void Node::erase(std::string_view key) {
+  const std::size_t place = place_of(*this, key);
+  if (place == keys.size()) return;
+  keys.erase(keys.begin() + static_cast<std::ptrdiff_t>(place));
+  items.erase(items.begin() + static_cast<std::ptrdiff_t>(place));
+}
+
+std::string to_yaml(const Node& node) {
+  if (node.kind == Node::Kind::null) return "null";
+  if (node.kind == Node::Kind::scalar) return scalar_yaml(node.text);
+  const bool map = node.kind == Node::Kind::map;
+  std::string text = map ? "{" : "[";
+  for (std::size_t i = 0; i < node.items.size(); ++i) {
+    if (i > 0) text += ", ";
+    if (map) text += scalar_yaml(node.keys[i].text) + ": ";
+    text += to_yaml(node.items[i]);
+  }
+  return text + (map ? "}" : "]");
+}
+
+std::string in_quotes(const std::string& text) {
+  constexpr std::size_t longest = 100;
+  return "'" + printable(text.substr(0, longest)) + (text.size() > longest ? "...'" : "'");
+}
+
+std::string in_quotes(const Node& node) {
+  if (node.kind == Node::Kind::scalar) return in_quotes(node.text);
+  return node.kind == Node::Kind::null ? "nothing" : node.kind == Node::Kind::list ? "a list" : "a mapping";
+}
+
+std::string suggestion(const std::string& name, const std::vector<std::string>& known) {
+  if (known.empty()) return "; there are none";
+  if (known.size() == 1) return fmt::format("; the only one is '{}'", known.front());
+  const std::string all = known.size() <= 12 ? " Known: " + join(known, ", ") : "";
+  return fmt::format("; did you mean '{}'?{}", nearest_name(name, known), all);
+}
+
+}  // namespace framepipe

@@ -1,0 +1,69 @@
+// The tree that a config or a command line is parsed into. Every node knows where it was written.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.hpp"
+
+namespace framepipe {
+
+/// A config file, or an argument of the command line.
+struct Document {
+  std::string name;    ///< Starts each message; may be empty.
+  std::string folder;  ///< What its paths are relative to; empty for the current folder.
+};
+
+struct Location {
+  std::shared_ptr<const Document> document;
+  int line = 0;  ///< From 1; 0 on the command line.
+  int column = 0;
+
+  /// `path` as seen from the current folder. A leading "~/" is the home folder.
+  std::string resolve(const std::string& path) const;
+};
+
+/// Its message starts with "file:line:column: " if the cause is in a file.
+class ConfigError : public UsageError {
+ public:
+  ConfigError(const Location& location, const std::string& message);
+  bool in_file() const { return in_file_; }
+
+ private:
+  bool in_file_;
+};
+
+struct Node {
+  enum class Kind : std::uint8_t { null, scalar, list, map };
+
+  Kind kind = Kind::null;
+  Location location;
+  std::string text;         ///< A scalar as written, less its quotes. "null" for a null that was spelled out.
+  std::vector<Node> keys;   ///< Of a map: scalars, each once.
+  std::vector<Node> items;  ///< The entries of a list, or the values of a map.
+
+  static Node scalar(std::string text, Location location = {}) {
+    return {Kind::scalar, std::move(location), std::move(text)};
+  }
+
+  /// Null if this is no map, or lacks the key.
+  const Node* find(std::string_view key) const;
+  /// Adds or replaces an entry of a map, and returns the stored value.
+  Node& set(const Node& key, Node value);
+  void erase(std::string_view key);
+};
+
+/// One line of YAML that parses back to the same tree.
+std::string to_yaml(const Node& node);
+
+/// "'abc'", "a list": for messages.
+std::string in_quotes(const Node& node);
+std::string in_quotes(const std::string& text);
+
+/// The end of a message about an unknown name: the nearest known one, and all of them if they are few.
+std::string suggestion(const std::string& name, const std::vector<std::string>& known);
+
+}  // namespace framepipe

@@ -1,0 +1,140 @@
+#include "pipeline/config/option_text.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace framepipe {
+namespace {
+
+Node with_unit(double value, const std::string& unit) {
+  return Node::scalar(unit.empty() ? fmt::format("{}", value) : fmt::format("{} {}", value, unit));
+}
+
+Node node_of(bool value) { return Node::scalar(value ? "true" : "false"); }
+Node node_of(Index value) { return Node::scalar(std::to_string(value)); }
+Node node_of(double value) { return with_unit(value, ""); }
+Node node_of(std::complex<double> value) { return Node::scalar(fmt::format("{}{:+}j", value.real(), value.imag())); }
+Node node_of(const std::string& value) { return value.empty() ? Node{} : Node::scalar(value); }
+Node node_of(const Frequency& value) { return with_unit(value.value, value.unit); }
+Node node_of(const Length& value) { return with_unit(value.value, value.unit); }
+
+template <class T>
+Node node_of(const std::optional<T>& value) {
+  return value ? node_of(*value) : Node{};
+}
+
+template <class T>
+Node node_of(const std::vector<T>& values) {
+  if (values.size() <= 1) return values.empty() ? Node{} : node_of(values.front());
+  Node list{Node::Kind::list};
+  for (const T& value : values) list.items.push_back(node_of(value));
+  return list;
+}
+
+Node node_of(const Grid& grid) {
+  Node map;
+  map.set(Node::scalar("start"), node_of(grid.start));
+  map.set(Node::scalar("stop"), node_of(grid.stop));
+  map.set(Node::scalar("count"), node_of(grid.count));
+  return map;
+}
+
+Node node_of(const Numbers& numbers) {
+  if (numbers.columns == 0) return node_of(numbers.values);
+  Node rows{Node::Kind::list};
+  for (std::size_t i = 0; i < numbers.values.size(); ++i) {
+    if (i % static_cast<std::size_t>(numbers.columns) == 0) rows.items.push_back({Node::Kind::list});
+    rows.items.back().items.push_back(node_of(numbers.values[i]));
+  }
+  return rows;
+}
+
+Node node_of(const ComplexNumbers& numbers) {
+  if (numbers.complex) return node_of(numbers.values);
+  std::vector<double> real;
+  real.reserve(numbers.values.size());
+  for (const auto& value : numbers.values) real.push_back(value.real());
+  return node_of(real);
+}
+
+struct ValueOf {
+  template <class T>
+  Node operator()(T* member) const {
+    return node_of(*member);
+  }
+  Node operator()(const Choice& choice) const {
+    const auto chosen = choice.get();
+    return chosen && *chosen < choice.names.size() ? Node::scalar(choice.names[*chosen]) : Node{};
+  }
+};
+
+struct KindOf {
+  OptionKind operator()(bool* /*member*/) const { return OptionKind::flag; }
+  OptionKind operator()(Index* /*member*/) const { return OptionKind::integer; }
+  OptionKind operator()(double* /*member*/) const { return OptionKind::number; }
+  OptionKind operator()(std::string* /*member*/) const { return OptionKind::text; }
+  OptionKind operator()(Frequency* /*member*/) const { return OptionKind::frequency; }
+  OptionKind operator()(Length* /*member*/) const { return OptionKind::length; }
+  OptionKind operator()(Grid* /*member*/) const { return OptionKind::grid; }
+  OptionKind operator()(Numbers* /*member*/) const { return OptionKind::numbers; }
+  OptionKind operator()(ComplexNumbers* /*member*/) const { return OptionKind::complex_numbers; }
+  OptionKind operator()(std::vector<Index>* /*member*/) const { return OptionKind::integers; }
+  OptionKind operator()(std::vector<Length>* /*member*/) const { return OptionKind::lengths; }
+  OptionKind operator()(std::vector<std::string>* /*member*/) const { return OptionKind::texts; }
+  OptionKind operator()(const Choice& /*member*/) const { return OptionKind::choice; }
+  template <class T>
+  OptionKind operator()(std::optional<T>* /*member*/) const {
+    return (*this)(static_cast<T*>(nullptr));
+  }
+};
+
+}  // namespace
+
+Node value_of(const Option& option) { return std::visit(ValueOf{}, option.target); }
+
+OptionKind kind_of(const Option& option) { return std::visit(KindOf{}, option.target); }
+
+bool takes_points(const Option& option) {
+  return kind_of(option) == OptionKind::length || kind_of(option) == OptionKind::lengths;
+}
+
+std::string range_text(const Option& option) {
+  std::vector<std::string> parts;
+  if (option.minimum)
+    parts.push_back(fmt::format("{} {}", option.minimum_excluded ? "above" : "at least", *option.minimum));
+  if (option.maximum) parts.push_back(fmt::format("at most {}", *option.maximum));
+  return join(parts, " and ");
+}
+
+std::string type_text(const Option& option) {
+  if (const auto* choice = std::get_if<Choice>(&option.target)) {
+    const std::string first = join({choice->names.begin(), choice->names.end() - 1}, ", ");
+    return first.empty() ? choice->names.back() : first + " or " + choice->names.back();
+  }
+  constexpr std::array names{"true or false",
+                             "integer",
+                             "number",
+                             "text",
+                             "frequency",
+                             "length",
+                             "{start, stop, count}",
+                             "numbers",
+                             "real or complex numbers",
+                             "integers",
+                             "lengths",
+                             "text or list"};
+  std::string text = names.at(static_cast<std::size_t>(kind_of(option)));
+  if (!option.si_unit.empty()) text += " in " + option.si_unit;
+  if (option.minimum || option.maximum) text += ", " + range_text(option);
+  return option.null_word.empty() ? text : text + "; or " + option.null_word;
+}
+
+std::string default_text(const Option& option) {
+  if (option.is_required) return "required";
+  if (!option.default_text.empty()) return option.default_text;
+  const Node value = value_of(option);
+  return value.kind == Node::Kind::null ? "" : to_yaml(value);
+}
+
+}  // namespace framepipe

@@ -1,0 +1,29 @@
+// Values that a config takes from a file: {dataset: PATH} or {attribute: NAME, of: PATH}, with an optional file.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "io/recording.hpp"
+#include "pipeline/config/node.hpp"
+
+namespace framepipe {
+
+struct Reference {
+  std::string file;  ///< Empty: the input.
+  ValueLocation location;
+};
+
+/// Reads the value. An empty lookup stands for "no input yet": references are then checked for form only.
+using Lookup = std::function<StoredValue(const Reference&)>;
+
+/// Throws ConfigError unless the mapping is a reference.
+Reference parse_reference(const Node& node);
+
+/// Throws ConfigError, with a hint, if the mapping has a key that is not `known`. `what` is "key" or "option".
+void check_keys(const Node& map, const std::vector<std::string>& known, const std::string& owner, const char* what);
+
+/// A scalar that is fit to be a name or a path. `what` names it in messages.
+const std::string& text_of(const Node& node, const std::string& what);
+
+}  // namespace framepipe

@@ -1,0 +1,57 @@
+// The keys of a config outside `stages`, each declared once like a stage's options.
+#pragma once
+
+#include "io/output.hpp"
+#include "io/recording.hpp"
+#include "pipeline/options.hpp"
+
+namespace framepipe {
+
+struct TopSection {
+  enum class Precision : std::uint8_t { automatic, float32, float64 };
+
+  Index version = 1;
+  Precision precision = Precision::automatic;
+
+  void declare(OptionTable& options);
+  Scalar precision_for(Scalar stored) const;
+};
+
+struct InputSection {
+  struct AxisKeys {
+    std::optional<Frequency> rate;
+    std::optional<Length> step;
+    std::optional<Length> start;
+  };
+
+  std::vector<std::string> path;
+  std::string dataset;
+  std::string imaginary;
+  std::vector<std::string> axes;
+  PerRole<AxisKeys> axis;
+  std::string start_time;
+  std::vector<Index> lengths;
+  std::vector<Index> trim;
+  bool calibrate = true;
+  bool continuous = false;
+
+  void declare(OptionTable& options);
+  /// Throws OptionError if keys contradict each other.
+  InputOptions options() const;
+};
+
+struct OutputSection {
+  std::string path;
+  OutputLayout layout = OutputLayout::plain;
+  std::size_t dtype = 0;  ///< 0 for the precision, else 1 + a Scalar.
+  std::optional<double> scale;
+  Compression compression = Compression::none;
+  bool sync = true;
+  std::string plot;
+
+  void declare(OptionTable& options);
+  /// All but the path and what the command line decides. Throws OptionError if keys contradict each other.
+  OutputOptions options(Scalar precision) const;
+};
+
+}  // namespace framepipe

@@ -1,0 +1,84 @@
+#include "pipeline/config/stage_list.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "pipeline/config/bind.hpp"
+
+namespace framepipe {
+namespace {
+
+constexpr std::size_t most_stages = 1000;
+
+const Node& name_of_entry(const Node& item) {
+  if (item.kind == Node::Kind::scalar) return item;
+  if (item.keys.size() == 1) return item.keys.front();
+  if (item.keys.empty()) {
+    throw ConfigError(item.location, fmt::format("a stage is 'name' or 'name: {{options}}', not {}", in_quotes(item)));
+  }
+  throw ConfigError(item.keys[1].location,
+                    fmt::format("{} is level with {}; indent an option further than its stage, or start a new stage "
+                                "with '- '",
+                                in_quotes(item.keys[1]), in_quotes(item.keys[0])));
+}
+
+}  // namespace
+
+const StageInfo& find_stage(const Node& name) {
+  const std::string wanted = lower_case(name.text);
+  std::vector<std::string> names;
+  for (const StageInfo& stage : all_stages()) {
+    if (wanted == stage.name) return stage;
+    names.emplace_back(stage.name);
+  }
+  const std::size_t word_end = wanted.find_first_of(" :=");
+  if (name.location.line > 0 && word_end != std::string::npos) {
+    throw ConfigError(name.location, fmt::format("unknown stage {}; write one stage a line, as '- {}: {{key: value}}'",
+                                                 in_quotes(name), nearest_name(wanted.substr(0, word_end), names)));
+  }
+  throw ConfigError(name.location, fmt::format("unknown stage {}; did you mean '{}'? 'framepipe stages' lists them all",
+                                               in_quotes(name), nearest_name(wanted, names)));
+}
+
+StageList::StageList(const Node& list) {
+  if (list.kind != Node::Kind::list && list.kind != Node::Kind::null) {
+    throw ConfigError(list.location,
+                      fmt::format("stages must be a list, not {}; start each stage with '- '", in_quotes(list)));
+  }
+  if (list.items.size() > most_stages) {
+    throw ConfigError(list.location, fmt::format("there are more than the limit of {} stages", most_stages));
+  }
+  for (const Node& item : list.items) {
+    const Node& name = name_of_entry(item);
+    Entry entry{&find_stage(name), name.location,
+                item.kind == Node::Kind::map ? item.items.front() : Node{Node::Kind::null, name.location}};
+    const auto stage = entry.info->make();
+    OptionTable table;
+    stage->declare(table);
+    bind_options(table, entry.options, entry.info->name, {});
+    entries_.push_back(std::move(entry));
+  }
+}
+
+Node StageList::plan(Chain& chain, const Lookup& lookup) const {
+  Node resolved{Node::Kind::list};
+  for (const Entry& entry : entries_) {
+    const auto stage = entry.info->make();
+    OptionTable table;
+    stage->declare(table);
+    resolved.items.emplace_back().set(Node::scalar(entry.info->name),
+                                      bind_options(table, entry.options, entry.info->name, lookup));
+    try {
+      stage->plan(chain);
+    } catch (const UsageError& error) {
+      const auto* about_option = dynamic_cast<const OptionError*>(&error);
+      const Node* option = about_option != nullptr ? entry.options.find(about_option->option()) : nullptr;
+      throw ConfigError(option != nullptr ? option->location : entry.location,
+                        fmt::format("{}: {}", entry.info->name, error.what()));
+    }
+    chain.end_step(entry.info->name);
+  }
+  return resolved;
+}
+
+}  // namespace framepipe

@@ -1,0 +1,31 @@
+// The `stages` list of a config, and the chain that it makes for one input.
+#pragma once
+
+#include "pipeline/config/node.hpp"
+#include "pipeline/config/reference.hpp"
+#include "pipeline/stage.hpp"
+
+namespace framepipe {
+
+/// In any letter case. Throws ConfigError with the nearest name.
+const StageInfo& find_stage(const Node& name);
+
+class StageList {
+ public:
+  StageList() = default;
+  /// Checks everything that needs no data. `list` may be null.
+  explicit StageList(const Node& list);
+
+  /// Adds the stages to `chain`, and returns them resolved: a list of {name: options}.
+  Node plan(Chain& chain, const Lookup& lookup) const;
+
+ private:
+  struct Entry {
+    const StageInfo* info;
+    Location location;
+    Node options;
+  };
+  std::vector<Entry> entries_;
+};
+
+}  // namespace framepipe

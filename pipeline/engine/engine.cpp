@@ -1,0 +1,83 @@
+#include "pipeline/engine/engine.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/posix.hpp"
+#include "io/write/pending_file.hpp"
+#include "pipeline/engine/run.hpp"
+
+namespace framepipe {
+namespace {
+
+/// A pass holds the scratch files that it reads and writes at once.
+Index scratch_file_bytes(const Plan& plan) {
+  Index most = 0;
+  Index read = 0;
+  for (const Pass& pass : plan.passes) {
+    const Boundary& out = plan.boundaries[pass.last];
+    const Index written = pass.to == Place::scratch ? count(out.needed) * out.array.type.bytes() : 0;
+    most = std::max(most, std::exchange(read, written) + written);
+  }
+  return most;
+}
+
+/// Refuses now what would otherwise fail in a late pass.
+void check_scratch_room(const Plan& plan, const std::string& folder) {
+  const Index needed = scratch_file_bytes(plan);
+  if (needed == 0) return;
+  const std::string place = folder.empty() ? "." : folder;
+  const std::optional<Index> room = free_disk_bytes(existing_folder(place + "/file"));
+  if (!room || needed <= *room) return;
+  throw RunError(
+      fmt::format("the chain needs {} of scratch files, but {} has {} free; name another folder with --scratch, or "
+                  "raise --memory",
+                  format_bytes(needed), place, format_bytes(*room)));
+}
+
+}  // namespace
+
+Engine::Engine(const EngineOptions& options) : lanes_(std::make_unique<Lanes>(options)) {}
+
+Engine::~Engine() = default;
+
+const EngineOptions& Engine::options() const { return lanes_->options(); }
+
+std::shared_ptr<const Plan> Engine::plan(const Job& job) const {
+  Request request = request_for(job.chain, job.source.signal(), job.source.decoding(), job.encoding);
+  request.wanted = job.wanted.value_or(request.wanted);
+  request.source = job.source.access();
+  request.sink = job.sink_access;
+  request.backend = options().backend;
+  request.fusion = options().fusion;
+  request.budget = lanes_->budget(request.source, request.sink);
+  auto plan = std::make_shared<Plan>(make_plan(request));
+  check_scratch_room(*plan, job.scratch_folder);
+  return plan;
+}
+
+RunResult Engine::run(const Job& job, const Plan& plan, Sink& sink, const std::function<void(double)>& progress) {
+  job.source.set_cache(plan.request.budget.source_cache);
+  RunResult result = run_plan(plan, *lanes_->hire(),
+                              {.source = &job.source, .sink = &sink, .scratch_folder = job.scratch_folder}, progress);
+  if (result.clipped_values > 0) {
+    result.warnings.push_back(
+        fmt::format("{} values did not fit in {} and were clipped; raise output.scale or choose a wider output.dtype",
+                    result.clipped_values, name_of(job.encoding.scalar)));
+  }
+  const Access& input = plan.request.source;
+  constexpr Index decoding_copies = 3;  // As read, as inflated, and as unshuffled.
+  if (input.compressed && input.stored_chunk_bytes > plan.request.budget.host / decoding_copies) {
+    result.warnings.push_back(
+        fmt::format("the memory limit may have been exceeded, because each compressed chunk of {} is decoded whole; "
+                    "give the file smaller chunks with h5repack",
+                    format_bytes(input.stored_chunk_bytes)));
+  }
+  return result;
+}
+
+}  // namespace framepipe

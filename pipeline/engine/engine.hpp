@@ -1,0 +1,100 @@
+// Plans a chain into passes and blocks, and runs it between a source and a sink.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/stream.hpp"
+#include "pipeline/chain.hpp"
+
+namespace framepipe {
+
+struct EngineOptions {
+  Backend backend = Backend::cpu;
+  int device = 0;
+  Index memory = 0;  ///< Bytes, on the host and on the GPU each. 0: a safe share of what is free.
+  bool fusion = true;
+  int jobs = 1;  ///< How many calls of `run` may be under way at once. They share the memory.
+};
+
+/// One chain from one source to one sink.
+struct Job {
+  const Chain& chain;
+  Source& source;
+  Encoding encoding;
+  Access sink_access;
+  std::string scratch_folder;
+  /// The part of the output to compute; all of it if absent. The sink receives exactly this.
+  std::optional<Box> wanted;
+};
+
+struct StepTime {
+  std::string step;  ///< "read", "write", or a fused group such as "demean+taper".
+  double seconds = 0;
+};
+
+struct RunResult {
+  std::vector<SideArray> side_arrays;
+  std::vector<StepTime> times;  ///< Summed over blocks and threads, which overlap.
+  Index missing_values = 0;     ///< In the input that was read.
+  Index clipped_values = 0;     ///< By an integer output.
+  std::vector<std::string> warnings;
+};
+
+struct Plan;
+class Lanes;
+
+/// Holds the threads' and the GPU's buffers from job to job. All members may be called from several threads.
+class Engine {
+ public:
+  /// Throws RunError if the GPU is asked for and cannot be used.
+  explicit Engine(const EngineOptions& options);
+  ~Engine();
+
+  const EngineOptions& options() const;
+
+  /// Throws UsageError if no cut fits in memory, and RunError if the scratch files would not fit on their disk.
+  std::shared_ptr<const Plan> plan(const Job& job) const;
+
+  /// Calls the sink's `begin` and `write` and the source's `finish`, and leaves `commit` to the caller.
+  /// `progress` receives the fraction done, from any thread.
+  RunResult run(const Job& job, const Plan& plan, Sink& sink, const std::function<void(double)>& progress = {});
+
+  struct Timing {
+    std::vector<double> seconds;  ///< One per repeat.
+    double copy_seconds = 0;      ///< The median time to copy the input within the back end's memory.
+    std::string plan;
+    std::string hardware;
+  };
+  /// Times a chain on random data of the `stored` description that already sits in the back end's memory.
+  Timing bench(const Chain& chain, const Signal& stored, int repeats);
+
+ private:
+  std::unique_ptr<Lanes> lanes_;
+};
+
+/// Passes, blocks, fused groups and memory, as lines of text for `--dry-run`.
+std::string describe(const Plan& plan);
+
+/// The part of the input that the `output` part of the chain's result depends on.
+Box dependency(const Chain& chain, const Box& output);
+
+/// The back end expected to finish first when `chain` runs on `inputs` recordings like its own. Starts no GPU unless
+/// the job is large enough to repay that.
+Backend faster_backend(const Chain& chain, Index inputs, int device);
+
+/// How many jobs like `chain` to run at once for the best overlap.
+int useful_jobs(const Chain& chain, const EngineOptions& options);
+
+struct StageError {
+  std::string stage;
+  double relative_error = 0;
+};
+/// Runs `job.chain` a stage at a time, and compares each result with that of the same step of `exact` (the same
+/// stages planned in float64) on the CPU, from the same input.
+std::vector<StageError> verify(Engine& engine, const Job& job, const Chain& exact);
+
+}  // namespace framepipe

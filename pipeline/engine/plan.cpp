@@ -1,0 +1,108 @@
+#include "pipeline/engine/plan.hpp"
+
+#include <algorithm>
+
+#include "kernels/copy/copy.hpp"
+#include "pipeline/engine/fusion.hpp"
+
+namespace framepipe {
+
+Tiling Pass::strips() const {
+  Shape strip = shape_of(computed);
+  for (const Role role : all_roles) {
+    if (cut.sweeps() && !cut.swept[role]) strip[role] = block[role];
+  }
+  return {computed, strip, block_order};
+}
+
+std::vector<Sweep> Pass::sweeps_of(Steps steps, const Box& strip) const {
+  std::vector<Sweep> result;
+  if (cut.sweeps()) {
+    const std::vector<Slot> whole_lines = trace(steps, strip, {});
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      if (!cut.gathers(*steps[i].operation)) continue;
+      Sweep sweep{i, whole_lines[i].in, shape_of(whole_lines[i].in)};
+      const Shape lengths = cut.block(steps.first(i), steps[i]->input().shape);
+      for (const Role role : all_roles) sweep.block[role] = cut.swept[role] ? lengths[role] : sweep.block[role];
+      result.push_back(sweep);
+    }
+  }
+  result.push_back({steps.size(), strip, block});
+  return result;
+}
+
+Box Pass::wanted_by(Steps steps, const Sweep& sweep, const Box& block) {
+  return sweep.steps < steps.size() ? steps[sweep.steps]->gather_box(block) : block;
+}
+
+Footprint Plan::footprint(const Pass& pass, const Box& input) const {
+  return {request.backend, request.missing, pass.from == Place::memory ? 0 : boundaries[pass.first].bytes(input)};
+}
+
+Plan lower(const Request& request) {
+  Plan plan{request, {}, {{request.stored, request.in_order, {}}}, {}};
+  const auto append = [&](const std::shared_ptr<const Operation>& operation, const Order& order) {
+    const Order out_order = operation->output_order(request.backend, order);
+    plan.steps.push_back({operation, order, out_order, operation->make_observer() != nullptr});
+    plan.boundaries.push_back({operation->output(), out_order, {}});
+  };
+  const auto arrange = [&](const Order& order) {
+    const Boundary last = plan.boundaries.back();
+    if (!same_storage(last.order, order, last.array.shape)) append(reorder(last.array, order), last.order);
+  };
+  const Operations& given = request.operations;
+  for (const auto& operation : request.fusion ? fused(given, request.backend, request.missing) : given) {
+    const Order order = operation->input_order(request.backend, plan.boundaries.back().order);
+    arrange(order);
+    append(operation, order);
+  }
+  arrange(request.out_order);
+  plan.boundaries.back().order = request.out_order;
+
+  plan.boundaries.back().needed = request.wanted;
+  const std::vector<Slot> slots = trace(plan.steps, request.wanted, {.whole_observers = true});
+  for (std::size_t i = 0; i < slots.size(); ++i) plan.boundaries[i].needed = slots[i].in;
+  if (request.source.sequential && !slots.empty()) {
+    // A pipe is read in unbroken runs, so a first pass that only stores it must keep the faster roles whole.
+    Box& needed = plan.boundaries[0].needed;
+    bool broken = false;
+    for (const Role role : request.in_order) {
+      if (broken) needed[role] = {0, request.stored.shape[role]};
+      broken = broken || needed[role].size() > 1;
+    }
+  }
+  return plan;
+}
+
+Request request_for(const Chain& chain, const Signal& stored, const Decoding& decoding, const Encoding& encoding) {
+  Request request;
+  request.stored = {stored.shape(), stored.type};
+  request.in_order = stored.order();
+  request.out_order = chain.signal().order();
+  request.wanted = whole(chain.signal().shape());
+  request.missing = !is_integer(stored.type.scalar) || decoding.fill || !decoding.lengths.empty();
+  request.operations.push_back(decode(request.stored, decoding, chain.input().type.scalar));
+  for (const ChainStep& step : chain.steps()) {
+    request.operations.insert(request.operations.end(), step.operations.begin(), step.operations.end());
+  }
+  request.operations.push_back(encode(chain.array(), encoding, request.losses));
+  std::erase(request.operations, nullptr);
+  return request;
+}
+
+Box dependency(const Chain& chain, const Box& output) {
+  Box box = output;
+  for (auto step = chain.steps().rbegin(); step != chain.steps().rend(); ++step) {
+    for (auto operation = step->operations.rbegin(); operation != step->operations.rend(); ++operation) {
+      const Step alone{*operation, all_roles, all_roles, (*operation)->make_observer() != nullptr};
+      const Box out = box;
+      box = trace({&alone, 1}, out, {.whole_observers = true})[0].in;
+      for (const Role role : all_roles) {
+        if (alone->need(role) == Need::carry) box[role].end = out[role].end;
+      }
+    }
+  }
+  return box;
+}
+
+}  // namespace framepipe

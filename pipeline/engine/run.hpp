@@ -1,0 +1,20 @@
+// Runs the passes of a plan.
+#pragma once
+
+#include "pipeline/engine/block.hpp"
+
+namespace framepipe {
+
+/// The two ends of a plan: a source and a sink, or, for a resident plan, two views in the back end's memory.
+struct Ends {
+  Source* source = nullptr;
+  Sink* sink = nullptr;
+  View input;
+  View output;
+  std::string scratch_folder;
+};
+
+/// A resident plan is not timed step by step, and on the GPU its last work may still be queued on return.
+RunResult run_plan(const Plan& plan, Crew& crew, const Ends& ends, const std::function<void(double)>& progress);
+
+}  // namespace framepipe

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <set>
+
+#include "pipeline/engine/engine.hpp"
+
+namespace framepipe {
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// What the threads of one run have to report.
+class Tally {
+ public:
+  void add_time(const std::string& step, double seconds);
+  void add_missing(Index values) { missing_ += values; }
+  void took_missing_as_zero(const std::string& operation);
+  RunResult result();
+
+ private:
+  std::mutex mutex_;
+  std::vector<StepTime> times_;
+  std::set<std::string> zeroing_;
+  std::atomic<Index> missing_{0};
+};
+
+}  // namespace framepipe

@@ -1,0 +1,103 @@
+#include "pipeline/engine/trace.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/runtime/shortcut.hpp"
+
+namespace framepipe {
+namespace {
+
+constexpr Index free_scratch_bytes = 64 << 10;
+
+Slot slot_for(const Step& step, const Box& wanted, const Cut& cut) {
+  if (count(wanted) == 0) return {};
+  const Box all_in = whole(step->input().shape);
+  const Box all_out = whole(step->output().shape);
+  if (step.observes && cut.whole_observers) return {all_in, all_out};
+  Slot slot{{}, wanted};
+  PerRole<Need> needs;
+  for (const Role role : all_roles) {
+    needs[role] = step->need(role);
+    if (keeps_state(needs[role]) && !cut.swept[role]) needs[role] = Need::whole;
+    if (needs[role] == Need::whole || needs[role] == Need::reduction) slot.out[role] = all_out[role];
+  }
+  const Box with_margins = step->input_box(slot.out);
+  for (const Role role : all_roles) {
+    switch (needs[role]) {
+      case Need::margin: slot.in[role] = with_margins[role]; break;
+      case Need::whole: slot.in[role] = all_in[role]; break;
+      case Need::reduction: break;
+      default: slot.in[role] = slot.out[role];
+    }
+  }
+  return slot;
+}
+
+}  // namespace
+
+bool Cut::has_state(const Operation& operation) const {
+  return std::any_of(all_roles.begin(), all_roles.end(),
+                     [&](Role role) { return swept[role] && keeps_state(operation.need(role)); });
+}
+
+bool Cut::gathers(const Operation& operation) const {
+  return std::any_of(all_roles.begin(), all_roles.end(), [&](Role role) {
+    return swept[role] && (operation.need(role) == Need::statistic || operation.need(role) == Need::reduction);
+  });
+}
+
+Shape Cut::block(Steps steps, const Shape& shape) const {
+  Shape result = shape;
+  for (const Role role : all_roles) {
+    const auto reduces = [role](const Step& step) { return step->need(role) == Need::reduction; };
+    if (std::any_of(steps.begin(), steps.end(), reduces)) continue;
+    const auto power = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(shape[role])));
+    result[role] = std::clamp<Index>(power >> halvings[role], 1, shape[role]);
+  }
+  return result;
+}
+
+std::vector<Slot> trace(Steps steps, const Box& wanted, const Cut& cut) {
+  std::vector<Slot> slots(steps.size());
+  for (std::size_t i = steps.size(); i-- > 0;) {
+    slots[i] = slot_for(steps[i], i + 1 < steps.size() ? slots[i + 1].in : wanted, cut);
+  }
+  return slots;
+}
+
+Box middle_tile(const Box& box, const Shape& tile) {
+  Box middle;
+  for (const Role role : all_roles) {
+    const Index begin = box[role].begin + (ceil_div(box[role].size(), tile[role]) - 1) / 2 * tile[role];
+    middle[role] = {begin, std::min(begin + tile[role], box[role].end)};
+  }
+  return middle;
+}
+
+Index pitched_bytes(Type type, const Box& box, const Order& order) {
+  return round_up(span_bytes(pitched_view(nullptr, type, box, order)), 256);
+}
+
+Index step_scratch_bytes(const Step& step, const Slot& slot, Backend backend, bool missing) {
+  if (count(slot.in) == 0) return free_scratch_bytes;
+  const bool zeroes = missing && (step->missing() == Missing::zero || step->missing() == Missing::zero_restored);
+  const auto* pair = missing ? dynamic_cast<const FusedPair*>(step.operation.get()) : nullptr;
+  const Index copies = (zeroes ? 1 : 0) + (pair != nullptr ? pair->copies_between() : 0);
+  return free_scratch_bytes + step->scratch_bytes(backend, shape_of(slot.in), shape_of(slot.out)) +
+         copies * pitched_bytes(step->input().type, slot.in, step.in_order);
+}
+
+Index Footprint::of(Steps steps, const std::vector<Slot>& slots) const {
+  PingPong buffers;
+  buffers.add(input_bytes);
+  Index scratch = 0;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    scratch = std::max(scratch, step_scratch_bytes(steps[i], slots[i], backend, missing));
+    if (steps[i].observes || (i + 1 == steps.size() && !keeps_output)) continue;
+    buffers.add(pitched_bytes(steps[i]->output().type, slots[i].out, steps[i].out_order));
+  }
+  return buffers.total() + scratch;
+}
+
+}  // namespace framepipe

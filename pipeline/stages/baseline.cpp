@@ -1,0 +1,78 @@
+// Stages that take a statistic of each line out of it.
+#include "kernels/levels/levels.hpp"
+#include "kernels/moving/moving.hpp"
+#include "kernels/order/order.hpp"
+#include "pipeline/stage.hpp"
+
+namespace framepipe {
+namespace {
+
+class Demean final : public Stage {
+ public:
+  void declare(OptionTable& options) override {
+    options.choice("method", method_, {"mean", "median"}, "What to subtract.");
+    options.add("window", window_, "The length of a moving window.").above(0).defaults_to("whole line");
+    options.along(along_);
+  }
+
+  void plan(Chain& chain) const override {
+    if (method_ == Method::median) chain.require_real();
+    const bool median = method_ == Method::median;
+    if (window_) {
+      const Index window = chain.points("window", *window_, along_);
+      return chain.add((median ? subtract_moving_median : subtract_moving_mean)(chain.array(), along_, window));
+    }
+    chain.add(median ? subtract_median(chain.array(), along_)
+                     : remove_statistic(chain.array(), along_, LineStatistic::mean));
+  }
+
+ private:
+  enum class Method : std::uint8_t { mean, median };
+  Method method_ = Method::mean;
+  std::optional<Length> window_;
+  Role along_ = Role::sample;
+};
+
+class Detrend final : public Stage {
+ public:
+  void declare(OptionTable& options) override { options.along(along_); }
+  void plan(Chain& chain) const override { chain.add(remove_statistic(chain.array(), along_, LineStatistic::trend)); }
+
+ private:
+  Role along_ = Role::sample;
+};
+
+class Normalize final : public Stage {
+ public:
+  void declare(OptionTable& options) override {
+    options.choice("method", method_, {"peak", "rms", "zscore"}, "What becomes 1.");
+    options.along(along_);
+  }
+
+  void plan(Chain& chain) const override {
+    if (method_ == Method::zscore) chain.add(remove_statistic(chain.array(), along_, LineStatistic::mean));
+    chain.add(
+        remove_statistic(chain.array(), along_, method_ == Method::peak ? LineStatistic::peak : LineStatistic::rms));
+    chain.signal().unit.clear();
+  }
+
+ private:
+  enum class Method : std::uint8_t { peak, rms, zscore };
+  Method method_ = Method::peak;
+  Role along_ = Role::sample;
+};
+
+}  // namespace
+
+std::vector<StageInfo> baseline_stages() {
+  return {
+      {"demean", StageGroup::levels, "Subtracts each line's mean or median.",
+       "`x` less the mean or median of its line, or of the moving `window`.", maker<Demean>()},
+      {"detrend", StageGroup::levels, "Subtracts each line's straight-line trend.",
+       "`x` less the least-squares line through the values that are not missing.", maker<Detrend>()},
+      {"normalize", StageGroup::levels, "Scales each line to a size of 1.",
+       "`x / max(abs(x))`, `x / rms(x)` or `(x - mean(x)) / std(x)`. A line of zeros stays zero.", maker<Normalize>()},
+  };
+}
+
+}  // namespace framepipe

@@ -1,0 +1,99 @@
+// Stages that find targets and events.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "kernels/cfar/cfar.hpp"
+#include "kernels/detect/detect.hpp"
+#include "pipeline/stage.hpp"
+
+namespace framepipe {
+namespace {
+
+class Cfar final : public Stage {
+ public:
+  void declare(OptionTable& options) override {
+    options.add("train", train_, "Training cells on each side, as [vectors, samples].").required().at_least(0);
+    options.add("guard", guard_, "Cells left out on each side, as [vectors, samples].").required().at_least(0);
+    options.add("pfa", pfa_, "The probability that noise alone gives a result above 1.").required().above(0).at_most(1);
+    options.add("wrap", wrap_, "Whether the last vector adjoins the first, as Doppler bins do.");
+  }
+
+  void plan(Chain& chain) const override {
+    chain.require_real();
+    if (pfa_ == 1) throw OptionError("pfa", "pfa must be below 1; a usual value is 1e-6");
+    const auto [train_vectors, train_samples] = cells(chain, "train", train_);
+    const auto [guard_vectors, guard_samples] = cells(chain, "guard", guard_);
+    if (train_vectors == 0 && train_samples == 0) {
+      throw OptionError("train", "train leaves no cells to estimate the noise from; make one of its numbers positive");
+    }
+    const Shape shape = chain.signal().shape();
+    const Index reach = train_vectors + guard_vectors;
+    if (wrap_ && reach > std::max(shape.vector, longest_repeated_reach)) {
+      throw OptionError("train",
+                        fmt::format("train and guard reach {} vectors to each side, around a frame of only {}; "
+                                    "make them smaller",
+                                    reach, shape.vector));
+    }
+    if ((train_samples == 0 || guard_samples + 1 >= shape.sample) &&
+        (train_vectors == 0 || (!wrap_ && guard_vectors + 1 >= shape.vector))) {
+      chain.note("cfar gives only zeros, since no training cell lies inside the frame; check train and guard");
+    }
+    chain.add(cfar(chain.array(), {guard_vectors, train_vectors, wrap_}, {guard_samples, train_samples}, pfa_));
+    chain.signal().unit.clear();
+  }
+
+ private:
+  /// A box may wrap around a small frame several times, but a larger one than this is a mistake.
+  static constexpr Index longest_repeated_reach = 256;
+
+  static std::array<Index, 2> cells(const Chain& chain, const char* option, const std::vector<Length>& lengths) {
+    if (lengths.size() != 2) {
+      throw OptionError(option, fmt::format("{0} takes two numbers, [vectors, samples], but has {1}; for cells along "
+                                            "sample only, write {0}: [0, 8]",
+                                            option, lengths.size()));
+    }
+    return {chain.points(option, lengths[0], Role::vector, 0), chain.points(option, lengths[1], Role::sample, 0)};
+  }
+
+  std::vector<Length> train_;
+  std::vector<Length> guard_;
+  double pfa_ = 0;
+  bool wrap_ = false;
+};
+
+class Detect final : public Stage {
+ public:
+  void declare(OptionTable& options) override {
+    options.add("threshold", threshold_, "Samples above this belong to an event.").required();
+    options.add("name", name_, "The group of the output that holds the table.");
+  }
+
+  void plan(Chain& chain) const override {
+    chain.require_real();
+    chain.claim_group(name_);
+    chain.add(detect(chain.array(), threshold_, name_));
+  }
+
+ private:
+  double threshold_ = 0;
+  std::string name_ = "events";
+};
+
+}  // namespace
+
+std::vector<StageInfo> detection_stages() {
+  return {
+      {"cfar", StageGroup::arrays, "Divides a power by the threshold that its surroundings give.",
+       "`x / (a * mean)`, with `mean` over the `N` training cells inside the frame and `a = N * (pfa**(-1/N) - 1)`. "
+       "The training cells are the box of `train + guard` per side, less the box of `guard`. A result above 1 is a "
+       "detection.",
+       maker<Cfar>()},
+      {"detect", StageGroup::arrays, "Lists the runs of samples above a threshold.",
+       "Passes `x` on, and writes `/NAME/{frame,vector,start,stop,peak,value}`, sorted in that order: one row per run. "
+       "`stop` is exclusive, and `peak` is the index of the first maximum.",
+       maker<Detect>()},
+  };
+}
+
+}  // namespace framepipe

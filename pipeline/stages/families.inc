@@ -1,0 +1,12 @@
+// One line for each file in this folder, naming its function `std::vector<StageInfo> NAME()`.
+FRAMEPIPE_FAMILY(window_stages)
+FRAMEPIPE_FAMILY(scan_stages)
+FRAMEPIPE_FAMILY(detection_stages)
+FRAMEPIPE_FAMILY(iir_stages)
+FRAMEPIPE_FAMILY(resample_stages)
+FRAMEPIPE_FAMILY(baseline_stages)
+FRAMEPIPE_FAMILY(gain_stages)
+FRAMEPIPE_FAMILY(value_stages)
+FRAMEPIPE_FAMILY(shape_stages)
+FRAMEPIPE_FAMILY(spectra_stages)
+FRAMEPIPE_FAMILY(beamform_stages)

@@ -1,0 +1,114 @@
+// Stages on the changes from point to point, and on their running sums.
+#include <fmt/core.h>
+
+#include <numbers>
+
+#include "kernels/gradient/gradient.hpp"
+#include "kernels/scan/scan.hpp"
+#include "pipeline/stage.hpp"
+
+namespace framepipe {
+namespace {
+
+/// Whether appending "/s" or "*s" to a unit, or taking it off, can have only one meaning.
+bool combinable(const std::string& unit, const std::string& axis_unit) {
+  return !unit.empty() && unit != "dB" && (axis_unit == "s" || axis_unit == "m");
+}
+
+/// `unit` with `add` and the axis's unit appended, unless that cancels `cancel` and the axis's unit at its end.
+std::string combined_unit(const std::string& unit, const std::string& axis_unit, char add, char cancel) {
+  if (!combinable(unit, axis_unit)) return "";
+  const std::string ending = cancel + axis_unit;
+  if (unit.ends_with(ending)) return unit.substr(0, unit.size() - ending.size());
+  const bool simple = unit.find_first_of("/* ") == std::string::npos;
+  return (simple ? unit : "(" + unit + ")") + add + axis_unit;
+}
+
+class AlongStage : public Stage {
+ public:
+  void declare(OptionTable& options) override { options.along(along_); }
+
+ protected:
+  void require_two_points(const Chain& chain) const {
+    if (chain.signal().axes[along_].size >= 2) return;
+    throw OptionError("along", fmt::format("it needs at least 2 points along {}, but there is only one; check along "
+                                           "and input.axes",
+                                           name_of(along_)));
+  }
+
+  Role along_ = Role::sample;
+};
+
+class Differentiate final : public AlongStage {
+ public:
+  void plan(Chain& chain) const override {
+    require_two_points(chain);
+    chain.add(gradient(chain.array(), along_, chain.step(along_)));
+    Signal& signal = chain.signal();
+    signal.unit = combined_unit(signal.unit, signal.axes[along_].unit, '/', '*');
+  }
+};
+
+class Integrate final : public AlongStage {
+ public:
+  void plan(Chain& chain) const override {
+    chain.add(integrate(chain.array(), along_, chain.step(along_)));
+    Signal& signal = chain.signal();
+    signal.unit = combined_unit(signal.unit, signal.axes[along_].unit, '*', '/');
+  }
+};
+
+class Unwrap final : public AlongStage {
+ public:
+  void declare(OptionTable& options) override {
+    options.add("period", period_, "The size of the range that the values wrap around in.").above(0);
+    AlongStage::declare(options);
+  }
+
+  void plan(Chain& chain) const override {
+    chain.require_real();
+    chain.add(unwrap(chain.array(), along_, period_));
+  }
+
+ private:
+  double period_ = 2 * std::numbers::pi;
+};
+
+class MeanFrequency final : public AlongStage {
+ public:
+  void plan(Chain& chain) const override {
+    if (!chain.signal().type.complex) {
+      chain.note("mean_frequency of real data is only ever 0 or half the rate; put analytic or demodulate before it");
+    }
+    if (chain.signal().axes[along_].size == 1) {
+      chain.note(fmt::format("mean_frequency gives only zeros, since there is one point along {}", name_of(along_)));
+    }
+    const double step = chain.step(along_);
+    Signal& signal = chain.signal();
+    Axis& axis = signal.axes[along_];
+    const auto points = static_cast<double>(axis.size);
+    chain.add(mean_frequency(chain.array(), along_, step));
+    axis.start += step * (points - 1) / 2;
+    axis.step = step * points;
+    signal.unit = axis.unit == "s" ? "Hz" : axis.unit == "m" ? "1/m" : "";
+    signal.carrier.reset();
+  }
+};
+
+}  // namespace
+
+std::vector<StageInfo> scan_stages() {
+  return {
+      {"differentiate", StageGroup::filters, "Takes the derivative.", "`numpy.gradient(x, step)`",
+       maker<Differentiate>()},
+      {"integrate", StageGroup::filters, "Takes the running integral.",
+       "`scipy.integrate.cumulative_trapezoid(x, dx=step, initial=0)`", maker<Integrate>()},
+      {"unwrap", StageGroup::filters, "Removes jumps of whole periods from a phase.",
+       "`numpy.unwrap(x, period=period)`", maker<Unwrap>()},
+      {"mean_frequency", StageGroup::arrays, "Estimates each line's mean frequency: Doppler, along frame.",
+       "`angle(sum(x[1:] * conj(x[:-1]))) / (2 * pi * step)`: one point per line, at the line's centre.",
+       maker<MeanFrequency>()},
+  };
+}
+
+}  // namespace framepipe

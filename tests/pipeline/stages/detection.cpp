@@ -1,0 +1,152 @@
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "base/error.hpp"
+#include "tests/pipeline/stages/windows_support.hpp"
+
+namespace framepipe::test {
+namespace {
+
+struct Ring {
+  Index train_vectors;
+  Index train_samples;
+  Index guard_vectors;
+  Index guard_samples;
+  bool wrap;
+
+  std::string stage() const {
+    return fmt::format("abs cfar train=[{},{}] guard=[{},{}] pfa=1e-4 wrap={}", train_vectors, train_samples,
+                       guard_vectors, guard_samples, wrap);
+  }
+
+  double threshold(const Array& x, Index f, Index v, Index s) const {
+    const Shape& shape = x.shape;
+    const Index reach = train_samples + guard_samples;
+    double sum = 0;
+    double cells = 0;
+    for (Index dv = -train_vectors - guard_vectors; dv <= train_vectors + guard_vectors; ++dv) {
+      const Index row = wrap ? ((v + dv) % shape.vector + shape.vector) % shape.vector : v + dv;
+      if (row < 0 || row >= shape.vector) continue;
+      for (Index column = std::max<Index>(s - reach, 0); column <= std::min(s + reach, shape.sample - 1); ++column) {
+        if (std::abs(dv) <= guard_vectors && std::abs(column - s) <= guard_samples) continue;
+        sum += std::abs(x(f, row, column).real());
+        ++cells;
+      }
+    }
+    return cells == 0 ? 0 : (std::pow(1e-4, -1 / cells) - 1) * sum;
+  }
+
+  Array operator()(const Array& x) const {
+    Array y(x.shape);
+    for (Index f = 0; f < x.shape.frame; ++f) {
+      for (Index v = 0; v < x.shape.vector; ++v) {
+        for (Index s = 0; s < x.shape.sample; ++s) {
+          const double limit = threshold(x, f, v, s);
+          y(f, v, s) = limit == 0 ? 0 : std::abs(x(f, v, s).real()) / limit;
+        }
+      }
+    }
+    return y;
+  }
+};
+
+StageCase case_of(const Ring& ring) {
+  return {.arguments = ring.stage(),
+          .on_array = ring,
+          .gaps = Gaps::zero_restored,
+          .shapes = {{1, 1, 1}, {3, 1, 40}, {2, 5, 1}, {2, 3, 7}, {2, 37, 301}}};
+}
+
+const StageCases cases{case_of({2, 5, 1, 2, false}), case_of({3, 4, 1, 0, true}), case_of({0, 17, 0, 9, false}),
+                       case_of({18, 0, 8, 1, true})};
+
+BACKEND_TEST("cfar is accurate at every cell beside a target 1e9 times stronger") {
+  const Array input =
+      changed_noise({1, 20, 300}, [](double x, Index v, Index s) { return v == 1 && s == 50 ? 1e9 : x * x + 0.01; });
+  const Ring ring{2, 20, 1, 2, true};
+  const Array want = ring(input);
+  for (const Order& order : {all_roles, time_major}) {
+    const Array got = run_stages(ring.stage(), input, {.backend = backend, .order = order}).array;
+    double worst = 0;
+    for (std::size_t i = 0; i < got.values.size(); ++i)
+      worst = std::max(worst, std::abs(got.values[i] / want.values[i] - 1.0));
+    CHECK(worst < 3e-6);
+  }
+}
+
+BACKEND_TEST("cfar with boxes larger than a tile or the frame") {
+  const Array input = random_array({1, 2, 2500});
+  for (const Ring& ring : {Ring{1, 150, 0, 20, false}, Ring{5, 700, 0, 3, false}}) {
+    CHECK(error_in_both_orders(ring.stage(), input, ring(input), backend) < 2e-6);
+  }
+}
+
+using Row = std::array<double, 6>;
+
+std::vector<Row> table_of(const Outcome& outcome) {
+  REQUIRE(outcome.side_arrays.size() == 6);
+  std::vector<Row> rows(static_cast<std::size_t>(outcome.side_arrays[0].shape[0]));
+  for (std::size_t column = 0; column < 6; ++column) {
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const auto read = [&](auto value) {
+        std::memcpy(&value, outcome.side_arrays[column].bytes.data() + i * sizeof value, sizeof value);
+        return static_cast<double>(value);
+      };
+      rows[i][column] = column < 5 ? read(Index{}) : read(float{});
+    }
+  }
+  return rows;
+}
+
+std::vector<Row> runs_above(const Array& x, double threshold) {
+  std::vector<Row> rows;
+  for (Index f = 0; f < x.shape.frame; ++f) {
+    for (Index v = 0; v < x.shape.vector; ++v) {
+      for (Index start = 0, stop = 0; start < x.shape.sample; start = stop + 1) {
+        Index peak = start;
+        for (stop = start; stop < x.shape.sample && x(f, v, stop).real() > threshold; ++stop) {
+          if (x(f, v, stop).real() > x(f, v, peak).real()) peak = stop;
+        }
+        const auto real = [](Index i) { return static_cast<double>(i); };
+        if (stop > start) rows.push_back({real(f), real(v), real(start), real(stop), real(peak), x(f, v, peak).real()});
+      }
+    }
+  }
+  return rows;
+}
+
+BACKEND_TEST("detect gives one row per run, however the data is stored and cut") {
+  const auto events = [](double x, Index v, Index s) { return v == 1 ? 2 : s % 97 == 0 ? NAN : std::round(x); };
+  for (const Shape& shape : {Shape{3, 21, 3001}, Shape{1, 2, 300000}, Shape{20, 3, 1}}) {
+    const Array input = changed_noise(shape, events);
+    const std::vector<Row> want = runs_above(input, 1);
+    for (const Order& order : {all_roles, time_major, Order{Role::sample, Role::vector, Role::frame}}) {
+      for (const Index memory : {Index{0}, Index{1} << 20}) {
+        const Outcome outcome = run_stages("detect threshold=1", input, {backend, Scalar::f32, order, memory});
+        CHECK(table_of(outcome) == want);
+        CHECK(relative_error(outcome.array, input) == 0);
+      }
+    }
+  }
+}
+
+BACKEND_TEST("detect compares with the threshold as given, and may find nothing") {
+  const Array tenth = array_of({1, 1, 3}, [](Index, Index, Index) { return 0.1; });  // Rounds up in float32.
+  CHECK(table_of(run_stages("detect threshold=0.1", tenth, {backend})).size() == 1);
+  CHECK(table_of(run_stages("detect threshold=0.2", tenth, {backend})).empty());
+}
+
+TEST_CASE("cfar and detect refuse what has no meaning") {
+  const Array input = random_array({1, 4, 50});
+  for (const char* stage : {"cfar train=[0,0] guard=[1,1] pfa=0.1", "cfar train=[4] guard=[1,1] pfa=0.1",
+                            "cfar train=[1,4] guard=[1,1] pfa=1", "cfar train=[9999,4] guard=[1,1] pfa=0.1 wrap=true",
+                            "detect threshold=1 name=data", "detect threshold=1 detect threshold=2"}) {
+    CAPTURE(stage);
+    CHECK_THROWS_AS(run_stages(stage, input), UsageError);
+  }
+}
+
+}  // namespace
+}  // namespace framepipe::test
