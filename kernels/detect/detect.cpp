@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "kernels/detect/hits.hpp"
-#include "kernels/runtime/growing_table.hpp"
 #include "kernels/runtime/values.hpp"
 
 namespace framepipe {
@@ -39,7 +38,7 @@ T rounded_down(double threshold) {
 }
 
 template <class T>
-class Detector final : public GrowingTable {
+class Detector final : public Observer {
  public:
   Detector(double threshold, std::string group) : threshold_(rounded_down<T>(threshold)), group_(std::move(group)) {}
 

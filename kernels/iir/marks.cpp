@@ -4,20 +4,20 @@
 
 #include "kernels/iir/each_point.hpp"
 #include "kernels/missing/missing.hpp"
-#include "kernels/runtime/shortcut.hpp"
 
 namespace framepipe {
 namespace {
 
-class MarkedFilter final : public GapCarrier {
+class MarkedFilter final : public Operation {
  public:
   MarkedFilter(std::shared_ptr<const LineOperation> filter, bool in_marked, bool out_marked)
-      : GapCarrier(filter->name(), filter->input(), filter->output()),
+      : Operation(filter->name(), filter->input(), filter->output()),
         filter_(std::move(filter)),
         in_marked_(in_marked),
         out_marked_(out_marked) {}
 
   Need need(Role role) const override { return filter_->need(role); }
+  bool carries_gaps() const override { return true; }
   Box input_box(const Box& out) const override { return filter_->input_box(out); }
   Order input_order(Backend backend, const Order& at_hand) const override {
     return filter_->input_order(backend, at_hand);

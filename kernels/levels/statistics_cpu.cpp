@@ -40,12 +40,6 @@ struct SumLanes {
   }
 };
 
-/// Rows that are long enough are found by the hardware's prefetcher.
-template <class V>
-HWY_INLINE void prefetch_narrow(const V* row, int width) {
-  if (width * sizeof(V) <= 512) prefetch_row(row, width);
-}
-
 template <Kind K, class V>
 void gather_row(const V* __restrict row, Index length, double centre, Sums& total) {
   Index k = 0;
@@ -113,7 +107,7 @@ void gather_columns(const V* first, const Lines<const V>& lines, int width, doub
   const Index stride = lines.point_stride;
   Index k = 0;
   for (; k + rows_at_once <= lines.length; k += rows_at_once) {
-    for (int r = 0; r < rows_at_once; ++r) prefetch_narrow(first + (k + 4 * rows_at_once + r) * stride, width);
+    for (int r = 0; r < rows_at_once; ++r) prefetch_if_short(first + (k + 4 * rows_at_once + r) * stride, width);
     add_rows<K, rows_at_once>(lanes, first + k * stride, stride, width, static_cast<double>(k) - centre);
   }
   for (; k < lines.length; ++k)
@@ -148,7 +142,7 @@ void sum_columns(const float* __restrict first, const Lines<const float>& lines,
   Index k = 0;
   for (; k + rows_at_once <= lines.length; k += rows_at_once) {
     const float* row = first + k * stride;
-    for (int r = 0; r < rows_at_once; ++r) prefetch_narrow(row + (4 * rows_at_once + r) * stride, width);
+    for (int r = 0; r < rows_at_once; ++r) prefetch_if_short(row + (4 * rows_at_once + r) * stride, width);
     for (int lane = 0; lane < width; ++lane) {
       for (int r = 0; r < rows_at_once; ++r) sums[lane] += row[r * stride + lane];
     }
@@ -263,8 +257,8 @@ void remove_from_lines(const Lines<const V>& in, const Lines<V>& out, double cen
     for (Index k = 0; k < in.length; ++k) {
       const V* __restrict from = in.line(o, i) + k * in.point_stride;
       V* to = out.line(o, i) + k * out.point_stride;
-      prefetch_narrow(from + 16 * in.point_stride, width);
-      prefetch_narrow(to + 16 * out.point_stride, width);
+      prefetch_if_short(from + 16 * in.point_stride, width);
+      prefetch_if_short(to + 16 * out.point_stride, width);
       const double t = static_cast<double>(k) - centre;
       write_row(to, width, stream, [&](int lane) { return lanes.get(lane)(from[lane], t); });
     }

@@ -8,15 +8,10 @@
 namespace framepipe {
 namespace {
 
-ArrayInfo resized(ArrayInfo array, Role role, Index size) {
-  array.shape[role] = size;
-  return array;
-}
-
 class Selection : public LineOperation {
  public:
   Selection(const ArrayInfo& array, Role along, Index points)
-      : LineOperation("select", array, resized(array, along, points), along, Need::margin) {}
+      : LineOperation("select", array, resized(array, along, points, array.type), along, Need::margin) {}
   Order input_order(Backend /*backend*/, const Order& at_hand) const override { return at_hand; }
 };
 

@@ -8,7 +8,6 @@
 #include <atomic>
 #include <cstring>
 #include <new>
-#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -56,7 +55,7 @@ std::byte* Context::take_scratch(Index bytes) {
   bytes = round_up(std::max<Index>(bytes, 1), scratch_alignment);
   if (position_.slab < slabs_.size() && position_.offset > 0 &&
       position_.offset + bytes > slabs_[position_.slab].bytes) {
-    position_ = {position_.slab + 1, 0, position_.used};
+    position_ = {position_.slab + 1, 0};
   }
   if (position_.slab < slabs_.size() && bytes > slabs_[position_.slab].bytes) {
     synchronize();  // Queued work may still use the slabs that are too small.
@@ -68,8 +67,6 @@ std::byte* Context::take_scratch(Index bytes) {
   }
   std::byte* data = slabs_[position_.slab].memory.get() + position_.offset;
   position_.offset += bytes;
-  position_.used += bytes;
-  peak_ = std::max(peak_, position_.used);
   if (poisoned) fill_bytes(data, 0xff, bytes);
   return data;
 }
@@ -87,8 +84,6 @@ Index Context::scratch_capacity() const {
   for (const Slab& slab : slabs_) bytes += slab.bytes;
   return bytes;
 }
-
-Index Context::take_scratch_peak() { return std::exchange(peak_, position_.used); }
 
 Memory Context::uploaded_copy(const void* host, Index bytes) {
   Memory memory = allocate(bytes);

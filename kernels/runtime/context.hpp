@@ -71,8 +71,6 @@ class Context {
   /// Between blocks: makes room for `bytes` of scratch in one piece, and gives back any beyond `most_bytes`.
   void reserve_scratch(Index bytes, Index most_bytes);
   Index scratch_capacity() const;
-  /// The most scratch in use since the last call of this function.
-  Index take_scratch_peak();
 
  private:
   friend class ScratchScope;
@@ -83,7 +81,6 @@ class Context {
   struct Position {
     std::size_t slab = 0;
     Index offset = 0;
-    Index used = 0;
   };
 
   std::byte* take_scratch(Index bytes);
@@ -91,7 +88,6 @@ class Context {
 
   std::vector<Slab> slabs_;
   Position position_;
-  Index peak_ = 0;
 };
 
 /// Gives back all scratch that was taken during its life.

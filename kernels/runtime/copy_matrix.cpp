@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "kernels/runtime/map.hpp"
 #include "kernels/runtime/values.hpp"
 
 namespace framepipe {
@@ -11,14 +12,6 @@ namespace {
 
 /// Rows of a large array lie too far apart for the hardware to fetch them ahead.
 constexpr Index rows_ahead = 8;
-constexpr Index most_prefetched_bytes = 512;
-
-template <class T>
-void prefetch_short_row(const T* row, Index values) {
-  const Index bytes = values * static_cast<Index>(sizeof(T));
-  if (bytes > most_prefetched_bytes) return;
-  for (Index i = 0; i < bytes; i += 64) __builtin_prefetch(reinterpret_cast<const char*>(row) + i);
-}
 
 /// For a row as short as a panel's, a call of memcpy would take longer than the copying.
 template <class T>
@@ -71,7 +64,7 @@ void copy_matrix(Matrix<const T> from, Matrix<T> to, Index points, Index lines) 
   }
   if (from.point_stride == 1 && to.point_stride == 1) {
     for (Index l = 0; l < lines; ++l) {
-      if (l + rows_ahead < lines) prefetch_short_row(from.data + (l + rows_ahead) * from.line_stride, points);
+      if (l + rows_ahead < lines) prefetch_if_short(from.data + (l + rows_ahead) * from.line_stride, points);
       copy_row(from.data + l * from.line_stride, points, to.data + l * to.line_stride);
     }
     return;
@@ -81,7 +74,7 @@ void copy_matrix(Matrix<const T> from, Matrix<T> to, Index points, Index lines) 
   const Index fast_points = points / 4 * 4;
   for (Index l = 0; l < fast_lines; l += 4) {
     for (Index ahead = l + rows_ahead; ahead < std::min(lines, l + rows_ahead + 4); ++ahead) {
-      prefetch_short_row(from.data + ahead * from.line_stride, points);
+      prefetch_if_short(from.data + ahead * from.line_stride, points);
     }
     for (Index p = 0; p < fast_points; p += 4) {
       transpose_4x4(from.data + l * from.line_stride + p, from.line_stride, to.data + p * to.point_stride + l,

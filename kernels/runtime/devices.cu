@@ -27,20 +27,11 @@ int device_attribute(cudaDeviceAttr attribute, int device) {
 }
 
 GpuProperties read_properties(int device) {
-  GpuProperties properties{device_attribute(cudaDevAttrMultiProcessorCount, device),
-                           device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor, device),
-                           device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
-                           device_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, device),
-                           device_attribute(cudaDevAttrL2CacheSize, device),
-                           10 * device_attribute(cudaDevAttrComputeCapabilityMajor, device) +
-                               device_attribute(cudaDevAttrComputeCapabilityMinor, device)};
-  const char* baseline = std::getenv("FRAMEPIPE_BASELINE_GPU");
-  if (baseline != nullptr && std::string(baseline) == "1") {
-    properties.threads_per_multiprocessor = 1024;
-    properties.shared_bytes_per_block = properties.shared_bytes_per_multiprocessor = 64 << 10;
-    properties.capability = 75;
-  }
-  return properties;
+  constexpr int baseline_shared_bytes = 64 << 10;
+  const char* setting = std::getenv("FRAMEPIPE_BASELINE_GPU");
+  const bool baseline = setting != nullptr && std::string(setting) == "1";
+  return {device_attribute(cudaDevAttrMultiProcessorCount, device),
+          baseline ? baseline_shared_bytes : device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)};
 }
 
 class CudaQueue final : public GpuQueue, public GpuContext {

@@ -17,12 +17,8 @@ void check_cuda(cudaError_t status, const char* what);
 /// Launch sizes come from here, never from a known chip.
 struct GpuProperties {
   int multiprocessors;
-  int threads_per_multiprocessor;
-  int shared_bytes_per_block;  ///< The most that a kernel can opt in to.
-  int shared_bytes_per_multiprocessor;
-  Index l2_bytes;
-  /// 90 for sm_90. FRAMEPIPE_BASELINE_GPU=1 in the environment reports the limits of sm_75, to test the fallbacks.
-  int capability;
+  /// The most that a kernel can opt in to. FRAMEPIPE_BASELINE_GPU=1 reports that of sm_75, to test the fallbacks.
+  int shared_bytes_per_block;
 };
 
 class GpuContext : public Context {

@@ -1,8 +1,6 @@
 // Typed views for kernels: a block seen as lines along one role, or as frames.
 #pragma once
 
-#include <cstdint>
-
 #include "base/view.hpp"
 
 namespace framepipe {
@@ -25,13 +23,6 @@ struct Lines {
   FRAMEPIPE_HD T* line(Index o, Index i) const { return data + o * outer_stride + i * inner_stride; }
   FRAMEPIPE_HD T* line(Index number) const {
     return outer == 1 ? line(0, number) : line(number / inner, number % inner);
-  }
-
-  /// Whether every run of adjacent values starts on a 16-byte boundary.
-  FRAMEPIPE_HD bool aligned() const {
-    const Index across = rows() ? (inner > 1 ? inner_stride : 0) : point_stride;
-    const Index strides = (across | (outer > 1 ? outer_stride : 0)) * static_cast<Index>(sizeof(T));
-    return (reinterpret_cast<std::uintptr_t>(data) | static_cast<std::uintptr_t>(strides)) % 16 == 0;
   }
 };
 

@@ -47,6 +47,12 @@ FRAMEPIPE_HD void prefetch_row([[maybe_unused]] const T* row, [[maybe_unused]] I
 #endif
 }
 
+/// Likewise, unless the row is long enough for the hardware's prefetcher to find.
+template <class T>
+FRAMEPIPE_HD void prefetch_if_short(const T* row, Index values) {
+  if (values * Index{sizeof(T)} <= 512) prefetch_row(row, values);
+}
+
 /// Always inlined, so that the loop is vectorised for the caller's instruction set.
 template <class F>
 inline __attribute__((always_inline)) void map_on_cpu(const View& in, const View& out, F f) {

@@ -18,6 +18,12 @@ struct ArrayInfo {
   Type type;
 };
 
+inline ArrayInfo resized(ArrayInfo array, Role along, Index length, Type type) {
+  array.shape[along] = length;
+  array.type = type;
+  return array;
+}
+
 /// What an output point depends on, along one role.
 enum class Need : std::uint8_t {
   point,           ///< The input point of the same index.
@@ -56,6 +62,17 @@ class Observer {
   virtual ~Observer() = default;
   virtual void observe(Context& context, const View& block) = 0;
   virtual std::vector<SideArray> finish() = 0;
+  /// The most host memory that it will hold on the way to its side arrays, as far as it knows by now.
+  virtual Index peak_bytes() const = 0;
+
+ protected:
+  /// Moves the columns, where a braced list would copy them.
+  template <class... Columns>
+  static std::vector<SideArray> side_arrays(Columns... columns) {
+    std::vector<SideArray> arrays;
+    (arrays.push_back(std::move(columns)), ...);
+    return arrays;
+  }
 };
 
 class Operation;
@@ -78,6 +95,9 @@ class Operation {
 
   virtual Need need(Role /*role*/) const { return Need::point; }
   virtual Missing missing() const { return Missing::handled; }
+  /// Whether this is a step of a decomposed filter that takes missing values as zeros and restores them by itself. The
+  /// engine then only gives the warning.
+  virtual bool carries_gaps() const { return false; }
 
   /// The input that `out` needs, within the array. Only the `margin` roles of the result are used.
   virtual Box input_box(const Box& out) const { return out; }
@@ -117,6 +137,8 @@ class Operation {
   virtual std::shared_ptr<const Operation> fused_with(Backend /*backend*/, const Operation& /*next*/) const {
     return nullptr;
   }
+  /// Likewise, for an operation that can do the work of the one before it as it reads.
+  virtual std::shared_ptr<const Operation> after(const Operation& /*previous*/) const { return nullptr; }
   /// An operation that has an observer passes its input on unchanged, and `run` is never called.
   virtual std::unique_ptr<Observer> make_observer() const { return nullptr; }
 

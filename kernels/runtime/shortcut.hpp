@@ -1,4 +1,4 @@
-// Fusions and decompositions that the engine must know more about than `Operation` says.
+// Fusions that the engine must know more about than `Operation` says.
 #pragma once
 
 #include "base/function_ref.hpp"
@@ -48,19 +48,10 @@ class Shortcut : public Operation, public FusedPair {
   std::shared_ptr<const LineOperation> second_;
 };
 
-/// One of the steps of a decomposed filter that takes missing values as zeros and restores them later by itself. The
-/// engine only gives the warning.
-class GapCarrier : public Operation {
- public:
-  using Operation::Operation;
-};
-
-/// An operation that reads lines at any strides, and may do the work of the one before it as it reads.
+/// An operation that reads lines at any strides, so that they need not be gathered for it first.
 class LineReader : public LineOperation, public std::enable_shared_from_this<LineReader> {
  public:
   using LineOperation::LineOperation;
-  /// One operation that does `previous` and then this, if there is one.
-  virtual std::shared_ptr<const Operation> after(const Operation& /*previous*/) const { return nullptr; }
 };
 
 }  // namespace framepipe

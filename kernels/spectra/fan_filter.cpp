@@ -73,16 +73,17 @@ View samples_of(const View& view, Range samples) { return view.slice({view.box.f
 /// One of the three steps as an operation of its own, for frames that do not fit in memory. Between the steps, each
 /// vector's bins are followed by a mask of its missing samples, so that the last step can restore them.
 template <class T>
-class FanStep final : public GapCarrier {
+class FanStep final : public Operation {
  public:
   enum class Kind : std::uint8_t { forward, filter, backward };
 
   FanStep(Kind kind, const ArrayInfo& input, const ArrayInfo& output, std::shared_ptr<const FanSteps<T>> steps)
-      : GapCarrier("fk_filter", input, output), kind_(kind), steps_(std::move(steps)) {}
+      : Operation("fk_filter", input, output), kind_(kind), steps_(std::move(steps)) {}
 
   Need need(Role role) const override {
     return role == (kind_ == Kind::filter ? Role::vector : Role::sample) ? Need::whole : Need::point;
   }
+  bool carries_gaps() const override { return true; }
   Order input_order(Backend /*backend*/, const Order& /*at_hand*/) const override { return all_roles; }
   Index lines_wanted() const override { return 16; }
   double cost() const override { return 4; }

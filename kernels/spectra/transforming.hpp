@@ -35,12 +35,6 @@ class TransformOperation : public LineReader {
   Transform transform_;
 };
 
-inline ArrayInfo resized(ArrayInfo array, Role along, Index length, Type type) {
-  array.shape[along] = length;
-  array.type = type;
-  return array;
-}
-
 /// Makes `Op<float>` or `Op<double>`, whichever `array` is in.
 template <template <class> class Op, class... Arguments>
 std::shared_ptr<const Operation> make_in_precision(const ArrayInfo& array, Arguments&&... arguments) {

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "base/parallel.hpp"
-#include "kernels/runtime/growing_table.hpp"
 #include "kernels/summary/maths.hpp"
 
 namespace framepipe {
@@ -76,7 +75,7 @@ class Stack final : public LineOperation {
   Index size_;
 };
 
-class StatisticsTable final : public GrowingTable {
+class StatisticsTable final : public Observer {
  public:
   StatisticsTable(const ArrayInfo& array, Role along, std::string group)
       : array_(array), along_(along), across_(with_fastest(all_roles, along)), group_(std::move(group)) {}

@@ -65,9 +65,7 @@ bool run_step(Context& context, const Step& step, Call call, Tally& tally) {
       return run_step(context, {part, step.in_order, step.in_order}, own, tally);
     });
   }
-  if (call.missing && dynamic_cast<const GapCarrier*>(step.operation.get()) != nullptr) {
-    tally.took_missing_as_zero(step->name());
-  }
+  if (call.missing && step->carries_gaps()) tally.took_missing_as_zero(step->name());
   const View in = call.in = readable(context, call.in, step.in_order);
   const View out = in_order(call.out, step.out_order);
   call.out = has_rows(out) ? out : scratch_view(context, out.type, out.box, out.order);

@@ -2,7 +2,6 @@
 
 #include "kernels/iir/cascade.hpp"
 #include "kernels/levels/operation.hpp"
-#include "kernels/runtime/shortcut.hpp"
 
 namespace framepipe {
 namespace {
@@ -19,8 +18,7 @@ bool removes_mean_anyway(const Operation& first, const Operation& second) {
 
 std::shared_ptr<const Operation> joined(const Operation& first, const Operation& second, Backend backend) {
   if (auto both = first.fused_with(backend, second)) return both;
-  const auto* reader = dynamic_cast<const LineReader*>(&second);
-  return reader != nullptr ? reader->after(first) : nullptr;
+  return second.after(first);
 }
 
 }  // namespace

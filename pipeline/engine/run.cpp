@@ -9,7 +9,6 @@
 #include "io/spill.hpp"
 #include "kernels/copy/copy.hpp"
 #include "kernels/missing/missing.hpp"
-#include "kernels/runtime/growing_table.hpp"
 #include "pipeline/engine/block_queue.hpp"
 
 namespace framepipe {
@@ -115,7 +114,7 @@ class PassRunner {
   void check_tables() const {
     const Index limit = std::max(plan_.request.budget.host, free_table_bytes);
     for (std::size_t i = 0; i < steps_.size(); ++i) {
-      const auto* table = dynamic_cast<const GrowingTable*>(shared_.observers[i]);
+      const Observer* table = shared_.observers[i];
       if (table == nullptr || table->peak_bytes() <= limit) continue;
       throw RunError(
           fmt::format("the table of {} needs at least {} of memory, but the limit is {}; raise --memory, or ask for "
