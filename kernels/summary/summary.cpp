@@ -1,7 +1,6 @@
 #include "kernels/summary/summary.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/parallel.hpp"
 #include "kernels/summary/maths.hpp"
@@ -12,6 +11,8 @@ namespace {
 using namespace summing;
 
 constexpr Index summary_bytes = sizeof(Summary);
+/// The lines whose statistics come down from the GPU at once, so that the host takes them from its cache.
+constexpr Index most_gpu_lines = 1 << 14;
 
 Index piece_bytes(Backend backend, const Shape& in) {
   return backend == Backend::cuda ? 3 * std::min(count(in) / shortest_piece, most_pieces) * summary_bytes : 0;
@@ -75,83 +76,119 @@ class Stack final : public LineOperation {
   Index size_;
 };
 
+/// The columns hold each line's running summary until `finish`: for many lines, fresh memory is most of the cost.
 class StatisticsTable final : public Observer {
  public:
   StatisticsTable(const ArrayInfo& array, Role along, std::string group)
       : array_(array), along_(along), across_(with_fastest(all_roles, along)), group_(std::move(group)) {}
 
   void observe(Context& context, const View& block) override {
-    lines_.resize(static_cast<std::size_t>(count(array_.shape) / array_.shape[along_]));
+    if (mean_.bytes.empty()) make_columns();
     // Parts are whole along the lines, so the CPU's threads never add to the same one.
+    const bool cpu = context.backend() == Backend::cpu;
+    const Index fewest_lines = block.stride[along_] == 1 ? 1 : 64;
     Shape part = block.shape();
-    if (context.backend() == Backend::cpu) {
-      const Index fewest_lines = block.stride[along_] == 1 ? 1 : 64;
-      part[along_] = 1;
-      part = run_shape(part, block.order, std::clamp<Index>((1 << 17) / block.size(along_), fewest_lines, 1024));
-      part[along_] = block.size(along_);
-    }
+    part[along_] = 1;
+    part = run_shape(part, block.order,
+                     cpu ? std::clamp<Index>((1 << 17) / block.size(along_), fewest_lines, 1024) : most_gpu_lines);
+    part[along_] = block.size(along_);
     const Tiling parts(block.box, part, block.order);
-    parallel_for(parts.size(), [&](Index i) { add_part(context, block.slice(parts[i])); });
+    if (cpu) return parallel_for(parts.size(), [&](Index i) { add_on_cpu(context, block.slice(parts[i])); });
+    for (Index i = 0; i < parts.size(); ++i) add_on_gpu(context, block.slice(parts[i]));
   }
 
-  Index peak_bytes() const override { return 2 * summary_bytes * (count(array_.shape) / array_.shape[along_]); }
+  Index peak_bytes() const override { return summary_bytes * line_count(array_.shape); }
 
   std::vector<SideArray> finish() override {
-    const auto or_missing = [](const Summary& line, double value) {
-      return line.n > 0 ? value : missing_value<double>();
-    };
-    const auto length = static_cast<double>(array_.shape[along_]);
-    return side_arrays(array_.type.complex
-                           ? column("mean", [](const Summary& line) { return line.mean<Complex<double>>(); })
-                           : column("mean", [](const Summary& line) { return line.mean<double>(); }),
-                       column("rms", [](const Summary& line) { return std::sqrt(line.squares / line.n); }),
-                       column("min", [&](const Summary& line) { return or_missing(line, line.lowest); }),
-                       column("max", [&](const Summary& line) { return or_missing(line, line.highest); }),
-                       column("missing", [&](const Summary& line) { return static_cast<Index>(length - line.n); }));
+    if (mean_.bytes.empty()) make_columns();
+    for (Index line = 0; line < line_count(array_.shape); ++line) {
+      const Summary known = load(line);
+      const auto or_missing = [&](double value) { return known.n > 0 ? value : missing_value<double>(); };
+      store(line, {static_cast<double>(array_.shape[along_]) - known.n, known.re / known.n, known.im / known.n,
+                   std::sqrt(known.squares / known.n), or_missing(known.lowest), or_missing(known.highest)});
+    }
+    return side_arrays(std::move(mean_), std::move(rms_), std::move(min_), std::move(max_), std::move(missing_));
   }
 
  private:
-  void add_part(Context& context, const View& part) {
-    const Grouping grouping{along_, array_.shape[along_], {0, 1}};
-    const Index lines = count(part.box) / part.size(along_);
-    std::vector<Summary> found(static_cast<std::size_t>(lines));
-    if (context.backend() == Backend::cpu) {
-      summarize(context, part, grouping, {found.data(), true});
-    } else {
-      Summary* summaries = empty_summaries(context, lines);
-      summarize(context, part, grouping, {summaries, true});
-      context.download(found.data(), summaries, lines * summary_bytes);
-    }
-    const auto [outer, inner] = roles_across(part, along_);
-    for (Index line = 0; line < lines; ++line) {
-      PerRole<Index> at = corner(part.box);
-      at[outer] += line / part.size(inner);
-      at[inner] += line % part.size(inner);
-      Summary& known = lines_[static_cast<std::size_t>(at[across_[0]] * array_.shape[across_[1]] + at[across_[1]])];
-      known = known + found[static_cast<std::size_t>(line)];
-    }
+  Index line_count(const Shape& shape) const { return shape[across_[0]] * shape[across_[1]]; }
+  Grouping whole_lines() const { return {along_, array_.shape[along_], {0, 1}}; }
+
+  void make_columns() {
+    const auto column = [&](const char* name, Type type) {
+      return SideArray{group_,
+                       name,
+                       {array_.shape[across_[0]], array_.shape[across_[1]]},
+                       type,
+                       std::vector<std::byte>(static_cast<std::size_t>(line_count(array_.shape) * type.bytes()))};
+    };
+    mean_ = column("mean", {Scalar::f64, array_.type.complex});
+    rms_ = column("rms", {Scalar::f64});
+    min_ = column("min", {Scalar::f64});
+    max_ = column("max", {Scalar::f64});
+    missing_ = column("missing", {Scalar::i64});
   }
 
-  template <class F>
-  SideArray column(const char* name, const F& value_of) const {
-    using Value = decltype(value_of(Summary{}));
-    SideArray array{group_,
-                    name,
-                    {array_.shape[across_[0]], array_.shape[across_[1]]},
-                    std::is_integral_v<Value> ? Type{Scalar::i64} : type_of<Value>,
-                    std::vector<std::byte>(lines_.size() * sizeof(Value))};
-    for (std::size_t i = 0; i < lines_.size(); ++i) {
-      const Value value = value_of(lines_[i]);
-      std::memcpy(&array.bytes[i * sizeof value], &value, sizeof value);
+  template <class T>
+  static T& entry(SideArray& column, Index i) {
+    return reinterpret_cast<T*>(column.bytes.data())[i];
+  }
+
+  Summary load(Index line) {
+    const Index parts = array_.type.parts();
+    return {static_cast<double>(entry<Index>(missing_, line)),
+            entry<double>(mean_, parts * line),
+            array_.type.complex ? entry<double>(mean_, parts * line + 1) : 0,
+            entry<double>(rms_, line),
+            entry<double>(min_, line),
+            entry<double>(max_, line)};
+  }
+
+  void store(Index line, const Summary& values) {
+    const Index parts = array_.type.parts();
+    entry<Index>(missing_, line) = static_cast<Index>(values.n);
+    entry<double>(mean_, parts * line) = values.re;
+    if (array_.type.complex) entry<double>(mean_, parts * line + 1) = values.im;
+    entry<double>(rms_, line) = values.squares;
+    entry<double>(min_, line) = values.lowest;
+    entry<double>(max_, line) = values.highest;
+  }
+
+  void add_on_cpu(Context& context, const View& part) {
+    std::vector<Summary> found(static_cast<std::size_t>(line_count(part.shape())));
+    summarize(context, part, whole_lines(), {found.data(), true});
+    add(part, found.data());
+  }
+
+  void add_on_gpu(Context& context, const View& part) {
+    const ScratchScope scope(context);
+    const Index lines = line_count(part.shape());
+    Summary* summaries = empty_summaries(context, lines);
+    summarize(context, part, whole_lines(), {summaries, true});
+    downloaded_.resize(static_cast<std::size_t>(lines));
+    context.download(downloaded_.data(), summaries, lines * summary_bytes);
+    add(part, downloaded_.data());
+  }
+
+  void add(const View& part, const Summary* found) {
+    PerRole<Index> stride{};
+    stride[across_[0]] = array_.shape[across_[1]];
+    stride[across_[1]] = 1;
+    const auto [outer, inner] = roles_across(part, along_);
+    for (Index o = part.box[outer].begin; o < part.box[outer].end; ++o) {
+      for (Index i = part.box[inner].begin; i < part.box[inner].end; ++i) {
+        const Index line = o * stride[outer] + i * stride[inner];
+        store(line, load(line) + *found++);
+      }
     }
-    return array;
   }
 
   ArrayInfo array_;
   Role along_;
   Order across_;
   std::string group_;
-  std::vector<Summary> lines_;
+  SideArray mean_, rms_, min_, max_, missing_;
+  std::vector<Summary> downloaded_;
 };
 
 class LineStatistics final : public LineOperation {
@@ -161,7 +198,8 @@ class LineStatistics final : public LineOperation {
 
   Order input_order(Backend /*backend*/, const Order& at_hand) const override { return at_hand; }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
-    return piece_bytes(backend, in) + (backend == Backend::cuda ? count(in) / in[along()] * summary_bytes : 0);
+    const Index lines = backend == Backend::cuda ? std::min(count(in) / in[along()], most_gpu_lines) : 0;
+    return piece_bytes(backend, in) + lines * summary_bytes;
   }
   void run(Context& /*context*/, const Call& /*call*/) const override {}
   std::unique_ptr<Observer> make_observer() const override {
