@@ -89,8 +89,8 @@ __device__ __forceinline__ void reduce_rows(Sums& sums) {
   });
 }
 
-/// Segments interleave, so all blocks move along the lines together.
-template <Kind K, class Stored, class V>
+/// Segments interleave, so all blocks move along the lines together. `Centred` first removes the fitted mean.
+template <Kind K, class Stored, class V, bool Centred = false>
 __global__ void __launch_bounds__(threads, K == Kind::trend ? 2 : gathering_blocks_per_multiprocessor)
     gather_kernel(const __grid_constant__ Task task, unsigned groups) {
   constexpr int width = Wide<V>::size;
@@ -100,7 +100,15 @@ __global__ void __launch_bounds__(threads, K == Kind::trend ? 2 : gathering_bloc
   const Index stride = walk.in_stride[1] * blockDim.y;
   const double spacing = blockDim.y;
 
+  Removal<Kind::mean, V> means[width] = {};
+#pragma unroll
+  for (int e = 0; e < width; ++e) {
+    const Index line = place.i * walk.size[2] + place.k + e;
+    if (Centred && e < columns) means[e] = means[e].from(task.fits[line * task.program.statistics].fit);
+  }
   Sums sums[width] = {};
+  const auto take = [&](int e, V x, double t) { add<K>(sums[e], Centred ? means[e](x, t) : x, t); };
+
   for (Index j = place.j; j < walk.size[1] && columns > 0; j += Index{task.segments} * blockDim.y * gathered_packs) {
     const Stored* first = walk.in_at<Stored>(place.i, j, place.k);
     const double t = static_cast<double>(j) - task.program.centre;
@@ -112,7 +120,7 @@ __global__ void __launch_bounds__(threads, K == Kind::trend ? 2 : gathering_bloc
 #pragma unroll
       for (int p = 0; p < gathered_packs; ++p) {
 #pragma unroll
-        for (int e = 0; e < width; ++e) add<K>(sums[e], V(loaded[p].values[e]), t + p * spacing);
+        for (int e = 0; e < width; ++e) take(e, V(loaded[p].values[e]), t + p * spacing);
       }
       continue;
     }
@@ -121,7 +129,7 @@ __global__ void __launch_bounds__(threads, K == Kind::trend ? 2 : gathering_bloc
       const int valid = j + p * blockDim.y < walk.size[1] ? columns : 0;
 #pragma unroll
       for (int e = 0; e < width; ++e)
-        add<K>(sums[e], e < valid ? V(first[p * stride + e]) : missing_value<V>(), t + p * spacing);
+        take(e, e < valid ? V(first[p * stride + e]) : missing_value<V>(), t + p * spacing);
     }
   }
 
@@ -158,11 +166,14 @@ unsigned column_segments(const GpuContext& gpu, const Walk& walk, Type working) 
   return static_cast<unsigned>(std::max<Index>(std::min(blocks / (geometry.groups * walk.size[0]), most), 1));
 }
 
-void gather_columns(GpuContext& gpu, const Task& task, Type working, Kind kind) {
+void gather_columns(GpuContext& gpu, const Task& task, Type working, Kind kind, bool centred) {
   const ColumnGeometry geometry = column_geometry(task.walk, working);
   with_value_type(working, [&]<class V>(V) {
     with_statistic(kind, [&]<Kind K>(KindTag<K>) {
-      const auto kernel = task.int16 ? gather_kernel<K, std::int16_t, float> : gather_kernel<K, V, V>;
+      auto kernel = task.int16 ? gather_kernel<K, std::int16_t, float> : gather_kernel<K, V, V>;
+      if constexpr (K == Kind::rms) {
+        if (centred) kernel = task.int16 ? gather_kernel<K, std::int16_t, float, true> : gather_kernel<K, V, V, true>;
+      }
       gpu.launch(kernel, block_count(task, geometry), geometry.block, 0, task, geometry.groups);
     });
   });

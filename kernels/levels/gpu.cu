@@ -104,7 +104,8 @@ void gather_round(GpuContext& gpu, const Program& program, View in, Type working
   const bool rows = uses_row_kernel(program, in, working);
   const int step = step_of_statistic(program, round);
   const Kind kind = program.steps[step].kind;
-  if (!rows && step > 0) {
+  const bool deviation = kind == Kind::rms && step == 1 && program.steps[0].kind == Kind::mean;
+  if (!rows && step > 0 && !deviation) {
     // The sums of several columns and the steps' own needs do not fit in a thread's registers together.
     Program before = program;
     before.size = step;
@@ -118,7 +119,7 @@ void gather_round(GpuContext& gpu, const Program& program, View in, Type working
   task.fitted = round;
   task.segments = rows ? row_segments(task.walk.size[2], working) : column_segments(gpu, task.walk, working);
   task.partials = gpu.scratch<Sums>(lines * task.segments);
-  rows ? launch_rows(gpu, task, working, false) : gather_columns(gpu, task, working, kind);
+  rows ? launch_rows(gpu, task, working, false) : gather_columns(gpu, task, working, kind, deviation);
   join(gpu, {task.partials, task.segments, states + round, program.statistics, lines, kind, whole_lines, whole_lines});
 }
 

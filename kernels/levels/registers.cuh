@@ -160,7 +160,8 @@ void launch_rows(GpuContext& gpu, Task task, Type working, bool resident);
 unsigned row_segments(Index length, Type working);
 
 /// Lines along dimension 1. Gathering runs no steps first.
-void gather_columns(GpuContext& gpu, const Task& task, Type working, Kind kind);
+/// With `centred`, which is for `rms` only, each line first loses the mean that is its first fit.
+void gather_columns(GpuContext& gpu, const Task& task, Type working, Kind kind, bool centred);
 void apply_to_columns(GpuContext& gpu, Task task, Type working);
 unsigned column_segments(const GpuContext& gpu, const Walk& walk, Type working);
 
