@@ -12,9 +12,10 @@ constexpr int many_packs = 8;
 constexpr int few_packs = 2;
 
 struct RowLaunch {
-  int threads_per_line;  ///< A power of two up to 32, or the whole block.
-  int line_shift;        ///< log2 of that, or enough to make it the whole block.
-  unsigned* arrivals;    ///< One per line and statistic when several blocks hold a line, else null.
+  int threads_per_line;  ///< With statistics, a power of two up to 32, or the whole block.
+  int lines_per_block;
+  SmallDivisor by_line;
+  unsigned* arrivals;  ///< One per line and statistic when several blocks hold a line, else null.
   bool resident;
 };
 
@@ -65,9 +66,9 @@ __global__ void __launch_bounds__(most_threads, Packs == few_packs ? 4 : 3)
   // Gathering ends with the last lines in the cache, so the second pass starts there.
   const unsigned block = task.fitted > 0 && task.partials == nullptr ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
   const unsigned segment = block % task.segments;
-  const Index line =
-      Index{block / task.segments} * max(blockDim.x >> launch.line_shift, 1U) + (threadIdx.x >> launch.line_shift);
-  const int lane = threadIdx.x & ((1 << launch.line_shift) - 1);
+  const unsigned own_line = launch.by_line.quotient(threadIdx.x);
+  const Index line = Index{block / task.segments} * launch.lines_per_block + own_line;
+  const int lane = threadIdx.x - own_line * launch.threads_per_line;
   const bool real_line = line < task.walk.rows();
 
   Registers<V, Packs, 2> r;
@@ -126,13 +127,14 @@ Index segment_capacity(Type working) {
 template <class V, int Packs>
 void launch_packed(GpuContext& gpu, const Task& task, RowLaunch launch) {
   const Index threads = ceil_div(ceil_div(task.walk.size[2], task.segments), Packs * Wide<V>::size);
-  const bool whole_block = threads > 32;
-  launch.threads_per_line =
-      static_cast<int>(whole_block ? round_up(threads, 32) : std::bit_ceil<std::uint64_t>(threads));
-  launch.line_shift = std::countr_zero<unsigned>(whole_block ? most_threads : launch.threads_per_line);
-  const int block = whole_block ? launch.threads_per_line : 128;
-  const unsigned blocks = blocks_for(task.walk.rows(), block / launch.threads_per_line) * task.segments;
-  gpu.launch(row_kernel<V, Packs>, blocks, block, 0, task, launch);
+  const Index in_warps = threads > 32 ? round_up(threads, 32) : std::bit_ceil<std::uint64_t>(threads);
+  // Without sums to share, a line need not fill its warps. Two threads cover a sector.
+  const bool tight = task.program.statistics == 0 && threads > 2 && 8 * threads < 7 * in_warps;
+  launch.threads_per_line = static_cast<int>(tight ? round_up(threads, 2) : in_warps);
+  launch.lines_per_block = (tight ? most_threads : threads > 32 ? in_warps : 128) / launch.threads_per_line;
+  launch.by_line = SmallDivisor(launch.threads_per_line);
+  const unsigned blocks = blocks_for(task.walk.rows(), launch.lines_per_block) * task.segments;
+  gpu.launch(row_kernel<V, Packs>, blocks, launch.lines_per_block * launch.threads_per_line, 0, task, launch);
 }
 
 }  // namespace

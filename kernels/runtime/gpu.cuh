@@ -59,6 +59,17 @@ inline GpuContext& gpu_of(Context& context) { return static_cast<GpuContext&>(co
 /// A grid's x size for `items` at `per_block` each.
 inline unsigned blocks_for(Index items, Index per_block) { return static_cast<unsigned>(ceil_div(items, per_block)); }
 
+/// Divides numbers below 2048 by one from 1 to 1024, in a tenth of the instructions.
+class SmallDivisor {
+ public:
+  SmallDivisor() = default;
+  explicit SmallDivisor(Index divisor) : factor_(static_cast<unsigned>(ceil_div(Index{1} << 31, divisor))) {}
+  __device__ unsigned quotient(unsigned number) const { return __umulhi(2 * number, factor_); }
+
+ private:
+  unsigned factor_ = 0;
+};
+
 /// 16 bytes of values, which one instruction loads or stores.
 template <class T>
 struct alignas(16) Wide {

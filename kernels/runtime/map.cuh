@@ -25,11 +25,11 @@ using Stored = std::conditional_t<std::is_void_v<typename F::Out>, typename F::I
 template <class F>
 constexpr int packs_per_thread = Positional<F> ? 2 : 4;
 
-/// A block covers a stretch of one row, or several short rows whole.
+/// The rows lie end to end in slots, of which each block takes the same number, so that no length leaves threads idle.
 struct Geometry {
-  int row_shift;  ///< log2 of the packs that a block takes from each row.
-  unsigned blocks_per_row;
   Index packs_per_row;
+  Index slots_per_row;  ///< A few more than the packs, so that warps keep to whole sectors.
+  SmallDivisor by_short_row;
   Index first_value;  ///< Of each row.
 };
 
@@ -37,8 +37,10 @@ template <class F, int Width>
 __global__ void __launch_bounds__(threads) map_kernel(const Walk walk, const Geometry geometry, F f) {
   using In = typename F::In;
   constexpr int packs = Width == 1 ? 4 : packs_per_thread<F>;
-  const unsigned first_row = blockIdx.x / geometry.blocks_per_row * (threads * packs >> geometry.row_shift);
-  const Index first_pack = Index{blockIdx.x % geometry.blocks_per_row} << geometry.row_shift;
+  const Index first_slot = Index{blockIdx.x} * threads * packs;
+  const auto first_row = static_cast<unsigned>(first_slot / geometry.slots_per_row);
+  const Index skipped = first_slot - first_row * geometry.slots_per_row;
+  const bool short_rows = geometry.slots_per_row < threads * packs;
 
   Pack<In, Width> loaded[packs];
   unsigned i[packs], j[packs];
@@ -46,9 +48,11 @@ __global__ void __launch_bounds__(threads) map_kernel(const Walk walk, const Geo
   bool inside[packs];
 #pragma unroll
   for (int p = 0; p < packs; ++p) {
-    const int slot = p * threads + threadIdx.x;
-    const unsigned row = first_row + (slot >> geometry.row_shift);
-    const Index pack = first_pack + (slot & ((1 << geometry.row_shift) - 1));
+    const Index slot = skipped + p * threads + threadIdx.x;
+    const unsigned rows_on =
+        short_rows ? geometry.by_short_row.quotient(static_cast<unsigned>(slot)) : slot >= geometry.slots_per_row;
+    const unsigned row = first_row + rows_on;
+    const Index pack = slot - rows_on * geometry.slots_per_row;
     i[p] = walk.size[0] == 1 ? 0 : row / static_cast<unsigned>(walk.size[1]);
     j[p] = row - i[p] * static_cast<unsigned>(walk.size[1]);
     k[p] = geometry.first_value + pack * Width;
@@ -76,11 +80,9 @@ template <int Width, class F>
 void launch(GpuContext& gpu, const Walk& walk, Index first_value, Index packs, const F& f) {
   if (packs == 0) return;
   constexpr int per_block = threads * (Width == 1 ? 4 : packs_per_thread<F>);
-  Geometry geometry{0, 0, packs, first_value};
-  while ((1 << geometry.row_shift) < std::min<Index>(packs, per_block)) ++geometry.row_shift;
-  geometry.blocks_per_row = blocks_for(packs, Index{1} << geometry.row_shift);
-  const unsigned blocks = blocks_for(walk.rows(), per_block >> geometry.row_shift) * geometry.blocks_per_row;
-  gpu.launch(map_kernel<F, Width>, blocks, threads, 0, walk, geometry, f);
+  const Index slots = packs <= 2 ? packs : round_up(packs, packs <= 4 ? 4 : 8);
+  gpu.launch(map_kernel<F, Width>, blocks_for(walk.rows() * slots, per_block), threads, 0, walk,
+             Geometry{packs, slots, SmallDivisor(slots), first_value}, f);
 }
 
 }  // namespace map_detail
