@@ -49,6 +49,12 @@ struct Batch {
         paired(transform.paired()),
         fine(context.table(transform.plan<TwiddleTables<T>>().fine)),
         coarse(context.table(transform.plan<TwiddleTables<T>>().coarse)) {}
+
+  /// Moves on to that batch of the job, where all but the last have `size` rows.
+  void select(Index number, Index size) {
+    first = number * size;
+    count = std::min(size, rows.count() - first);
+  }
 };
 
 /// The `z` of steps.hpp.
@@ -73,6 +79,13 @@ struct BatchRow {
   }
 };
 
+template <class T>
+FRAMEPIPE_HD BatchRow<T> batch_row(const Batch<T>& batch, Index number) {
+  const Row row = batch.rows[batch.first + number];
+  return {batch,     number * batch.pitch,      batch.points,
+          row.piece, row.line / batch.rows.run, static_cast<T>(row.line % batch.rows.run)};
+}
+
 /// The slots of one row that one call of a sweep handles.
 struct Stripe {
   Index row;
@@ -80,6 +93,25 @@ struct Stripe {
   Index end;
   Index step;
 };
+
+/// Calls `store(k, load(k))` for each slot. A GPU thread needs several loads in flight to keep the memory busy.
+template <class Load, class Store>
+FRAMEPIPE_HD void move_slots(Stripe stripe, const Load& load, const Store& store) {
+#ifdef __CUDA_ARCH__
+  constexpr int at_once = 4;
+  for (Index first = stripe.begin; first < stripe.end; first += at_once * stripe.step) {
+    decltype(load(first)) loaded[at_once];
+#pragma unroll
+    for (int i = 0; i < at_once; ++i) loaded[i] = load(min(first + i * stripe.step, stripe.end - 1));
+#pragma unroll
+    for (int i = 0; i < at_once; ++i) {
+      if (first + i * stripe.step < stripe.end) store(first + i * stripe.step, loaded[i]);
+    }
+  }
+#else
+  for (Index k = stripe.begin; k < stripe.end; k += stripe.step) store(k, load(k));
+#endif
+}
 
 template <class T>
 struct ReadSweep {
@@ -92,9 +124,9 @@ struct ReadSweep {
     const Packing packing = from.packing(batch.paired);
     const Complex<T> centre = loading.centred ? segment.middle(packing) : Complex<T>{};
     Complex<T>* slots = batch.slots + stripe.row * batch.pitch;
-    for (Index k = stripe.begin; k < stripe.end; k += stripe.step) {
-      slots[k] = loading.prepared(segment.get(packing, k), centre, k);
-    }
+    move_slots(
+        stripe, [&](Index k) { return segment.get(packing, k); },
+        [&](Index k, Complex<T> x) { slots[k] = loading.prepared(x, centre, k); });
   }
 };
 
@@ -113,17 +145,25 @@ struct WriteSweep {
     const Complex<T>* slots = batch.slots + stripe.row * batch.pitch;
     if (finish == Finish::plain) {
       const Index wrap = rotation > 0 ? batch.points : 0;
-      for (Index k = stripe.begin; k < stripe.end; k += stripe.step) {
-        segment.put(packing, k, slots[k + rotation - (k + rotation >= wrap ? wrap : 0)]);
-      }
-      return;
+      return move_slots(
+          stripe, [&](Index k) { return slots[k + rotation - (k + rotation >= wrap ? wrap : 0)]; },
+          [&](Index k, Complex<T> x) { segment.put(packing, k, x); });
     }
     const auto original = source.template at<Index>(row.line, row.piece);
     Baseline<Complex<T>> baseline;
     if (demean) baseline = {original.middle(Packing::pairs), batch.spare[stripe.row * batch.pitch]};
-    for (Index k = stripe.begin; k < stripe.end; k += stripe.step) {
-      store_slot(segment, packing, finish, baseline.removed_from(original.get(Packing::pairs, k)), k, slots[k]);
-    }
+    struct Slot {
+      Complex<T> original;
+      Complex<T> hilbert;
+    };
+    move_slots(
+        stripe,
+        [&](Index k) {
+          return Slot{original.get(Packing::pairs, k), slots[k]};
+        },
+        [&](Index k, const Slot& x) {
+          store_slot(segment, packing, finish, baseline.removed_from(x.original), k, x.hilbert);
+        });
   }
 };
 
@@ -132,9 +172,7 @@ struct StepSweep {
   Step step;
 
   FRAMEPIPE_HD void operator()(const Batch<T>& batch, Stripe stripe) const {
-    const Row row = batch.rows[batch.first + stripe.row];
-    const BatchRow<T> z{batch,     stripe.row * batch.pitch,  batch.points,
-                        row.piece, row.line / batch.rows.run, static_cast<T>(row.line % batch.rows.run)};
+    const BatchRow<T> z = batch_row(batch, stripe.row);
     for (Index k = stripe.begin; k < stripe.end; k += stripe.step) step(z, k);
   }
 };
@@ -166,16 +204,6 @@ struct BatchTile {
   template <class Step>
   void each(Index count, const Step& step) {
     device.sweep(batch, count, false, StepSweep<T, Step>{step});
-  }
-
-  /// Runs the job on some batches of `rows` rows.
-  template <class AnyJob>
-  void run(const AnyJob& job, Index rows, Range batches) {
-    for (Index number = batches.begin; number < batches.end; ++number) {
-      batch.first = number * rows;
-      batch.count = std::min(rows, job.rows.count() - batch.first);
-      job.run(*this);
-    }
   }
 };
 

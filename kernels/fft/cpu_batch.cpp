@@ -70,7 +70,10 @@ void run_with_fftw(Context& context, const Transform& transform, const Job<T>& j
           BatchTile<T, CpuDevice<T>> tile{batch, {transform, own + slots}};
           tile.batch.slots = own;
           tile.batch.sums = own + 2 * slots;
-          tile.run(any, rows, batches);
+          for (Index number = batches.begin; number < batches.end; ++number) {
+            tile.batch.select(number, rows);
+            any.run(tile);
+          }
         });
       },
       job);

@@ -93,9 +93,9 @@ class PlanCache {
     Plan& plan = made.emplace_back(shape);
     long long points = shape.points;
     check(library().cufftSetAutoAllocation(plan.handle, 0), shape);
-    check(library().cufftMakePlanMany64(plan.handle, 1, &points, &points, 1, shape.pitch, &points, 1, shape.pitch,
-                                        shape.precision == Scalar::f32 ? CUFFT_C2C : CUFFT_Z2Z, shape.rows,
-                                        &plan.work_bytes),
+    check(library().cufftMakePlanMany64(plan.handle, 1, &points, &points, 1, shape.in_pitch, &points, 1,
+                                        shape.out_pitch, shape.precision == Scalar::f32 ? CUFFT_C2C : CUFFT_Z2Z,
+                                        shape.rows, &plan.work_bytes),
           shape);
     check(library().cufftSetStream(plan.handle, gpu.stream()), shape);
     plans_.splice(plans_.begin(), made);
@@ -109,16 +109,15 @@ class PlanCache {
 
 }  // namespace
 
-void cufft_in_place(GpuContext& gpu, const CufftShape& shape, void* data, bool inverse) {
+void queue_cufft(GpuContext& gpu, const CufftShape& shape, void* in, void* out, bool inverse) {
   const Plan& plan = gpu.cache<PlanCache>().get(gpu, shape);
   const ScratchScope scope(gpu);
   check(library().cufftSetWorkArea(plan.handle, gpu.scratch<std::byte>(static_cast<Index>(plan.work_bytes))), shape);
   const int direction = inverse ? CUFFT_INVERSE : CUFFT_FORWARD;
-  auto* singles = static_cast<cufftComplex*>(data);
-  auto* doubles = static_cast<cufftDoubleComplex*>(data);
-  check(shape.precision == Scalar::f32 ? library().cufftExecC2C(plan.handle, singles, singles, direction)
-                                       : library().cufftExecZ2Z(plan.handle, doubles, doubles, direction),
-        shape);
+  const auto execute = [&]<class Value>(cufftResult (*function)(cufftHandle, Value*, Value*, int)) {
+    check(function(plan.handle, static_cast<Value*>(in), static_cast<Value*>(out), direction), shape);
+  };
+  shape.precision == Scalar::f32 ? execute(library().cufftExecC2C) : execute(library().cufftExecZ2Z);
 }
 
 }  // namespace framepipe::fft

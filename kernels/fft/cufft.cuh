@@ -9,12 +9,14 @@ namespace framepipe::fft {
 struct CufftShape {
   Scalar precision;
   Index points;
-  Index pitch;
+  Index in_pitch;
+  Index out_pitch;
   Index rows;
   bool operator==(const CufftShape&) const = default;
 };
 
-/// Queues complex transforms in place, without scaling. The work area comes from the context's scratch.
-void cufft_in_place(GpuContext& gpu, const CufftShape& shape, void* data, bool inverse);
+/// Queues complex transforms, without scaling. `in` is either `out`, or apart from it and then left as it is. The work
+/// area comes from the context's scratch.
+void queue_cufft(GpuContext& gpu, const CufftShape& shape, void* in, void* out, bool inverse);
 
 }  // namespace framepipe::fft

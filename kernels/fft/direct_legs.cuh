@@ -12,6 +12,19 @@ __device__ inline Complex<float> load(const Complex<float>* address) {
   return {value.x, value.y};
 }
 
+/// Multiplies the first `count` values by the powers of a twiddle, whose powers 1, 2, 4 and so on lie `stride` apart.
+/// The others are products of those: loading them all would double the traffic of a pass.
+template <bool inverse, int count, int R>
+__device__ __forceinline__ void apply_twiddles(Complex<float> (&v)[R], const Complex<float>* powers, int stride) {
+  Complex<float> w[count];
+#pragma unroll
+  for (int r = 1; r < count; ++r) {
+    const int bit = r >= 16 ? 4 : r >= 8 ? 3 : r >= 4 ? 2 : r >= 2 ? 1 : 0;
+    w[r] = r == 1 << bit ? load(powers + bit * stride) : w[1 << bit] * w[r - (1 << bit)];
+    v[r] = v[r] * (inverse ? conjugate(w[r]) : w[r]);
+  }
+}
+
 /// The legs of one first-pass butterfly, in a segment whose slots are aligned 8-byte values.
 class DirectLegs {
  public:

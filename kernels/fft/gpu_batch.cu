@@ -38,7 +38,118 @@ struct GpuDevice {
   }
 
   void transform(const Batch<T>& batch, bool inverse) const {
-    cufft_in_place(gpu, {type_of<T>.scalar, batch.points, batch.pitch, batch.count}, batch.slots, inverse);
+    queue_cufft(gpu, {type_of<T>.scalar, batch.points, batch.pitch, batch.pitch, batch.count}, batch.slots, batch.slots,
+                inverse);
+  }
+};
+
+/// Untangles, detects and writes the bins of a spectrum. With pairs, slot k stands for its mirror too.
+template <class T>
+struct SpectrumSweep {
+  Segments<T> to;
+  Index rotation;
+  Detect<T> detect;
+
+  __device__ void operator()(const Batch<T>& batch, Stripe stripe) const {
+    const Row row = batch.rows[batch.first + stripe.row];
+    const auto segment = to.template at<Index>(row.line, row.piece);
+    const BatchRow<T> z = batch_row(batch, stripe.row);
+    const auto put = [&](Index k, Complex<T> bin) {
+      segment.put(to.packing(false), k, to.complex ? bin : Complex<T>{detect.of(bin), 0});
+    };
+    if (!batch.paired) {
+      return move_slots(
+          stripe, [&](Index k) { return z[k + rotation - (k + rotation >= z.points ? z.points : 0)]; }, put);
+    }
+    move_slots(
+        stripe, [&](Index k) { return untangled(z, k); },
+        [&](Index k, const BinPair<Complex<T>>& bins) {
+          put(k, bins.low);
+          put(z.points - k, bins.high);
+        });
+  }
+};
+
+/// Reads and tangles the half spectrum of a real line in pairs.
+template <class T>
+struct TangleSweep {
+  Segments<T> from;
+  T scale;
+
+  __device__ void operator()(const Batch<T>& batch, Stripe stripe) const {
+    const Row row = batch.rows[batch.first + stripe.row];
+    const auto segment = from.template at<Index>(row.line, row.piece);
+    const BatchRow<T> z = batch_row(batch, stripe.row);
+    const auto get = [&](Index k) { return segment.get(Packing::complex, k) * scale; };
+    move_slots(
+        stripe,
+        [&](Index k) {
+          return BinPair<Complex<T>>{get(k), get(z.points - k)};
+        },
+        [&](Index k, const BinPair<Complex<T>>& bins) { tangle(z, k, bins.low, bins.high); });
+  }
+};
+
+/// Here every sweep is a trip through memory, so this tile joins those that it can and lets cuFFT do others.
+template <class T>
+class CufftTile : public BatchTile<T, GpuDevice<T>> {
+  using Base = BatchTile<T, GpuDevice<T>>;
+
+ public:
+  using Base::batch;
+  using Base::device;
+  using Base::paired;
+  using Base::points;
+
+  explicit CufftTile(const Base& tile) : Base(tile) {}
+
+  void forward(const Segments<T>& from, const Loading<T>& loading) {
+    const bool as_stored = !loading.centred && !loading.sign && loading.weights == nullptr;
+    const Index pitch = as_stored ? pitch_of(from) : 0;
+    if (pitch == 0) return Base::forward(from, loading);
+    queue_cufft(device.gpu, shape(pitch, batch.pitch), from.lines.line(batch.first), batch.slots, false);
+  }
+
+  void backward(const Segments<T>& to, Finish finish, const Segments<T>& source, bool demean) {
+    const Index pitch = finish == Finish::plain ? pitch_of(to) : 0;
+    if (pitch == 0) return Base::backward(to, finish, source, demean);
+    queue_cufft(device.gpu, shape(batch.pitch, pitch), batch.slots, to.lines.line(batch.first), true);
+  }
+
+  template <class AnyJob>
+  void run(const AnyJob& job) {
+    job.run(*this);
+  }
+
+  void run(const SpectrumJob<T>& job) {
+    forward(job.in, job.loading);
+    device.sweep(batch, paired() ? points() / 2 + 1 : job.out.used, job.out.columns(),
+                 SpectrumSweep<T>{job.out, job.rotation, job.detect});
+  }
+
+  void run(const InverseJob<T>& job) {
+    if (!paired()) return job.run(*this);
+    device.sweep(batch, points() / 2 + 1, job.in.columns(), TangleSweep<T>{job.in, job.scale});
+    backward(job.out, Finish::plain, job.in, false);
+  }
+
+ private:
+  CufftShape shape(Index in_pitch, Index out_pitch) const {
+    return {type_of<T>.scalar, points(), in_pitch, out_pitch, batch.count};
+  }
+
+  /// The slots from line to line, if the segments are whole lines that cuFFT can take as its rows; else 0.
+  Index pitch_of(const Segments<T>& segments) const {
+    const Lines<T>& lines = segments.lines;
+    const Index size = paired() ? 2 * points() : points();
+    const bool whole = points() > 1 && batch.rows.pieces == 1 && segments.count == 1 && segments.first == 0 &&
+                       segments.used == size && lines.length >= size;
+    const bool slots = segments.complex != paired() && lines.point_stride == segments.parts() &&
+                       reinterpret_cast<std::uintptr_t>(lines.data) % sizeof(Complex<T>) == 0;
+    if (!whole || !slots) return 0;
+    if (lines.count() == 1) return points();
+    const bool even = lines.outer == 1 || lines.outer_stride == lines.inner * lines.inner_stride;
+    return even && lines.inner_stride % 2 == 0 && lines.inner_stride >= 2 * points() ? lines.inner_stride / 2 : 0;
   }
 };
 
@@ -49,10 +160,13 @@ void run_with_cufft(Context& context, const Transform& transform, const Job<T>& 
   std::visit(
       [&](const auto& any) {
         const Index rows = batch_rows(Backend::cuda, transform, any.rows.count());
-        BatchTile<T, GpuDevice<T>> tile{{context, transform, any.rows}, {gpu_of(context)}};
+        CufftTile<T> tile({{context, transform, any.rows}, {gpu_of(context)}});
         tile.batch.slots = context.scratch<Complex<T>>(rows * tile.batch.pitch);
         if (any.sums) tile.batch.sums = context.scratch<Complex<T>>(rows * tile.batch.pitch);
-        tile.run(any, rows, {0, ceil_div(any.rows.count(), rows)});
+        for (Index number = 0; number < ceil_div(any.rows.count(), rows); ++number) {
+          tile.batch.select(number, rows);
+          tile.run(any);
+        }
       },
       job);
 }

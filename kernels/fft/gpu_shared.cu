@@ -3,8 +3,10 @@
 #include <array>
 #include <bit>
 #include <climits>
+#include <stdexcept>
 
 #include "kernels/fft/layout.hpp"
+#include "kernels/fft/residue_job.hpp"
 #include "kernels/fft/shared_tile.cuh"
 #include "kernels/fft/tiles.hpp"
 #include "kernels/runtime/gpu.cuh"
@@ -141,6 +143,18 @@ bool launch(GpuContext& gpu, SharedShape shape, const AnyJob& job) {
 bool run_in_shared_memory(Context& context, const Transform& transform, const Job<float>& job) {
   const SharedShape shape = shape_of(context, transform, transform.plan<SharedPlan>());
   return std::visit([&](const auto& any) { return launch(gpu_of(context), shape, any); }, job);
+}
+
+bool row_fits_shared_memory(Context& context, const Transform& transform) {
+  // Rows that are short enough to share a block fit any GPU.
+  const Index slots = transform.plan<SharedPlan>().layout.slots + 2 * banks;
+  return slots * transform.slot_bytes() <= gpu_of(context).properties().shared_bytes_per_block;
+}
+
+void run_in_shared_memory(Context& context, const Transform& transform, const ResidueJob& job) {
+  if (!launch(gpu_of(context), shape_of(context, transform, transform.plan<SharedPlan>()), job)) {
+    throw std::logic_error("a row of residues does not fit in shared memory");
+  }
 }
 
 }  // namespace framepipe::fft

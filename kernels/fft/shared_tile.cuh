@@ -165,17 +165,9 @@ class SharedTile {
     synchronize();
   }
 
-  /// Other powers are products of at most four loaded ones: loading them all would double the traffic of a pass.
   template <bool inverse, int R>
   __device__ __forceinline__ static void twiddle(Value (&v)[R], const SharedPass& pass, int butterfly) {
-    if (pass.twiddles == nullptr) return;
-    Value w[R];
-#pragma unroll
-    for (int r = 1; r < R; ++r) {
-      const int bit = r >= 8 ? 3 : r >= 4 ? 2 : r >= 2 ? 1 : 0;
-      w[r] = r == 1 << bit ? load(pass.twiddles + bit * pass.butterflies + butterfly) : w[1 << bit] * w[r - (1 << bit)];
-      v[r] = v[r] * (inverse ? conjugate(w[r]) : w[r]);
-    }
+    if (pass.twiddles != nullptr) apply_twiddles<inverse, R>(v, pass.twiddles + butterfly, pass.butterflies);
   }
 
   template <bool inverse, int R>

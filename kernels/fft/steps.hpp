@@ -212,6 +212,8 @@ struct Detect {
     FRAMEPIPE_HD Complex<T> operator()(Complex<T> x, int /*lane*/) const { return {modulus(x), 0}; }
   };
 
+  FRAMEPIPE_HD T of(Complex<T> x) const { return root ? modulus(x) : squared(x); }
+
   template <class Z, class I>
   FRAMEPIPE_HD void operator()(const Z& z, I k) const {
     z[k].re = root ? z.map(z[k], Modulus{}).re : squared(z[k]);

@@ -1,4 +1,4 @@
-// The four kinds of tile that `Transform` chooses from, and the sizes that they and its scratch estimate agree on.
+// The kinds of tile that `Transform` chooses from, and the sizes that they and its scratch estimate agree on.
 #pragma once
 
 #include "base/function_ref.hpp"
@@ -12,6 +12,13 @@ Index lane_count();
 
 /// float32 at smooth sizes, in shared memory. Returns false if this GPU has too little of it.
 bool run_in_shared_memory(Context& context, const Transform& transform, const Job<float>& job);
+inline constexpr Index most_shared_points = 16384;
+
+/// Longer filters at such sizes, with a pass through memory either side. Returns false if the size does not divide so.
+bool run_by_residues(Context& context, const Transform& transform, const FilterJob<float>& job);
+struct ResidueJob;
+bool row_fits_shared_memory(Context& context, const Transform& transform);
+void run_in_shared_memory(Context& context, const Transform& transform, const ResidueJob& job);
 
 /// Any size and precision.
 template <class T>
@@ -21,7 +28,7 @@ void run_with_cufft(Context& context, const Transform& transform, const Job<T>& 
 
 /// The slots from one row of a library's batch to the next: room for a Nyquist bin, and aligned.
 inline Index batch_pitch(const Transform& transform) { return round_up(transform.points() + 1, 4); }
-/// The rows in such a batch, which should stay in cache from step to step.
+/// The rows in such a batch. A CPU's stays in cache from step to step; a GPU's outlasts the gaps between its kernels.
 Index batch_rows(Backend backend, const Transform& transform, Index rows);
 
 /// The CPU threads that share a job. Small jobs get one, since the engine already runs many of those at once.

@@ -11,20 +11,19 @@ namespace framepipe::fft {
 namespace {
 
 constexpr Index most_lane_points = 32768;
-constexpr Index most_shared_points = 16384;
 /// Eight real or four complex columns of a transform of this size fit in a block's shared memory.
 constexpr Index most_shared_column_size = 2048;
-/// Beyond this a batch has too few rows to read columns in whole memory sectors.
-constexpr Index most_batch_column_points = 65536;
 /// Above this prime factor, the libraries turn to convolutions of up to four times the length.
 constexpr Index largest_library_radix = 127;
 
 }  // namespace
 
 Index batch_rows(Backend backend, const Transform& transform, Index rows) {
-  const Index bytes = backend == Backend::cuda ? Index{16} << 20 : Index{256} << 10;
+  const Index bytes = backend == Backend::cuda ? Index{256} << 20 : Index{256} << 10;
   const Index fitting = bytes / (batch_pitch(transform) * transform.slot_bytes());
-  return std::clamp<Index>(fitting > 8 ? round_up(fitting, 8) : fitting, 1, std::max<Index>(rows, 1));
+  // Eight columns fill a sector of the GPU's memory.
+  const Index wanted = fitting > 8 || backend == Backend::cuda ? round_up(std::max<Index>(fitting, 1), 8) : fitting;
+  return std::clamp<Index>(wanted, 1, std::max<Index>(rows, 1));
 }
 
 Index worker_count(const Transform& transform, Index rows, bool sums) {
@@ -46,6 +45,14 @@ bool Transform::has_own_kernels(Index most_points) const {
 
 bool Transform::suits_lanes(Index rows) const { return has_own_kernels(most_lane_points) && 3 * rows >= lane_count(); }
 
+#if FRAMEPIPE_CUDA
+bool Transform::run_with_own_gpu_kernels(Context& context, const Job<float>& job) const {
+  if (has_own_kernels(most_shared_points) && run_in_shared_memory(context, *this, job)) return true;
+  const auto* filter = std::get_if<FilterJob<float>>(&job);
+  return filter != nullptr && is_smooth(size_) && run_by_residues(context, *this, *filter);
+}
+#endif
+
 template <class T>
 void Transform::run(Context& context, const Job<T>& job) const {
   const Rows rows = std::visit([](const auto& any) { return any.rows; }, job);
@@ -55,10 +62,7 @@ void Transform::run(Context& context, const Job<T>& job) const {
     // The lanes of a correlation must share their reference.
     const Index together = std::holds_alternative<CorrelationJob<T>>(job) ? rows.run : rows.count();
     if (context.backend() == Backend::cpu && suits_lanes(together)) return run_on_lanes(context, *this, job);
-    if (FRAMEPIPE_ON_BACKEND(context, false,
-                             has_own_kernels(most_shared_points) && run_in_shared_memory(context, *this, job))) {
-      return;
-    }
+    if (FRAMEPIPE_ON_BACKEND(context, false, run_with_own_gpu_kernels(context, job))) return;
   }
   FRAMEPIPE_ON_BACKEND(context, run_with_fftw(context, *this, job), run_with_cufft(context, *this, job));
 }
@@ -79,9 +83,9 @@ Index Transform::scratch_bytes(Backend backend, Index rows, bool sums) const {
 }
 
 Index Transform::fewest_columns(Backend backend) const {
-  const bool columns = backend == Backend::cpu               ? has_own_kernels(most_lane_points)
-                       : has_own_kernels(most_shared_points) ? size_ <= most_shared_column_size
-                                                             : points() <= most_batch_column_points;
+  const bool columns = backend == Backend::cpu
+                           ? has_own_kernels(most_lane_points)
+                           : !has_own_kernels(most_shared_points) || size_ <= most_shared_column_size;
   return columns ? 16 : LineOperation::rows_only;
 }
 

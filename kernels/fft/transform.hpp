@@ -44,6 +44,8 @@ class Transform {
  private:
   bool has_own_kernels(Index most_points) const;
   bool suits_lanes(Index rows) const;
+  /// Returns false if the job is for cuFFT.
+  bool run_with_own_gpu_kernels(Context& context, const Job<float>& job) const;
 
   Index size_;
   Type type_;

@@ -13,6 +13,14 @@
 namespace framepipe {
 namespace {
 
+/// Exactly so, as the indices are that `select` lists on an axis without a rate.
+bool evenly_spaced(const std::vector<double>& coordinates) {
+  for (std::size_t i = 2; i < coordinates.size(); ++i) {
+    if (coordinates[i] - coordinates[i - 1] != coordinates[1] - coordinates[0]) return false;
+  }
+  return true;
+}
+
 /// Turns an axis into the frequencies of `size` points, of which bin `first` comes first.
 void make_frequencies(Axis& axis, Index size, Index first) {
   if (axis.step) axis.step = 1 / (static_cast<double>(size) * *axis.step);
@@ -36,7 +44,7 @@ class Fft final : public Stage {
     if (shift_ && !array.type.complex) {
       throw OptionError("shift", "real data gives no negative frequencies, so there is nothing to shift; leave it out");
     }
-    if (!chain.signal().axes[along_].coordinates.empty()) chain.step(along_);  // Refuses uneven points.
+    if (!evenly_spaced(chain.signal().axes[along_].coordinates)) chain.step(along_);  // Refuses uneven points.
     const Index size = size_ ? chain.points("size", *size_, along_) : array.shape[along_];
     chain.add(spectrum(array, along_, size, shift_));
     chain.signal().unit.clear();

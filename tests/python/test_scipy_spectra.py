@@ -41,6 +41,11 @@ class Trial:
         self.check(stage, {**options, "along": self.along}, np.apply_along_axis(on_line, self.axis, self.x))
 
 
+def test_fft_of_a_selection_needs_no_rate(tmp_path):
+    x = random_array(1, 3, 40)
+    assert_close(run_stages(tmp_path, x, [{"select": {"start": 1, "step": 2}}, "fft"]), fft.rfft(x[..., 1::2]), 2e-6)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_fft(tmp_path, seed):
     trial = Trial(tmp_path, seed)

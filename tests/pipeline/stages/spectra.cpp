@@ -272,6 +272,53 @@ BACKEND_TEST("transforms are right at every mix of radices") {
   }
 }
 
+BACKEND_TEST("lines beyond one tile are right at every radix of the outer pass") {
+  // 8, 10, 16 and 20 times a tile; then sizes for a library, since they have no such factor or a larger prime.
+  for (const Index size : {8 * 6561, 10 * 5625, 65536, 60000, 4 * 19683, 7 * 4096}) {
+    const Array x = random_array({1, size == 60000 ? 17 : 2, size});
+    const std::vector<std::pair<const char*, Array>> wanted{{"analytic", each_vector(x, hilbert(0, false))},
+                                                            {"fft", each_vector(x, fft(0, Data::real))},
+                                                            {"whiten low=20.01 high=600", each_vector(x, whitened)}};
+    for (const auto& [stage, want] : wanted) {
+      for (const Order& order : {all_roles, time_major}) {
+        INFO(std::string(stage), " on ", size, " samples");
+        CHECK(relative_error(run_stages(stage, x, {.backend = backend, .order = order}).array, want) < 5e-6);
+      }
+    }
+  }
+}
+
+BACKEND_TEST("long transforms absorb their neighbours and take any rule") {
+  const std::string long_taps = listed(taps_of(20001, true), true);
+  const std::string fan_speeds = "fk_filter velocities=[0.2,0.5,2,4]";
+  const std::vector<std::pair<std::string, Shape>> chains{{"demean envelope", {2, 17, 40000}},
+                                                          {"demean analytic", {1, 3, 65536}},
+                                                          {"envelope", {1, 17, 20011}},
+                                                          {"envelope pad=999", {1, 3, 47001}},
+                                                          {"sign taper whiten low=20 high=400", {1, 17, 36000}},
+                                                          {"taper fft abs", {1, 17, 36000}},
+                                                          {"fft power", {3, 2, 36001}},
+                                                          {"analytic fft shift=true", {1, 17, 20000}},
+                                                          {"split size=33000 overlap=999 fft", {2, 3, 100000}},
+                                                          {"matched_filter template=" + long_taps, {1, 17, 150000}},
+                                                          {"analytic fir taps=" + long_taps, {1, 2, 150000}},
+                                                          {fan_speeds, {2, 17, 36000}},
+                                                          {fan_speeds, {2, 4096, 34}},
+                                                          {fan_speeds + " reject=true", {2, 20000, 34}}};
+  for (const auto& [chain, shape] : chains) {
+    Array x = random_array(shape);
+    for (Value& value : x.values) value = static_cast<float>(value.real() + 0.5);
+    const Array want = run_stages(chain, x, {.precision = Scalar::f64, .fusion = false}).array;
+    for (const RunSetup& setup :
+         {RunSetup{backend}, RunSetup{backend, Scalar::f32, time_major},
+          RunSetup{backend, Scalar::f32, all_roles, 16 << 20}, RunSetup{backend, Scalar::f64}}) {
+      const Outcome got = run_stages(chain, x, setup);
+      INFO(chain.substr(0, 50), "\n", got.plan);
+      CHECK(relative_error(got.array, want) < (setup.precision == Scalar::f32 ? 5e-6 : 1e-12));
+    }
+  }
+}
+
 BACKEND_TEST("a matched filter leaves no ghost at the line's end") {
   Array x({1, 1, 8});
   x.values[0] = x.values[1] = 1;
@@ -406,6 +453,7 @@ TEST_CASE("impossible transforms are refused with their numbers") {
   refused("correlate reference=3 max_lag=5", "from 0 to 2");
   refused("correlate reference=0 max_lag=100", "at most 99");
   refused("fk_filter velocities=[4,3,2,1]", "rising order");
+  refused("select indices=[0,1,5] fft", "rate along sample");
   refused("fft analytic", "real data");
 }
 
