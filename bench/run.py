@@ -3,16 +3,19 @@
 import argparse
 import json
 import os
+import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import files
+import profiles
 import resident
 import tables
 from cases import CASES
 
-PARTS = ("gpu", "cpu", "files", "layouts", "sweep")
+PARTS = ("gpu", "cpu", "files", "layouts", "sweep", "profile")
 
 
 def arguments() -> argparse.Namespace:
@@ -51,6 +54,12 @@ def main() -> None:
             with tempfile.TemporaryDirectory(dir=options.data) as folder:
                 results = files.measure(program, Path(folder), gpu)
             publish(part, tables.files(results))
+        elif part == "profile":
+            if shutil.which("ncu") is None:
+                print("No profile, since Nsight Compute (ncu) is not installed.", file=sys.stderr)
+            else:
+                publish(part, tables.profile(profiles.measure(program, options.output)))
+            continue
         else:
             words = ["cuda" if gpu else "cpu", "28" if gpu else "24"] if part == "sweep" else []
             publish(part, subprocess.check_output([options.build / f"framepipe_{part}", *words], text=True))

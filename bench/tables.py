@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from profiles import UNITS
 from resident import Result
 
 Results = dict[str, dict[str, Result]]
@@ -26,6 +27,10 @@ def _speed_up(results: dict[str, Result], peer: str) -> float:
 def _table(header: list[str], rows: list[list[str]]) -> str:
     lines = [header, ["---"] * len(header), *(row + [""] * (len(header) - len(row)) for row in rows)]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def profile(rows: list[list[str]]) -> str:
+    return _table(["Config", "Step", "ms", *(f"{unit}, % of peak" for unit in UNITS)], rows)
 
 
 def resident(cases: Results) -> str:
