@@ -16,6 +16,7 @@ __device__ inline Complex<float> load(const Complex<float>* address) {
 /// The others are products of those: loading them all would double the traffic of a pass.
 template <bool inverse, int count, int R>
 __device__ __forceinline__ void apply_twiddles(Complex<float> (&v)[R], const Complex<float>* powers, int stride) {
+  static_assert(count <= 32);
   Complex<float> w[count];
 #pragma unroll
   for (int r = 1; r < count; ++r) {

@@ -130,19 +130,19 @@ __global__ void __launch_bounds__(threads) last_pass(const __grid_constant__ Out
   }
 }
 
-struct Radices {
+struct OuterKernels {
   int radix;
   void (*first)(OuterPass);
   void (*last)(OuterPass);
 };
 
 template <bool real, int... R>
-std::vector<Radices> kernels_for() {
+std::vector<OuterKernels> kernels_for() {
   return {{R, first_pass<R, real>, last_pass<R, real>}...};
 }
 
 struct ResiduePlan {
-  Radices kernels{};
+  OuterKernels kernels{};
   std::optional<Transform> inner;  ///< None if no radix suits the size.
   Table<Value> twiddles;
 
@@ -150,7 +150,7 @@ struct ResiduePlan {
     const bool real = transform.paired();
     const Index size = transform.size();
     double least = 0;
-    for (const Radices& option : real ? kernels_for<true, 8, 10, 16, 20>() : kernels_for<false, 8, 10, 16, 20>()) {
+    for (const OuterKernels& option : real ? kernels_for<true, 8, 10, 16, 20>() : kernels_for<false, 8, 10, 16, 20>()) {
       if (size % option.radix != 0 || size / option.radix > most_shared_points) continue;
       const double cost = residue_count(option.radix, real) * transform_cost(size / option.radix, true);
       if (kernels.radix == 0 || cost < least) std::tie(kernels, least) = std::pair{option, cost};

@@ -69,7 +69,7 @@ struct FilterJob {
   Rows rows;
   Segments<T> in;
   Segments<T> out;
-  Loading<T> loading{};  ///< `centred` is for the Hilbert rule only, and removes the mean.
+  Loading<T> loading{};  ///< With the Hilbert rule, `centred` removes the whole mean.
   Finish finish = Finish::plain;
   Rule rule = Rule::gain;
   GainRule<T> gain{};

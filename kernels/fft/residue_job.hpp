@@ -31,13 +31,14 @@ struct ResidueJob {
     }
   };
 
-  template <class Rule>
+  template <class AnyRule>
   struct Apply {
     const ResidueJob& job;
-    Rule rule;
+    AnyRule rule;
 
     template <class Z>
     FRAMEPIPE_HD void operator()(const Z& z, int j) const {
+      if (z.piece == job.rows.none().piece) return;  // It only fills the last block, and has no bins.
       const WholeRow row{job.radix * z.points, static_cast<float>((job.first + z.run) % job.whole.rows.run)};
       z[j] = rule(row, z[j], static_cast<int>(z.piece) + job.radix * j);
     }

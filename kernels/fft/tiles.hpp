@@ -16,6 +16,7 @@ inline constexpr Index most_shared_points = 16384;
 
 /// Longer filters at such sizes, with a pass through memory either side. Returns false if the size does not divide so.
 bool run_by_residues(Context& context, const Transform& transform, const FilterJob<float>& job);
+inline constexpr Index most_residue_size = 20 * most_shared_points;
 struct ResidueJob;
 bool row_fits_shared_memory(Context& context, const Transform& transform);
 void run_in_shared_memory(Context& context, const Transform& transform, const ResidueJob& job);

@@ -13,17 +13,25 @@ namespace {
 constexpr Index most_lane_points = 32768;
 /// Eight real or four complex columns of a transform of this size fit in a block's shared memory.
 constexpr Index most_shared_column_size = 2048;
+/// Beyond this a batch has too few rows to read columns in whole memory sectors.
+constexpr Index most_batch_column_points = 262144;
 /// Above this prime factor, the libraries turn to convolutions of up to four times the length.
 constexpr Index largest_library_radix = 127;
+
+/// The work area of a library, in batches.
+Index library_copies(const Transform& transform) {
+  return is_smooth(transform.points(), largest_library_radix) ? 1 : 8;
+}
 
 }  // namespace
 
 Index batch_rows(Backend backend, const Transform& transform, Index rows) {
-  const Index bytes = backend == Backend::cuda ? Index{256} << 20 : Index{256} << 10;
-  const Index fitting = bytes / (batch_pitch(transform) * transform.slot_bytes());
-  // Eight columns fill a sector of the GPU's memory.
-  const Index wanted = fitting > 8 || backend == Backend::cuda ? round_up(std::max<Index>(fitting, 1), 8) : fitting;
-  return std::clamp<Index>(wanted, 1, std::max<Index>(rows, 1));
+  const Index row_bytes = batch_pitch(transform) * transform.slot_bytes();
+  // On a GPU, larger is faster; but with its work area, a batch stays a small part of what the block needs anyway.
+  const Index share = rows * row_bytes / (4 + 4 * library_copies(transform));
+  const Index bytes = backend == Backend::cuda ? std::clamp(share, Index{16} << 20, Index{256} << 20) : 256 << 10;
+  const Index fitting = bytes / row_bytes;
+  return std::clamp<Index>(fitting > 8 ? round_up(fitting, 8) : fitting, 1, std::max<Index>(rows, 1));
 }
 
 Index worker_count(const Transform& transform, Index rows, bool sums) {
@@ -72,20 +80,19 @@ template void Transform::run(Context&, const Job<double>&) const;
 Index Transform::scratch_bytes(Backend backend, Index rows, bool sums) const {
   const Index row_bytes = batch_pitch(*this) * slot_bytes();
   const Index batch_bytes = batch_rows(backend, *this, rows) * row_bytes;
-  const Index library_copies = is_smooth(points(), largest_library_radix) ? 1 : 8;
   const Index sum_copies = sums ? 1 : 0;
-  if (backend == Backend::cuda) return (1 + sum_copies + library_copies) * batch_bytes;
+  if (backend == Backend::cuda) return (1 + sum_copies + library_copies(*this)) * batch_bytes;
 
-  Index tile_bytes = (2 + sum_copies) * batch_bytes + library_copies * row_bytes;
+  Index tile_bytes = (2 + sum_copies) * batch_bytes + library_copies(*this) * row_bytes;
   // Padding takes a tile to less than 1.5 slots a point.
   if (suits_lanes(rows)) tile_bytes = std::max(tile_bytes, (3 + 2 * sum_copies) * lane_count() * row_bytes / 2);
   return worker_count(*this, rows, sums) * tile_bytes;
 }
 
 Index Transform::fewest_columns(Backend backend) const {
-  const bool columns = backend == Backend::cpu
-                           ? has_own_kernels(most_lane_points)
-                           : !has_own_kernels(most_shared_points) || size_ <= most_shared_column_size;
+  const bool columns = backend == Backend::cpu               ? has_own_kernels(most_lane_points)
+                       : has_own_kernels(most_shared_points) ? size_ <= most_shared_column_size
+                                                             : points() <= most_batch_column_points;
   return columns ? 16 : LineOperation::rows_only;
 }
 

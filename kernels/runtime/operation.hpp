@@ -61,6 +61,7 @@ class Observer {
  public:
   virtual ~Observer() = default;
   virtual void observe(Context& context, const View& block) = 0;
+  /// Called once.
   virtual std::vector<SideArray> finish() = 0;
   /// The most host memory that it will hold on the way to its side arrays, as far as it knows by now.
   virtual Index peak_bytes() const = 0;

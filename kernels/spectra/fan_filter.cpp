@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "kernels/copy/copy.hpp"
-#include "kernels/levels/levels.hpp"
+#include "kernels/levels/operation.hpp"
 #include "kernels/missing/missing.hpp"
 #include "kernels/spectra/gap_mask.hpp"
 #include "kernels/spectra/spectra.hpp"
@@ -176,7 +176,7 @@ class FanFilter final : public Operation {
  private:
   Type bin_type() const { return input().type.as_complex(); }
   Index frames_at_once(Backend backend) const {
-    const Index bytes = backend == Backend::cuda ? Index{256} << 20 : Index{512} << 10;
+    const Index bytes = backend == Backend::cuda ? Index{64} << 20 : Index{512} << 10;
     return std::max<Index>(1, bytes / (input().shape.vector * steps_->along().bins() * bin_type().bytes()));
   }
 
@@ -188,7 +188,11 @@ class FanFilter final : public Operation {
 
 std::shared_ptr<const Operation> fan_filter(const ArrayInfo& array, const std::array<double, 4>& speeds, bool reject) {
   // One vector has only wavenumber 0, which no fan includes.
-  if (array.shape.vector == 1) return gain(array, Role::sample, {reject ? 1.0 : 0.0}, {0});
+  if (array.shape.vector == 1) {
+    const levels::Level all_or_nothing{.kind = reject ? levels::Kind::scale : levels::Kind::clip,
+                                       .a = reject ? 1. : 0.};
+    return std::make_shared<levels::LevelOperation>("fk_filter", array, array, std::vector{all_or_nothing});
+  }
   return fft::make_in_precision<fft::FanFilter>(array, speeds, reject);
 }
 

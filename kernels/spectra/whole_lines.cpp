@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "kernels/fft/layout.hpp"
+#include "kernels/fft/tiles.hpp"
 #include "kernels/spectra/prelude.hpp"
 #include "kernels/spectra/spectra.hpp"
 #include "kernels/spectra/transforming.hpp"
@@ -99,7 +100,9 @@ class Whiten final : public TransformOperation {
 Index hilbert_size(Index length, Index period) {
   constexpr Index longest_response = Index{1} << 20;  // Beyond this its table would cost more than it saves.
   const bool paired = period % 2 == 0 && period >= 4;
-  if (paired && (is_smooth(period) ? period <= 4 * length : length > longest_response)) return period;
+  // A library takes the longest lines at either size, and it is also quick with the primes up to 13.
+  const bool quick = is_smooth(period, 2 * length > most_residue_size ? 13 : 5);
+  if (paired && (quick ? period <= 4 * length : length > longest_response)) return period;
   return fast_size(2 * length - 1, false);
 }
 

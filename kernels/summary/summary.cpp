@@ -104,6 +104,7 @@ class StatisticsTable final : public Observer {
     for (Index line = 0; line < line_count(array_.shape); ++line) {
       const Summary known = load(line);
       const auto or_missing = [&](double value) { return known.n > 0 ? value : missing_value<double>(); };
+      // Each column's final value takes the place of what it has held so far.
       store(line, {static_cast<double>(array_.shape[along_]) - known.n, known.re / known.n, known.im / known.n,
                    std::sqrt(known.squares / known.n), or_missing(known.lowest), or_missing(known.highest)});
     }

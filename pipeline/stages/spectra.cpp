@@ -18,7 +18,7 @@ bool evenly_spaced(const std::vector<double>& coordinates) {
   for (std::size_t i = 2; i < coordinates.size(); ++i) {
     if (coordinates[i] - coordinates[i - 1] != coordinates[1] - coordinates[0]) return false;
   }
-  return true;
+  return coordinates.size() < 2 || coordinates[1] != coordinates[0];
 }
 
 /// Turns an axis into the frequencies of `size` points, of which bin `first` comes first.

@@ -291,20 +291,23 @@ BACKEND_TEST("lines beyond one tile are right at every radix of the outer pass")
 BACKEND_TEST("long transforms absorb their neighbours and take any rule") {
   const std::string long_taps = listed(taps_of(20001, true), true);
   const std::string fan_speeds = "fk_filter velocities=[0.2,0.5,2,4]";
-  const std::vector<std::pair<std::string, Shape>> chains{{"demean envelope", {2, 17, 40000}},
-                                                          {"demean analytic", {1, 3, 65536}},
-                                                          {"envelope", {1, 17, 20011}},
-                                                          {"envelope pad=999", {1, 3, 47001}},
-                                                          {"sign taper whiten low=20 high=400", {1, 17, 36000}},
-                                                          {"taper fft abs", {1, 17, 36000}},
-                                                          {"fft power", {3, 2, 36001}},
-                                                          {"analytic fft shift=true", {1, 17, 20000}},
-                                                          {"split size=33000 overlap=999 fft", {2, 3, 100000}},
-                                                          {"matched_filter template=" + long_taps, {1, 17, 150000}},
-                                                          {"analytic fir taps=" + long_taps, {1, 2, 150000}},
-                                                          {fan_speeds, {2, 17, 36000}},
-                                                          {fan_speeds, {2, 4096, 34}},
-                                                          {fan_speeds + " reject=true", {2, 20000, 34}}};
+  const std::vector<std::pair<std::string, Shape>> chains{
+      {"demean envelope", {2, 17, 40000}},
+      {"demean analytic", {1, 3, 65536}},
+      {"envelope", {1, 17, 20011}},
+      {"envelope pad=999", {1, 3, 47001}},
+      {"sign taper whiten low=20 high=400", {1, 17, 36000}},
+      {"taper fft abs", {1, 17, 36000}},
+      {"fft power", {3, 2, 36001}},
+      {"analytic fft shift=true", {1, 17, 20000}},
+      {"split size=33000 overlap=999 fft", {2, 3, 100000}},
+      {"matched_filter template=" + long_taps, {1, 17, 150000}},
+      {"analytic fir taps=" + long_taps, {1, 2, 150000}},
+      {"analytic fir taps=" + listed(taps_of(128, true), true), {1, 17, 1850}},
+      {"envelope", {1, 2, 13 * 14000}},
+      {fan_speeds, {2, 17, 36000}},
+      {fan_speeds, {2, 4096, 34}},
+      {fan_speeds + " reject=true", {2, 20000, 34}}};
   for (const auto& [chain, shape] : chains) {
     Array x = random_array(shape);
     for (Value& value : x.values) value = static_cast<float>(value.real() + 0.5);
@@ -454,6 +457,7 @@ TEST_CASE("impossible transforms are refused with their numbers") {
   refused("correlate reference=0 max_lag=100", "at most 99");
   refused("fk_filter velocities=[4,3,2,1]", "rising order");
   refused("select indices=[0,1,5] fft", "rate along sample");
+  refused("select indices=[3,3,3] fft", "rate along sample");
   refused("fft analytic", "real data");
 }
 
