@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdio>
 #include <sstream>
 
@@ -61,17 +62,30 @@ const std::vector<std::string> stages{
 };
 
 struct Layout {
-  int log2_length;
+  Index length;
   Role along;
   bool columns;
+  bool complex = false;
+
+  std::string title() const {
+    const auto points = static_cast<std::uint64_t>(length);
+    const std::string size =
+        std::has_single_bit(points) ? fmt::format("2^{}", std::countr_zero(points)) : std::to_string(points);
+    return fmt::format("{}{} {}", complex ? "complex " : "",
+                       along != Role::sample ? name_of(along)
+                       : columns             ? "column"
+                                             : "row",
+                       size);
+  }
 };
 
 Signal signal_for(const Layout& layout, int log2_values) {
   const Role across = layout.along == Role::sample ? Role::vector : Role::sample;
   Signal signal;
+  signal.type = {Scalar::f32, layout.complex};
   for (const Role role : all_roles) signal.axes[role].step = 1e-3;
-  signal.axes[layout.along].size = Index{1} << layout.log2_length;
-  signal.axes[across].size = Index{1} << (log2_values - layout.log2_length);
+  signal.axes[layout.along].size = layout.length;
+  signal.axes[across].size = (Index{1} << log2_values) / layout.length / signal.type.parts();
   for (const Role role : {layout.columns ? layout.along : across, layout.columns ? across : layout.along}) {
     signal.dimensions.push_back({role, signal.axes[role].size});
   }
@@ -80,7 +94,7 @@ Signal signal_for(const Layout& layout, int log2_values) {
 
 std::string copies(Engine& engine, const std::string& stage, const Layout& layout, int log2_values) {
   // Its table would be larger than the data, and the time that of filling the host's memory.
-  if (stage == "stats" && layout.log2_length < 12) return "";
+  if (stage == "stats" && layout.length < 4096) return "";
   std::vector<std::string> words;
   std::istringstream text(stage);
   for (std::string word; text >> word;) words.push_back(word);
@@ -91,29 +105,27 @@ std::string copies(Engine& engine, const std::string& stage, const Layout& layou
     std::sort(timing.seconds.begin(), timing.seconds.end());
     return fmt::format("{:.1f}", timing.seconds[1] / timing.copy_seconds);
   } catch (const UsageError&) {
-    return "";  // The stage does not take this role.
+    return "";  // The stage does not take this role or type.
   }
 }
 
 void sweep(const std::vector<std::string>& arguments) {
   Engine engine({.backend = arguments.at(0) == "cuda" ? Backend::cuda : Backend::cpu});
   const int log2_values = std::stoi(arguments.at(1));
-  std::vector<Layout> layouts{{log2_values, Role::sample, false}};
+  const Index values = Index{1} << log2_values;
+  std::vector<Layout> layouts{{values, Role::sample, false}};
   for (const bool columns : {false, true}) {
-    for (const int log2_length : {log2_values - 4, 16, 12, 8, 4})
-      layouts.push_back({log2_length, Role::sample, columns});
+    for (const Index length : std::vector<Index>{values / 16, 65536, 60000, 4096, 1100, 256, 16}) {
+      layouts.push_back({length, Role::sample, columns});
+    }
   }
-  layouts.push_back({12, Role::vector, true});
-  layouts.push_back({4, Role::frame, true});
+  layouts.insert(layouts.end(),
+                 {{4096, Role::vector, true}, {16, Role::frame, true}, {4096, Role::sample, false, true}});
 
   std::string rule = "| --- |";
   fmt::print("| Stage |");
   for (const Layout& layout : layouts) {
-    fmt::print(" {} 2^{} |",
-               layout.along != Role::sample ? name_of(layout.along)
-               : layout.columns             ? "column"
-                                            : "row",
-               layout.log2_length);
+    fmt::print(" {} |", layout.title());
     rule += " ---: |";
   }
   fmt::print("\n{}\n", rule);

@@ -54,8 +54,14 @@ class Cfar final : public Operation {
     return in;
   }
   Missing missing() const override { return Missing::zero_restored; }
-  Order input_order(Backend /*backend*/, const Order& at_hand) const override {
-    return fastest_role(at_hand, input().shape) == Role::frame ? all_roles : at_hand;
+  Order input_order(Backend backend, const Order& at_hand) const override {
+    const Shape& shape = input().shape;
+    const Order order = fastest_role(at_hand, shape) == Role::frame ? all_roles : at_hand;
+    const Role x = fastest_role(order, shape) == Role::vector ? Role::vector : Role::sample;
+    const Role y = x == Role::vector ? Role::sample : Role::vector;
+    // A GPU block lies along x, so on narrow frames it idles for longer than two transpositions take.
+    const bool narrow = backend == Backend::cuda && shape[x] <= 16 && shape[y] >= 256;
+    return narrow ? Order{Role::frame, x, y} : order;
   }
   double cost() const override { return 3; }
 

@@ -42,6 +42,20 @@ void copy_view(Context& context, const View& from, const View& to) {
   FRAMEPIPE_ON_BACKEND(context, copy_cpu(placed, to), copying::copy_gpu(context, placed, to));
 }
 
+void split_parts(Context& context, const View& from, const std::array<View, 2>& parts) {
+  const auto one_by_one = [&] {
+    for (const int part : {0, 1}) copy_view(context, part_view(from, part), parts.at(part));
+  };
+  FRAMEPIPE_ON_BACKEND(context, one_by_one(), copying::split_gpu(context, from, parts));
+}
+
+void join_parts(Context& context, const std::array<View, 2>& parts, const View& to) {
+  const auto one_by_one = [&] {
+    for (const int part : {0, 1}) copy_view(context, parts.at(part), part_view(to, part));
+  };
+  FRAMEPIPE_ON_BACKEND(context, one_by_one(), copying::join_gpu(context, parts, to));
+}
+
 void gather_points(Context& context, const View& from, const View& to, Role role, const Index* indices) {
   FRAMEPIPE_ON_BACKEND(context, copying::gather_cpu(from, to, role, indices),
                        copying::gather_gpu(context, from, to, role, indices));

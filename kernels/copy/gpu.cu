@@ -47,6 +47,49 @@ __global__ void __launch_bounds__(threads)
   }
 }
 
+constexpr int parts_per_thread = 4;
+
+/// The walk's input is complex and its output the real parts, whichever way the values go.
+template <class T, bool join>
+__global__ void __launch_bounds__(threads) parts_kernel(const Walk walk, Index to_imaginary, unsigned blocks_per_row) {
+  const Index row = Index{blockIdx.x / blocks_per_row} * blockDim.y + threadIdx.y;
+  if (row >= walk.rows()) return;
+  const Index i = row / walk.size[1];
+  const Index j = row - i * walk.size[1];
+  const Index first = Index{blockIdx.x % blocks_per_row} * blockDim.x * parts_per_thread + threadIdx.x;
+  const auto each = [&](const auto& visit) {
+#pragma unroll
+    for (int p = 0; p < parts_per_thread; ++p) {
+      const Index k = first + p * blockDim.x;
+      if (k < walk.size[2]) visit(p, const_cast<Complex<T>*>(walk.in_at<Complex<T>>(i, j, k)), walk.out_at<T>(i, j, k));
+    }
+  };
+  Complex<T> x[parts_per_thread];
+  each([&](int p, Complex<T>* whole, T* real) { x[p] = join ? Complex<T>{*real, real[to_imaginary]} : *whole; });
+  each([&](int p, Complex<T>* whole, T* real) {
+    if constexpr (join) {
+      *whole = x[p];
+    } else {
+      *real = x[p].re;
+      real[to_imaginary] = x[p].im;
+    }
+  });
+}
+
+template <bool join>
+void move_parts(GpuContext& gpu, const View& whole, const std::array<View, 2>& parts) {
+  if (count(whole.box) == 0) return;
+  const Walk walk = walk_of(whole, parts[0]);
+  const Index widest = walk.size[2] > 8192 ? threads : 64;  // Narrow blocks waste less at the end of a short row.
+  const auto wanted = static_cast<unsigned>(std::min(ceil_div(walk.size[2], parts_per_thread), widest));
+  const dim3 block(std::bit_ceil(wanted), threads / std::bit_ceil(wanted));
+  const unsigned blocks_per_row = blocks_for(walk.size[2], block.x * parts_per_thread);
+  with_precision(whole.type.scalar, [&]<class T>(T) {
+    gpu.launch(parts_kernel<T, join>, blocks_for(walk.rows(), block.y) * blocks_per_row, block, 0, walk,
+               (parts[1].data - parts[0].data) / Index{sizeof(T)}, blocks_per_row);
+  });
+}
+
 int ceil_log2(Index size) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(size - 1))); }
 
 }  // namespace
@@ -65,6 +108,14 @@ void transpose_gpu(Context& context, const Walk& walk, Index value_bytes) {
 
 void copy_gpu(Context& context, const View& from, const View& to) {
   with_bits(to.type.bytes(), [&]<class T>(T) { map_on_gpu(gpu_of(context), from, to, Identity<T>{}); });
+}
+
+void split_gpu(Context& context, const View& from, const std::array<View, 2>& parts) {
+  move_parts<false>(gpu_of(context), from, parts);
+}
+
+void join_gpu(Context& context, const std::array<View, 2>& parts, const View& to) {
+  move_parts<true>(gpu_of(context), to, parts);
 }
 
 void gather_gpu(Context& context, const View& from, const View& to, Role role, const Index* indices) {

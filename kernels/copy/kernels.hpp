@@ -44,6 +44,8 @@ Gather<T> make_gather(const View& from, Role role, const Index* indices) {
 void transpose_cpu(const Walk& walk, Index value_bytes);
 void transpose_gpu(Context& context, const Walk& walk, Index value_bytes);
 void copy_gpu(Context& context, const View& from, const View& to);
+void split_gpu(Context& context, const View& from, const std::array<View, 2>& parts);
+void join_gpu(Context& context, const std::array<View, 2>& parts, const View& to);
 void gather_cpu(const View& from, const View& to, Role role, const Index* indices);
 void gather_gpu(Context& context, const View& from, const View& to, Role role, const Index* indices);
 

@@ -29,9 +29,13 @@ Patches cut_patches(const Sets<const T>& in, Index values) {
   const Lines<const T>& lines = in.lines;
   Patches patches{1, 1};
   while (!lines.rows() && patches.sets < warp_size && patches.sets < lines.inner) patches.sets *= 2;
-  while (patches.sets * patches.width < threads && (patches.width < lines.length || in.folds == 1)) patches.width *= 2;
+  // Each thread keeps enough points of a fold for several loads at once: a few until a warp shares it, then many.
+  const auto is_long = [&] {
+    return in.folds == 1 || (patches.width < warp_size ? 4 : 32) * patches.width <= lines.length;
+  };
+  while (patches.sets * patches.width < threads && is_long()) patches.width *= 2;
   patches.points = std::min(lines.length, values / patches.sets);
-  patches.folds = values / patches.sets / patches.points;
+  patches.folds = round_up(values / patches.sets / patches.points, threads / patches.sets / patches.width);
   patches.across = blocks_for(lines.inner, patches.sets);
   patches.along = blocks_for(lines.length, patches.points);
   patches.down = blocks_for(in.folds, patches.folds);
@@ -76,7 +80,14 @@ struct Share {
 #pragma unroll
         for (int k = 0; k < loads_in_flight; ++k) visit(x[k], fold, p + k * point_step);
       }
-      for (; p < points.end; p += point_step, from += stride) visit(*from, fold, p);
+      const int left = static_cast<int>(points.end - p);
+      T x[loads_in_flight - 1];
+#pragma unroll
+      for (int k = 0; k < loads_in_flight - 1; ++k, from += stride) x[k] = k * point_step < left ? *from : T{};
+#pragma unroll
+      for (int k = 0; k < loads_in_flight - 1; ++k) {
+        if (k * point_step < left) visit(x[k], fold, p + k * point_step);
+      }
     }
   }
 };

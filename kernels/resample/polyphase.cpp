@@ -111,7 +111,9 @@ class PolyphaseOperation final : public LineOperation {
   bool by_phases(Backend backend, const BandLayout& band, const Lines<const T>& in, const Lines<T>& out) const {
     if (filter_.per_vector()) return true;
     if (filter_.up > 1 || band.dense) return false;
-    if (backend == Backend::cuda) return out.length >= fewest_phase_outputs(in.rows());
+    // The band's windows grow with the factor, so it is the slower form for longer.
+    const Index fewest = fewest_phase_outputs(in.rows()) / (in.rows() && filter_.down >= 4 ? 2 : 1);
+    if (backend == Backend::cuda) return out.length >= fewest;
     return filter_.down == 1 && in.rows() && out.rows() && out.length >= 64;
   }
 

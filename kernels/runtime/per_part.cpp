@@ -26,7 +26,7 @@ class PerPart final : public Operation {
   Index state_bytes() const override { return 2 * real_->state_bytes(); }
 
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
-    const Index parts = (count(in) + count(out)) * real_->input().type.bytes();
+    const Index parts = (count(in) + count(out)) * input().type.bytes();
     return parts + parts / 8 + 2 * real_->scratch_bytes(backend, in, out) + count(in) / longest(in) * state_bytes();
   }
 
@@ -46,15 +46,21 @@ class PerPart final : public Operation {
       real_->run(context, real);
       return;
     }
-    Call real = call;
-    real.in = scratch_view(context, real_->input().type, call.in.box, call.in.order);
-    real.out = scratch_view(context, real_->output().type, call.out.box, call.out.order);
-    for (const Index part : {0, 1}) {
+    const auto parts_of = [&](const View& whole) {
+      const auto part = [&] { return scratch_view(context, whole.type.as_real(), whole.box, whole.order); };
+      return std::array{part(), part()};
+    };
+    const std::array<View, 2> in = parts_of(call.in);
+    const std::array<View, 2> out = parts_of(call.out);
+    split_parts(context, call.in, in);
+    for (const int part : {0, 1}) {
       const ScratchScope scope(context);
-      copy_view(context, part_view(call.in, part), real.in);
+      Call real = call;
+      real.in = in.at(part);
+      real.out = out.at(part);
       run_part(context, real, call.state, part);
-      copy_view(context, real.out, part_view(call.out, part));
     }
+    join_parts(context, out, call.out);
   }
 
  private:

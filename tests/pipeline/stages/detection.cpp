@@ -56,7 +56,7 @@ StageCase case_of(const Ring& ring) {
   return {.arguments = ring.stage(),
           .on_array = ring,
           .gaps = Gaps::zero_restored,
-          .shapes = {{1, 1, 1}, {3, 1, 40}, {2, 5, 1}, {2, 3, 7}, {2, 37, 301}}};
+          .shapes = {{1, 1, 1}, {3, 1, 40}, {2, 5, 1}, {2, 3, 7}, {2, 37, 301}, {2, 260, 5}}};
 }
 
 const StageCases cases{case_of({2, 5, 1, 2, false}), case_of({3, 4, 1, 0, true}), case_of({0, 17, 0, 9, false}),
