@@ -84,6 +84,11 @@ FileRecording::FileRecording(const std::string& path, const InputOptions& option
   }
   facts_.other_files = context_.files();
   std::erase(facts_.other_files, path);
+  if (facts_.format == "framepipe") {
+    for (const Node& child : root_.children()) {
+      if (child.is_group()) facts_.tables.push_back(printable(child.path()));
+    }
+  }
   apply_overrides(options, path, signal_, decoding_, facts_);
 }
 

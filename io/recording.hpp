@@ -51,6 +51,7 @@ struct RecordingFacts {
   std::map<std::string, std::string> origins;  ///< For keys such as "sample_rate": where the value came from.
   std::vector<std::string> notes;              ///< For the user, such as "took the first of 3 series".
   std::vector<std::string> other_files;        ///< Files besides the input that hold its samples.
+  std::vector<std::string> tables;             ///< The groups beside the samples of a framepipe output.
 };
 
 class Recording : public Source {

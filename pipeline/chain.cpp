@@ -66,7 +66,7 @@ double Chain::step(Role role) const {
   if (axis.step) return *axis.step;
   if (!axis.coordinates.empty() && !axis.unit.empty()) {
     throw OptionError("", fmt::format("the points along {0} are unevenly spaced, so there is no rate; run this stage "
-                                      "before they are selected, or set input.{0}_step",
+                                      "before they are selected or, if the input itself is uneven, set input.{0}_step",
                                       name_of(role)));
   }
   throw OptionError("", fmt::format("the rate along {0} is not known; set input.{0}_rate or input.{0}_step "

@@ -190,6 +190,14 @@ class SourceLayout final : public FileLayout {
     return after.size > 0 && inside(0) && inside(after.size - 1);
   }
 
+  /// As several files joined do.
+  bool outlasts_input() const {
+    const Axis& before = file_.before().axes.sample;
+    const Axis& after = file_.after().axes.sample;
+    return after.unit == before.unit && after.size > 0 && file_.position(Role::sample, 0) > -1 &&
+           file_.position(Role::sample, after.size - 1) >= static_cast<double>(before.size) + 1;
+  }
+
   void plan_axes(const FileRecording& input) {
     const formats::Format* format = input.choice().format;
     const Shape shape = file_.after().shape();
@@ -208,6 +216,8 @@ class SourceLayout final : public FileLayout {
       file_.refuse(change +
                    ", and only PRODML, DASDAE, NWB and gprMax files, read with their own axes, can follow that");
     }
+    if (outlasts_input())
+      file_.refuse(change + ", which goes on past this file; to copy each of several, put {stem} in the output path");
     if (!same_meaning) file_.refuse(change + " and a stage gives an axis another meaning");
     if (layout_.dims() != stored_) file_.refuse(change + " after input.trim");
     for (const Role role : all_roles) {

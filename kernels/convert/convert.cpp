@@ -82,18 +82,20 @@ class Encode final : public Operation {
         losses_(std::move(losses)) {}
 
   void run(Context& context, const Call& call) const override {
-    std::array<unsigned long long, 2> counts{};
-    auto* counters = context.scratch<unsigned long long>(counts.size());
+    LossCounts counts;
+    auto* counters = context.scratch<LossCounts>(1);
     context.fill_bytes(counters, 0, sizeof counts);
     const Role adjacent = fastest_role(call.out.order, call.out.shape());
     const View from = as_real(call.in, adjacent);
     const View to = as_real(call.out, adjacent);
     FRAMEPIPE_ON_BACKEND(context, narrow_cpu(from, to, scale_, counters),
                          narrow_gpu(context, from, to, scale_, counters));
-    if (!is_integer(to.type.scalar)) return;
-    context.download(counts.data(), counters, sizeof counts);
-    losses_->clipped += static_cast<Index>(counts[0]);
-    losses_->missing += static_cast<Index>(counts[1]);
+    if (to.type.scalar == Scalar::f64) return;
+    context.download(&counts, counters, sizeof counts);
+    losses_->clipped += static_cast<Index>(counts.clipped);
+    losses_->missing += static_cast<Index>(counts.missing);
+    if (counts.rounded != 0) losses_->rounded = true;
+    if (counts.large != 0) losses_->large = true;
   }
 
  private:

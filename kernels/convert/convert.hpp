@@ -10,10 +10,15 @@ namespace framepipe {
 /// Null if the stored numbers already are the values.
 std::shared_ptr<const Operation> decode(const ArrayInfo& stored, const Decoding& decoding, Scalar precision);
 
-/// What an integer output could not hold.
+/// What the output's type could not hold.
 struct Losses {
-  std::atomic<Index> clipped{0};
+  /// If no integer is this large, rounding has changed the values by 2% or more.
+  static constexpr int few_counts = 16;
+
+  std::atomic<Index> clipped{0};  ///< To an integer type's range, or to infinity.
   std::atomic<Index> missing{0};
+  std::atomic<bool> rounded{false};  ///< Whether any value was not a whole number of counts.
+  std::atomic<bool> large{false};    ///< Whether any reached `few_counts`.
 };
 
 /// Null if the values already are the stored numbers.

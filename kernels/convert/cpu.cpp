@@ -28,7 +28,7 @@ void calibrate_values(const View& in, const View& out, const Calibration& with) 
   });
 }
 
-void narrow_values(const View& in, const View& out, double scale, unsigned long long* losses) {
+void narrow_values(const View& in, const View& out, double scale, LossCounts* losses) {
   with_stored_type(out.type.scalar, [&]<class Stored>(Stored) {
     with_precision(in.type.scalar, [&]<class T>(T) { map_values(in, out, Narrow<T, Stored>{scale, losses}); });
   });
@@ -51,7 +51,7 @@ void conversion::calibrate_cpu(const View& in, const View& out, const Calibratio
   HWY_DYNAMIC_DISPATCH(calibrate_values)(in, out, calibration);
 }
 
-void conversion::narrow_cpu(const View& in, const View& out, double scale, unsigned long long* losses) {
+void conversion::narrow_cpu(const View& in, const View& out, double scale, LossCounts* losses) {
   HWY_DYNAMIC_DISPATCH(narrow_values)(in, out, scale, losses);
 }
 

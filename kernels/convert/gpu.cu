@@ -67,7 +67,7 @@ void calibrate_gpu(Context& context, const View& in, const View& out, const Cali
   with_value_type(out.type, [&]<class V>(V) { map_on_gpu(gpu_of(context), in, out, Calibrate<V>{calibration}); });
 }
 
-void narrow_gpu(Context& context, const View& in, const View& out, double scale, unsigned long long* losses) {
+void narrow_gpu(Context& context, const View& in, const View& out, double scale, LossCounts* losses) {
   with_stored_type(out.type.scalar, [&]<class Stored>(Stored) {
     with_precision(in.type.scalar, [&]<class T>(T) {
       map_on_gpu(gpu_of(context), in, out, Narrow<T, Stored>{scale, losses});

@@ -7,6 +7,7 @@
 #include <cuda_fp16.h>
 #endif
 
+#include "kernels/convert/convert.hpp"
 #include "kernels/runtime/context.hpp"
 #include "kernels/runtime/map.hpp"
 #include "kernels/runtime/values.hpp"
@@ -129,21 +130,33 @@ struct CalibrateAlike {
   FRAMEPIPE_HD T operator()(T x) const { return x == fill ? missing_value<T>() : static_cast<T>(x * scale + offset); }
 };
 
-/// `losses` points at two counters: clipped, missing.
+/// The members of `Losses` for one call.
+struct LossCounts {
+  unsigned long long clipped = 0;
+  unsigned long long missing = 0;
+  unsigned long long rounded = 0;
+  unsigned long long large = 0;
+};
+
 template <class T, class Stored>
 struct Narrow {
   using In = T;
   using Out = Stored;
   double scale;
-  unsigned long long* losses;
-  unsigned long long clipped = 0;
-  unsigned long long missing = 0;
+  LossCounts* losses;
+  LossCounts own{};
+
+  FRAMEPIPE_HD void count_overflow(double x, double least_infinite) {
+    own.clipped += std::abs(x) >= least_infinite && std::abs(x) <= std::numeric_limits<double>::max() ? 1 : 0;
+  }
 
   FRAMEPIPE_HD Stored operator()(T x) {
     const double scaled = scale == 1 ? x : x / scale;
     if constexpr (std::is_same_v<Stored, Half>) {
+      count_overflow(scaled, 0x1.ffep15);
       return to_half(static_cast<float>(scaled));
     } else if constexpr (std::is_floating_point_v<Stored>) {
+      if constexpr (std::is_same_v<Stored, float>) count_overflow(scaled, 0x1.ffffffp127);
       return static_cast<Stored>(scaled);
     } else {
       using Limits = std::numeric_limits<Stored>;
@@ -152,15 +165,19 @@ struct Narrow {
       constexpr double above_highest = 2 * static_cast<double>(Limits::max() / 2 + 1);  // NOLINT(*-division)
       const double rounded = std::rint(scaled);
       const bool fits = rounded >= lowest && rounded < above_highest;
-      missing += is_missing(x) ? 1 : 0;
-      clipped += rounded < lowest || rounded >= above_highest ? 1 : 0;
+      own.missing += is_missing(x) ? 1 : 0;
+      own.clipped += rounded < lowest || rounded >= above_highest ? 1 : 0;
+      own.rounded |= rounded != scaled ? 1U : 0U;
+      own.large |= std::abs(rounded) >= Losses::few_counts ? 1U : 0U;
       return fits ? static_cast<Stored>(rounded) : rounded > 0 ? Limits::max() : Limits::min();
     }
   }
 
   FRAMEPIPE_HD void flush() const {
-    add_to_counter(losses, clipped);
-    add_to_counter(losses + 1, missing);
+    add_to_counter(&losses->clipped, own.clipped);
+    add_to_counter(&losses->missing, own.missing);
+    raise_flag(&losses->rounded, own.rounded);
+    raise_flag(&losses->large, own.large);
   }
 };
 
@@ -169,7 +186,7 @@ void widen_cpu(const View& in, const View& out);
 void widen_gpu(Context& context, const View& in, const View& out);
 void calibrate_cpu(const View& in, const View& out, const Calibration& calibration);
 void calibrate_gpu(Context& context, const View& in, const View& out, const Calibration& calibration);
-void narrow_cpu(const View& in, const View& out, double scale, unsigned long long* losses);
-void narrow_gpu(Context& context, const View& in, const View& out, double scale, unsigned long long* losses);
+void narrow_cpu(const View& in, const View& out, double scale, LossCounts* losses);
+void narrow_gpu(Context& context, const View& in, const View& out, double scale, LossCounts* losses);
 
 }  // namespace framepipe::conversion

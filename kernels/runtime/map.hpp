@@ -38,6 +38,16 @@ FRAMEPIPE_HD void add_to_counter(unsigned long long* counter, unsigned long long
 #endif
 }
 
+/// Sets such a counter to 1. Most threads find it set already, and so need no atomic operation.
+FRAMEPIPE_HD void raise_flag(unsigned long long* flag, unsigned long long raised) {
+  if (raised == 0) return;
+#ifdef __CUDA_ARCH__
+  if (*flag == 0) atomicExch(flag, 1);
+#else
+  std::atomic_ref(*flag).store(1);
+#endif
+}
+
 /// Asks for the start of a later row. Narrow tiles of a wide array are beyond the hardware's prefetcher.
 template <class T>
 FRAMEPIPE_HD void prefetch_row([[maybe_unused]] const T* row, [[maybe_unused]] Index values) {

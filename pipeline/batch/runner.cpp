@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 #include <utility>
 
 #include "base/text.hpp"
@@ -145,6 +146,12 @@ void Runner::execute(const Work& work) {
   const std::unique_ptr<Sink> sink = work.make_sink();
   run.result = engine_->run(job, *plan, *sink, progress);
   check_interrupt();
+  if (std::error_code absent; run.result.coarse && std::filesystem::equivalent(work.name, work.output.path, absent)) {
+    throw RunError(
+        fmt::format("rounding to {} would lose much of the values, and the output would replace the only copy; "
+                    "set output.scale to a smaller count, or write to another file",
+                    name_of(work.output.encoding.scalar)));
+  }
   sink->commit(with_inherited(std::exchange(run.result.side_arrays, {}), work.source));
   progress(1);
   run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();

@@ -1,6 +1,7 @@
 // A batch of independent inputs, several of which are under way at once.
 #include <atomic>
 
+#include "base/text.hpp"
 #include "pipeline/batch/input.hpp"
 #include "pipeline/batch/runner.hpp"
 
@@ -81,6 +82,10 @@ class SeparateBatch {
     Recording& recording = *task.input.recording;
     runner_.note(target.input, recording.facts().notes);
     runner_.note(target.input, task.recipe.chain.notes());
+    if (!recording.facts().tables.empty() && target.options.layout == OutputLayout::plain) {
+      runner_.warn(target.input, "the output does not get the input's tables (" + join(recording.facts().tables, ", ") +
+                                     "); output.layout: source keeps them");
+    }
     const auto exact_chain = [&] {
       Fingerprint unused;
       const Lookup lookup = lookup_in(target.input, unused);

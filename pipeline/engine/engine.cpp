@@ -65,9 +65,14 @@ RunResult Engine::run(const Job& job, const Plan& plan, Sink& sink, const std::f
   RunResult result = run_plan(plan, *lanes_->hire(),
                               {.source = &job.source, .sink = &sink, .scratch_folder = job.scratch_folder}, progress);
   if (result.clipped_values > 0) {
-    result.warnings.push_back(
-        fmt::format("{} values did not fit in {} and were clipped; raise output.scale or choose a wider output.dtype",
-                    result.clipped_values, name_of(job.encoding.scalar)));
+    result.warnings.push_back(fmt::format(
+        "{} values did not fit in {} and {}; raise output.scale or choose a wider output.dtype", result.clipped_values,
+        name_of(job.encoding.scalar), is_integer(job.encoding.scalar) ? "were clipped" : "became infinite"));
+  }
+  if (result.coarse) {
+    result.warnings.push_back(fmt::format(
+        "all values are below {} counts of {:g}, so rounding lost much of them; set output.scale to a smaller count",
+        Losses::few_counts, job.encoding.scale));
   }
   const Access& input = plan.request.source;
   constexpr Index decoding_copies = 3;  // As read, as inflated, and as unshuffled.

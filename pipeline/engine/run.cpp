@@ -259,6 +259,7 @@ std::unique_ptr<Holder> destination(const Plan& plan, std::size_t number, Crew& 
 RunResult run_plan(const Plan& plan, Crew& crew, const Ends& ends, const std::function<void(double)>& progress) {
   Losses& losses = *plan.request.losses;
   losses.clipped = losses.missing = 0;
+  losses.rounded = losses.large = false;
   Tally tally;
   std::vector<SideArray> side_arrays;
   double total_cost = 0;
@@ -284,6 +285,7 @@ RunResult run_plan(const Plan& plan, Crew& crew, const Ends& ends, const std::fu
   RunResult result = tally.result();
   result.side_arrays = std::move(side_arrays);
   result.clipped_values = losses.clipped;
+  result.coarse = losses.rounded && !losses.large;
   return result;
 }
 

@@ -82,6 +82,11 @@ class Select final : public Stage {
     };
     const Index start = bound("start", start_, step > 0 ? limits.begin : limits.end);
     const Index stop = bound("stop", stop_, step > 0 ? limits.end : limits.begin);
+    const Axis& axis = chain.signal().axes[along_];
+    if (axis.start != 0 && ((start_ && !start_->unit.empty()) || (stop_ && !stop_->unit.empty()))) {
+      chain.note(fmt::format("select measures start and stop from the first point, which is at {:g} {}", axis.start,
+                             axis.unit));
+    }
     const Index points = ceil_div(step > 0 ? stop - start : start - stop, std::abs(step));
     if (points <= 0) {
       throw OptionError(
@@ -184,6 +189,9 @@ class Split final : public Stage {
     }
     if (samples.size - size >= hop) {
       Axis& frames = signal.axes.frame;
+      if (frames.size > 1 && (frames.step || !frames.coordinates.empty())) {
+        chain.note("split spaces all new frames one hop apart, so those of later input frames lose their true times");
+      }
       // A value's instant is its frame's coordinate plus its sample's.
       frames.start = frames.unit == samples.unit ? frames.start : 0;
       frames.step = samples.step ? std::optional(*samples.step * static_cast<double>(hop)) : std::nullopt;

@@ -226,6 +226,44 @@ def test_integer_output_reads_back_scaled(tmp_path):
     np.testing.assert_allclose(values_of(output)[0], x, atol=5.01e-4)
 
 
+@pytest.mark.parametrize(("dtype", "largest"), [("float16", 65519), ("float32", 3.4e38)])
+def test_overflow_to_infinity_is_counted(tmp_path, dtype, largest):
+    path = write_dataset(tmp_path / "in.h5", np.array([[1, largest, 1.01 * largest, -2 * largest, np.inf, np.nan]]))
+    done = framepipe("apply", path, tmp_path / "out.h5", *settings("output", dtype=dtype))
+    assert f"2 values did not fit in {dtype} and became infinite" in done.stderr
+    assert np.isinf(read_output(tmp_path / "out.h5")).sum() == 3
+
+
+def test_rounding_that_leaves_little_warns_and_never_replaces_the_input(tmp_path):
+    path = write_dataset(tmp_path / "in.h5", random_array(3, 5000))
+    before, as_counts = path.read_bytes(), [*settings("output", dtype="int16"), "--overwrite"]
+    assert "output.scale" in framepipe("apply", path, tmp_path / "out.h5", *as_counts).stderr
+    assert "output.scale" in framepipe("apply", path, path, *as_counts, status=1).stderr
+    assert path.read_bytes() == before
+    for harmless in (["sign"], settings("output", scale=0.01)):
+        assert "warning" not in framepipe("apply", path, tmp_path / "out.h5", *harmless, *as_counts).stderr
+
+
+def test_tables_that_are_left_behind_are_named(tmp_path):
+    framepipe("apply", write_dataset(tmp_path / "in.h5", random_array(3, 100)), tmp_path / "one.h5", "stats")
+    assert "/stats" in framepipe("apply", tmp_path / "one.h5", tmp_path / "two.h5", "abs").stderr
+    kept = framepipe("apply", tmp_path / "one.h5", tmp_path / "three.h5", "abs", *settings("output", layout="source"))
+    assert "/stats" not in kept.stderr
+
+
+@pytest.mark.parametrize(
+    ("stage", "known", "note"),
+    [
+        (["select", "start=0.2s"], {"sample_start": -3}, "from the first point, which is at -3 s"),
+        (["split", "size=10"], {"frame_rate": 2}, "lose their true times"),
+    ],
+)
+def test_coordinates_that_may_surprise_get_a_note(tmp_path, stage, known, note):
+    words = ["apply", write_dataset(tmp_path / "in.h5", random_array(2, 3, 100)), tmp_path / "out.h5", *stage]
+    assert note not in framepipe(*words, *settings("input", sample_rate=100)).stderr
+    assert note in framepipe(*words, *settings("input", sample_rate=100, **known), "--overwrite").stderr
+
+
 def test_same_run_gives_the_same_bytes(tmp_path):
     path = write_dataset(tmp_path / "in.h5", random_array(3, 100))
     assert converted(path, "demean").read_bytes() == converted(path, "demean").read_bytes()

@@ -228,6 +228,15 @@ def test_result_that_the_file_cannot_describe_is_refused(tmp_path, builder, word
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_several_files_cannot_be_joined_into_a_copy_of_one(tmp_path):
+    path, _ = build(tmp_path, instruments.prodml)
+    (tmp_path / "parts").mkdir()
+    for name in ("a.h5", "b.h5"):
+        (tmp_path / "parts" / name).write_bytes(path.read_bytes())
+    joined = settings("input", continuous=True, start_time="2024-01-01T00:00:00")
+    assert "{stem}" in framepipe("apply", tmp_path / "parts", tmp_path / "out.h5", *joined, *SOURCE, status=2).stderr
+
+
 @pytest.mark.parametrize(
     ("name", "changed"),
     [
