@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
+#include <filesystem>
 #include <system_error>
 
 #include "base/error.hpp"
@@ -83,6 +84,11 @@ std::optional<Index> free_disk_bytes(const std::string& folder) {
 std::string real_path(const std::string& path) {
   std::array<char, PATH_MAX> resolved{};
   return ::realpath(path.c_str(), resolved.data()) == nullptr ? path : resolved.data();
+}
+
+bool same_file(const std::string& a, const std::string& b) {
+  std::error_code absent;
+  return a != "-" && b != "-" && std::filesystem::equivalent(a, b, absent);
 }
 
 std::string find_beside(const std::string& holder, const std::string& name) {

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <filesystem>
 #include <utility>
 
 #include "base/text.hpp"
+#include "io/posix.hpp"
 #include "io/write/pending_file.hpp"
 #include "kernels/runtime/devices.hpp"
 
@@ -146,7 +146,7 @@ void Runner::execute(const Work& work) {
   const std::unique_ptr<Sink> sink = work.make_sink();
   run.result = engine_->run(job, *plan, *sink, progress);
   check_interrupt();
-  if (std::error_code absent; run.result.coarse && std::filesystem::equivalent(work.name, work.output.path, absent)) {
+  if (run.result.coarse && same_file(work.name, work.output.path)) {
     throw RunError(
         fmt::format("rounding to {} would lose much of the values, and the output would replace the only copy; "
                     "set output.scale to a smaller count, or write to another file",

@@ -2,6 +2,7 @@
 #include <atomic>
 
 #include "base/text.hpp"
+#include "io/posix.hpp"
 #include "pipeline/batch/input.hpp"
 #include "pipeline/batch/runner.hpp"
 
@@ -82,9 +83,11 @@ class SeparateBatch {
     Recording& recording = *task.input.recording;
     runner_.note(target.input, recording.facts().notes);
     runner_.note(target.input, task.recipe.chain.notes());
-    if (!recording.facts().tables.empty() && target.options.layout == OutputLayout::plain) {
-      runner_.warn(target.input, "the output does not get the input's tables (" + join(recording.facts().tables, ", ") +
-                                     "); output.layout: source keeps them");
+    const std::vector<std::string>& tables = recording.facts().tables;
+    if (!tables.empty() && target.options.layout == OutputLayout::plain &&
+        same_file(target.input, target.options.path)) {
+      runner_.warn(target.input,
+                   "replacing it drops its tables (" + join(tables, ", ") + "); output.layout: source keeps them");
     }
     const auto exact_chain = [&] {
       Fingerprint unused;

@@ -244,11 +244,12 @@ def test_rounding_that_leaves_little_warns_and_never_replaces_the_input(tmp_path
         assert "warning" not in framepipe("apply", path, tmp_path / "out.h5", *harmless, *as_counts).stderr
 
 
-def test_tables_that_are_left_behind_are_named(tmp_path):
-    framepipe("apply", write_dataset(tmp_path / "in.h5", random_array(3, 100)), tmp_path / "one.h5", "stats")
-    assert "/stats" in framepipe("apply", tmp_path / "one.h5", tmp_path / "two.h5", "abs").stderr
-    kept = framepipe("apply", tmp_path / "one.h5", tmp_path / "three.h5", "abs", *settings("output", layout="source"))
-    assert "/stats" not in kept.stderr
+def test_tables_that_a_run_in_place_drops_are_named(tmp_path):
+    path = tmp_path / "one.h5"
+    framepipe("apply", write_dataset(tmp_path / "in.h5", random_array(3, 100)), path, "stats")
+    assert "/stats" not in framepipe("apply", path, tmp_path / "two.h5", "abs").stderr
+    assert "/stats" not in framepipe("apply", path, path, "--overwrite", *settings("output", layout="source")).stderr
+    assert "/stats" in framepipe("apply", path, path, "--overwrite").stderr
 
 
 @pytest.mark.parametrize(

@@ -280,8 +280,9 @@ BACKEND_TEST("lines beyond one tile are right at every radix of the outer pass")
                                                             {"fft", each_vector(x, fft(0, Data::real))},
                                                             {"whiten low=20.01 high=600", each_vector(x, whitened)}};
     for (const auto& [stage, want] : wanted) {
+      const std::string trial = fmt::format("{} on {} samples", stage, size);
+      INFO(trial);
       for (const Order& order : {all_roles, time_major}) {
-        INFO(std::string(stage), " on ", size, " samples");
         CHECK(relative_error(run_stages(stage, x, {.backend = backend, .order = order}).array, want) < 5e-6);
       }
     }
@@ -316,7 +317,7 @@ BACKEND_TEST("long transforms absorb their neighbours and take any rule") {
          {RunSetup{backend}, RunSetup{backend, Scalar::f32, time_major},
           RunSetup{backend, Scalar::f32, all_roles, 16 << 20}, RunSetup{backend, Scalar::f64}}) {
       const Outcome got = run_stages(chain, x, setup);
-      INFO(chain.substr(0, 50), "\n", got.plan);
+      INFO(got.plan);
       CHECK(relative_error(got.array, want) < (setup.precision == Scalar::f32 ? 5e-6 : 1e-12));
     }
   }
