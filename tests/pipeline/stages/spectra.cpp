@@ -107,7 +107,7 @@ Line whitened(const Line& x) {
 /// Small whole numbers, which read back exactly.
 Line taps_of(int count, bool complex) {
   Line taps;
-  for (int j = 0; j < count; ++j) taps.emplace_back((j * j + 3) % 7 - 2, complex ? j * j * j % 5 - 2 : 0);
+  for (int j = 0; j < count; ++j) taps.emplace_back((j * j + 3) % 7 - 2, complex ? j * j % 5 * j % 5 - 2 : 0);
   return taps;
 }
 
