@@ -54,28 +54,4 @@ struct Signal {
   void resize(Role role, Index size);
 };
 
-/// How stored numbers become values: value = stored * scale + offset, unless missing.
-struct Decoding {
-  std::vector<double> scale;   ///< Empty, one number, or one per vector.
-  std::vector<double> offset;  ///< Likewise.
-  std::optional<double> fill;  ///< The stored number that marks a missing value.
-  std::vector<Index> lengths;  ///< Empty, one per vector, or one per frame and vector. Later samples are missing.
-  bool operator==(const Decoding&) const = default;
-};
-
-/// How values become stored numbers: value / scale, and for integers rounded half to even and saturated.
-struct Encoding {
-  Scalar scalar = Scalar::f32;
-  double scale = 1;
-};
-
-/// A result beside the samples, such as a column of `stats` or `detect`.
-struct SideArray {
-  std::string group;
-  std::string name;
-  std::vector<Index> shape;
-  Type type;
-  std::vector<std::byte> bytes;
-};
-
 }  // namespace framepipe

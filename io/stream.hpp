@@ -3,6 +3,8 @@
 
 #include <vector>
 
+#include "base/coding.hpp"
+#include "base/side_array.hpp"
 #include "base/signal.hpp"
 #include "base/view.hpp"
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/coding.hpp"
 #include "base/signal.hpp"
 #include "io/hdf5/node.hpp"
 #include "io/recording.hpp"

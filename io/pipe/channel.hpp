@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/coding.hpp"
+#include "base/side_array.hpp"
 #include "base/signal.hpp"
 #include "base/view.hpp"
 

@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "base/coding.hpp"
 #include "kernels/runtime/operation.hpp"
 
 namespace framepipe {

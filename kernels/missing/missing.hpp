@@ -1,6 +1,7 @@
 // What the engine does about missing values on behalf of filters, and how it learns that there are any.
 #pragma once
 
+#include "base/coding.hpp"
 #include "kernels/runtime/operation.hpp"
 
 namespace framepipe {

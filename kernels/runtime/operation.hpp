@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/signal.hpp"
+#include "base/side_array.hpp"
 #include "base/view.hpp"
 #include "kernels/runtime/context.hpp"
 

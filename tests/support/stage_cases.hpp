@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/coding.hpp"
+#include "base/side_array.hpp"
 #include "base/signal.hpp"
 #include "kernels/runtime/context.hpp"
 
