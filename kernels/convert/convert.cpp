@@ -18,7 +18,8 @@ class Decode final : public Operation {
         calibrates_(decoding != Decoding{}),
         scale_(decoding.scale.empty() ? std::vector{1.0} : decoding.scale),
         offset_(decoding.offset.empty() ? std::vector{0.0} : decoding.offset),
-        fill_(decoding.fill.value_or(missing_value<double>())),
+        marks_(decoding.marks(stored.type.scalar)),
+        markers_(marks_.markers),
         lengths_(decoding.lengths) {}
 
   std::shared_ptr<const Operation> fused_with(Backend backend, const Operation& next) const override {
@@ -38,7 +39,7 @@ class Decode final : public Operation {
   }
 
  private:
-  /// Counts that float32 cannot hold must lose their offset, and be compared with the fill value, before rounding.
+  /// Counts that float32 cannot hold must lose their offset, and be compared with the markers, before rounding.
   bool needs_double() const {
     return calibrates_ && output().type.scalar == Scalar::f32 && exact_precision(input().type.scalar) == Scalar::f64;
   }
@@ -59,7 +60,7 @@ class Decode final : public Operation {
                                   context.table(offset_),
                                   scale_.size() > 1 ? 1 : 0,
                                   offset_.size() > 1 ? 1 : 0,
-                                  fill_,
+                                  marks_at(marks_, context.table(markers_)),
                                   context.table(lengths_),
                                   lengths_.size() > vectors ? vectors : 0};
     const View& values = widens ? out : in;
@@ -70,7 +71,8 @@ class Decode final : public Operation {
   bool calibrates_;
   Table<double> scale_;
   Table<double> offset_;
-  double fill_;
+  MissingMarks marks_;
+  Table<double> markers_;
   Table<Index> lengths_;
 };
 

@@ -21,10 +21,12 @@ void widen_values(const View& in, const View& out) {
 void calibrate_values(const View& in, const View& out, const Calibration& with) {
   const bool alike = with.lengths == nullptr && with.scale_stride == 0 && with.offset_stride == 0;
   with_value_type(out.type, [&]<class V>(V) {
-    if constexpr (!is_complex<V>) {
-      if (alike) return map_values(in, out, CalibrateAlike<V>{*with.scale, *with.offset, static_cast<V>(with.fill)});
-    }
-    map_values(in, out, Calibrate<V>{with});
+    with_mark_test<RealOf<V>>(with.marks, [&]<class Test>(const Test& test) {
+      if constexpr (!is_complex<V>) {
+        if (alike) return map_values(in, out, CalibrateAlike<V, Test>{*with.scale, *with.offset, test});
+      }
+      map_values(in, out, Calibrate<V, Test>{with, test});
+    });
   });
 }
 

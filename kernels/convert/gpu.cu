@@ -64,7 +64,10 @@ void widen_gpu(Context& context, const View& in, const View& out) {
 }
 
 void calibrate_gpu(Context& context, const View& in, const View& out, const Calibration& calibration) {
-  with_value_type(out.type, [&]<class V>(V) { map_on_gpu(gpu_of(context), in, out, Calibrate<V>{calibration}); });
+  with_value_type(out.type, [&]<class V>(V) {
+    using Test = IsMarked<RealOf<V>, true>;
+    map_on_gpu(gpu_of(context), in, out, Calibrate<V, Test>{calibration, Test(calibration.marks)});
+  });
 }
 
 void narrow_gpu(Context& context, const View& in, const View& out, double scale, LossCounts* losses) {

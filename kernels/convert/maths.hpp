@@ -85,23 +85,78 @@ struct Widen {
   FRAMEPIPE_HD T operator()(Stored x) const { return widened<T>(x); }
 };
 
+/// MissingMarks in a back end's memory.
+struct Marks {
+  double first;  ///< NaN if there is no marker.
+  const double* others;
+  int other_count;
+  double lowest;
+  double highest;
+};
+
+/// `markers` points to a copy of `marks.markers`.
+inline Marks marks_at(const MissingMarks& marks, const double* markers) {
+  const auto count = static_cast<int>(marks.markers.size());
+  if (count == 0) return {missing_value<double>(), nullptr, 0, marks.lowest, marks.highest};
+  return {marks.markers.front(), markers + 1, count - 1, marks.lowest, marks.highest};
+}
+
+/// Whether a widened number is NaN or marked as missing. Without `Several` markers it has no branch, and vectorises.
+template <class T, bool Several>
+struct IsMarked {
+  T first;
+  T lowest;
+  T highest;
+  const double* others;
+  int other_count;
+
+  FRAMEPIPE_HD explicit IsMarked(const Marks& marks)
+      : first(static_cast<T>(marks.first)),
+        lowest(static_cast<T>(marks.lowest)),
+        highest(static_cast<T>(marks.highest)),
+        others(marks.others),
+        other_count(marks.other_count) {}
+
+  FRAMEPIPE_HD int outside(T x) const { return (int{x >= lowest} & int{x <= highest}) ^ 1; }
+  FRAMEPIPE_HD int is_marker(T x) const {
+    int found{x == first};
+    if constexpr (Several) {
+      for (int i = 0; i < other_count; ++i) found |= int{x == static_cast<T>(others[i])};
+    }
+    return found;
+  }
+
+  FRAMEPIPE_HD bool operator()(T x) const { return (outside(x) | is_marker(x)) != 0; }
+  /// A marker must be in both parts of a complex number.
+  FRAMEPIPE_HD bool operator()(T re, T im) const {
+    return (outside(re) | outside(im) | (is_marker(re) & int{re == im})) != 0;
+  }
+};
+
+/// Calls `f` with the fastest test that serves.
+template <class T, class F>
+decltype(auto) with_mark_test(const Marks& marks, const F& f) {
+  return marks.other_count > 0 ? f(IsMarked<T, true>(marks)) : f(IsMarked<T, false>(marks));
+}
+
 /// A Decoding in a back end's memory. Lists have a stride of 0 if one entry serves all.
 struct Calibration {
   const double* scale;
   const double* offset;
   Index scale_stride;
   Index offset_stride;
-  double fill;  ///< NaN if there is none.
+  Marks marks;
   const Index* lengths;
   Index lengths_per_frame;
 };
 
 /// Runs on widened values, in place.
-template <class V>
+template <class V, class Test>
 struct Calibrate {
   using In = V;
   using Out = V;
   Calibration with;
+  Test is_marked;
 
   FRAMEPIPE_HD V operator()(V x, const Position& at) const {
     using T = RealOf<V>;
@@ -109,25 +164,26 @@ struct Calibrate {
         with.lengths != nullptr && at.sample >= with.lengths[at.frame * with.lengths_per_frame + at.vector];
     const double scale = with.scale[at.vector * with.scale_stride];
     const double offset = with.offset[at.vector * with.offset_stride];
-    const auto fill = static_cast<T>(with.fill);
     if constexpr (is_complex<V>) {
-      if (beyond || (x.re == fill && x.im == fill)) return missing_value<V>();
+      if (beyond || is_marked(x.re, x.im)) return missing_value<V>();
       return {static_cast<T>(x.re * scale + offset), static_cast<T>(x.im * scale)};
     } else {
-      return beyond || x == fill ? missing_value<V>() : static_cast<T>(x * scale + offset);
+      return beyond || is_marked(x) ? missing_value<V>() : static_cast<T>(x * scale + offset);
     }
   }
 };
 
 /// The same for one scale and offset, and no lengths: it needs no positions, so it vectorises.
-template <class T>
+template <class T, class Test>
 struct CalibrateAlike {
   using In = T;
   using Out = T;
   double scale;
   double offset;
-  T fill;
-  FRAMEPIPE_HD T operator()(T x) const { return x == fill ? missing_value<T>() : static_cast<T>(x * scale + offset); }
+  Test is_marked;
+  FRAMEPIPE_HD T operator()(T x) const {
+    return is_marked(x) ? missing_value<T>() : static_cast<T>(x * scale + offset);
+  }
 };
 
 /// The members of `Losses` for one call.

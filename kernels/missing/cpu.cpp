@@ -11,10 +11,8 @@ HWY_BEFORE_NAMESPACE();
 namespace framepipe::HWY_NAMESPACE {
 namespace {
 
-template <class Stored, int Parts>
-Index count_marked_as(const Walk& walk, double stored_fill) {
-  using T = std::conditional_t<sizeof(Stored) <= 2 || std::is_same_v<Stored, float>, float, double>;
-  const auto fill = static_cast<T>(stored_fill);
+template <class Stored, class T, int Parts, class Test>
+Index count_marked_as(const Walk& walk, const Test is_marked) {
   const Index step = walk.in_stride[2];
   Index total = 0;
   for (Index i = 0; i < walk.size[0]; ++i) {
@@ -24,7 +22,7 @@ Index count_marked_as(const Walk& walk, double stored_fill) {
       for (Index k = 0; k < walk.size[2]; ++k) {
         const auto first = conversion::widened<T>(row[k * step].front());
         const auto last = conversion::widened<T>(row[k * step].back());
-        marked += int{is_missing(first)} | int{is_missing(last)} | (int{first == fill} & int{last == fill});
+        marked += int{Parts == 1 ? is_marked(first) : is_marked(first, last)};
       }
       total += marked;
     }
@@ -32,11 +30,15 @@ Index count_marked_as(const Walk& walk, double stored_fill) {
   return total;
 }
 
-Index count_marked_values(const View& stored, double fill) {
+Index count_marked_values(const View& stored, const MissingMarks& marks) {
   const Walk walk = merged(walk_of(stored, stored));
   Index marked = 0;
   conversion::with_stored_type(stored.type.scalar, [&]<class Stored>(Stored) {
-    marked = stored.type.complex ? count_marked_as<Stored, 2>(walk, fill) : count_marked_as<Stored, 1>(walk, fill);
+    using T = std::conditional_t<sizeof(Stored) <= 2 || std::is_same_v<Stored, float>, float, double>;
+    marked = conversion::with_mark_test<T>(conversion::marks_at(marks, marks.markers.data()), [&](const auto& test) {
+      return stored.type.complex ? count_marked_as<Stored, T, 2>(walk, test)
+                                 : count_marked_as<Stored, T, 1>(walk, test);
+    });
   });
   return marked;
 }
@@ -55,8 +57,8 @@ namespace framepipe {
 HWY_EXPORT(count_marked_values);
 HWY_EXPORT(zero_values);
 
-Index gaps::count_marked_cpu(const View& stored, double fill) {
-  return HWY_DYNAMIC_DISPATCH(count_marked_values)(stored, fill);
+Index gaps::count_marked_cpu(const View& stored, const MissingMarks& marks) {
+  return HWY_DYNAMIC_DISPATCH(count_marked_values)(stored, marks);
 }
 
 void gaps::zero_cpu(const View& in, const View& out, int* found) { HWY_DYNAMIC_DISPATCH(zero_values)(in, out, found); }

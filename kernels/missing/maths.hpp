@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/coding.hpp"
 #include "kernels/runtime/map.hpp"
 #include "kernels/runtime/operation.hpp"
 #include "kernels/runtime/values.hpp"
@@ -50,8 +51,8 @@ Restore<V> make_restore(const View& in, Role role, Operation::Ratio ratio) {
   return {source, in.type, corner(in.box), role, ratio};
 }
 
-/// Stored numbers that are NaN or equal `fill`.
-Index count_marked_cpu(const View& stored, double fill);
+/// Stored numbers that are NaN or marked.
+Index count_marked_cpu(const View& stored, const MissingMarks& marks);
 void zero_cpu(const View& in, const View& out, int* found);
 void zero_gpu(Context& context, const View& in, const View& out, int* found);
 void restore_cpu(const View& in, const View& out, Role role, Operation::Ratio ratio);

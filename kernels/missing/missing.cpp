@@ -10,20 +10,19 @@ namespace {
 
 constexpr Index values_per_task = Index{1} << 17;
 
-Index count_marked(const View& stored, const Decoding& decoding) {
-  if (is_integer(stored.type.scalar) && !decoding.fill) return 0;
+Index count_marked(const View& stored, const MissingMarks& marks) {
+  if (is_integer(stored.type.scalar) && !marks.any()) return 0;
   const Tiling tiles(stored.box, run_shape(stored.shape(), stored.order, values_per_task), stored.order);
   std::atomic<Index> marked{0};
-  parallel_for(tiles.size(), [&](Index i) {
-    marked += gaps::count_marked_cpu(stored.slice(tiles[i]), decoding.fill.value_or(missing_value<double>()));
-  });
+  parallel_for(tiles.size(), [&](Index i) { marked += gaps::count_marked_cpu(stored.slice(tiles[i]), marks); });
   return marked;
 }
 
 }  // namespace
 
 Index count_missing(const View& stored, const Decoding& decoding, const Shape& array) {
-  const Index marked = count_marked(stored, decoding);
+  const MissingMarks marks = decoding.marks(stored.type.scalar);
+  const Index marked = count_marked(stored, marks);
   if (decoding.lengths.empty()) return marked;
   const Index per_frame = static_cast<Index>(decoding.lengths.size()) > array.vector ? array.vector : 0;
   Index beyond = 0;
@@ -32,7 +31,7 @@ Index count_missing(const View& stored, const Decoding& decoding, const Shape& a
       const Index length = decoding.lengths[static_cast<std::size_t>(f * per_frame + v)];
       const Box tail{{f, f + 1}, {v, v + 1}, intersect(stored.box.sample, {length, array.sample})};
       if (tail.sample.empty()) continue;
-      beyond += tail.sample.size() - (marked > 0 ? count_marked(stored.slice(tail), decoding) : 0);
+      beyond += tail.sample.size() - (marked > 0 ? count_marked(stored.slice(tail), marks) : 0);
     }
   }
   return marked + beyond;

@@ -52,9 +52,8 @@ bool same_step(const Axis& a, const Axis& b) {
 
 std::string spacing(const Axis& axis) { return axis.step ? fmt::format("{:g} {}", *axis.step, axis.unit) : "unknown"; }
 
-bool same_calibration(const Decoding& a, const Decoding& b) {
-  const bool both_nan = a.fill && b.fill && std::isnan(*a.fill) && std::isnan(*b.fill);
-  return a.scale == b.scale && a.offset == b.offset && (a.fill == b.fill || both_nan);
+bool same_calibration(const Decoding& a, const Decoding& b, Scalar stored) {
+  return a.scale == b.scale && a.offset == b.offset && a.marks(stored) == b.marks(stored);
 }
 
 /// Why `next` cannot continue a segment that starts with `first`; empty if it can.
@@ -78,7 +77,7 @@ std::string difference(const Part& first, const Part& next) {
   if (a.type != b.type) return fmt::format("the type changes from {} to {}", name_of(a.type), name_of(b.type));
   if (a.order() != b.order()) return "the order of the dimensions changes";
   if (a.unit != b.unit) return fmt::format("the unit changes from '{}' to '{}'", a.unit, b.unit);
-  if (!same_calibration(first.decoding, next.decoding)) return "the calibration changes";
+  if (!same_calibration(first.decoding, next.decoding, a.type.scalar)) return "the calibration changes";
   if (!first.decoding.lengths.empty() || !next.decoding.lengths.empty()) return "the vectors differ in length";
   return "";
 }

@@ -80,7 +80,8 @@ Request request_for(const Chain& chain, const Signal& stored, const Decoding& de
   request.in_order = stored.order();
   request.out_order = chain.signal().order();
   request.wanted = whole(chain.signal().shape());
-  request.missing = !is_integer(stored.type.scalar) || decoding.fill || !decoding.lengths.empty();
+  request.missing =
+      !is_integer(stored.type.scalar) || decoding.marks(stored.type.scalar).any() || !decoding.lengths.empty();
   request.operations.push_back(decode(request.stored, decoding, chain.input().type.scalar));
   for (const ChainStep& step : chain.steps()) {
     request.operations.insert(request.operations.end(), step.operations.begin(), step.operations.end());
