@@ -117,4 +117,15 @@ class OptionError : public UsageError {
   std::string option_;
 };
 
+/// The lines along `role` have too few points for the stage to give an answer. Longer ones would do.
+class TooShort : public OptionError {
+ public:
+  TooShort(Role role, std::string option, const std::string& message)
+      : OptionError(std::move(option), message), role_(role) {}
+  Role role() const { return role_; }
+
+ private:
+  Role role_;
+};
+
 }  // namespace framepipe

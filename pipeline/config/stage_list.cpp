@@ -73,8 +73,11 @@ Node StageList::plan(Chain& chain, const Lookup& lookup) const {
     } catch (const UsageError& error) {
       const auto* about_option = dynamic_cast<const OptionError*>(&error);
       const Node* option = about_option != nullptr ? entry.options.find(about_option->option()) : nullptr;
-      throw ConfigError(option != nullptr ? option->location : entry.location,
-                        fmt::format("{}: {}", entry.info->name, error.what()));
+      const Location& place = option != nullptr ? option->location : entry.location;
+      const std::string message = fmt::format("{}: {}", entry.info->name, error.what());
+      const auto* too_short = dynamic_cast<const TooShort*>(&error);
+      if (too_short != nullptr && too_short->role() == Role::sample) throw RecordingTooShort(place, message);
+      throw ConfigError(place, message);
     }
     chain.end_step(entry.info->name);
   }

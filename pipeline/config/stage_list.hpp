@@ -7,6 +7,12 @@
 
 namespace framepipe {
 
+/// A stage's `TooShort` along sample, with its place in the config.
+class RecordingTooShort : public ConfigError {
+ public:
+  using ConfigError::ConfigError;
+};
+
 /// In any letter case. Throws ConfigError with the nearest name.
 const StageInfo& find_stage(const Node& name);
 

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "pipeline/stage.hpp"
 
 namespace framepipe {
@@ -80,6 +83,7 @@ class Beamform final : public Stage {
                      .sample_step = sample_step};
     check(waves, signal.axes.frame.size);
     waves.delays.resize(waves.angles.size(), double{waves.delays.front()});
+    require_echoes(waves, signal.axes.sample.size);
 
     const Axis frames = signal.axes.frame;
     chain.add(beamform(chain.array(), waves));
@@ -121,14 +125,43 @@ class Beamform final : public Stage {
     return chosen(delays_.values, signal, "delays", {0});
   }
 
-  double carrier_of(Chain& chain) const {
+  double carrier_of(const Chain& chain) const {
     if (!chain.signal().type.complex) return 0;
     if (carrier_) return chain.frequency("carrier", *carrier_, Role::sample);
-    if (!chain.signal().carrier) {
-      chain.note(
-          "beamform: no carrier is known, so the complex data is taken as not shifted; for IQ data, set carrier");
+    // Real data that a filter made complex has not been shifted.
+    if (chain.signal().carrier || !chain.input().type.complex) return chain.signal().carrier.value_or(0);
+    throw OptionError("carrier",
+                      "the data is complex, and the frequency by which it was shifted down is not known; set "
+                      "carrier, to 0 if it was not shifted");
+  }
+
+  /// Refuses a grid whose image is certain to be black, as one in millimetres without a unit is.
+  static void require_echoes(const PlaneWaves& waves, Index samples) {
+    const auto [left, right] = std::ranges::minmax(waves.x);
+    const auto [top, bottom] = std::ranges::minmax(waves.z);
+    const auto [first, last] = std::ranges::minmax(waves.elements);
+    const double aside = std::max({0.0, left - last, first - right});
+    if (waves.f_number > 0 && 2 * waves.f_number * aside > bottom) {
+      throw OptionError(
+          "x", "no element lies within the aperture of any pixel; check x, z and their units, or lower f_number");
     }
-    return chain.signal().carrier.value_or(0);
+    const double shortest = std::hypot(aside, std::max({0.0, top, -bottom}));
+    const double longest = std::hypot(std::max(right - first, last - left), std::max(bottom, -top));
+    double earliest = INFINITY;
+    double latest = -INFINITY;
+    for (std::size_t i = 0; i < waves.angles.size(); ++i) {
+      for (const auto& [x, z] : {std::pair{left, top}, {left, bottom}, {right, top}, {right, bottom}}) {
+        const double outward = z * std::cos(waves.angles[i]) + x * std::sin(waves.angles[i]);
+        earliest = std::min(earliest, (outward + shortest) / waves.sound_speed + waves.delays[i]);
+        latest = std::max(latest, (outward + longest) / waves.sound_speed + waves.delays[i]);
+      }
+    }
+    const double end = waves.sample_start + waves.sample_step * static_cast<double>(samples - 1);
+    if (earliest <= end + waves.sample_step && latest >= waves.sample_start - waves.sample_step) return;
+    throw OptionError("z",
+                      fmt::format("the pixels' echoes arrive from {:.4g} to {:.4g} s, but the samples span {:.4g} to "
+                                  "{:.4g} s; check z and its unit, delays and input.sample_rate",
+                                  earliest, latest, waves.sample_start, end));
   }
 
   static void check(const PlaneWaves& waves, Index frames) {

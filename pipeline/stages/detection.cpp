@@ -3,12 +3,29 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "kernels/cfar/cfar.hpp"
 #include "kernels/detect/detect.hpp"
 #include "pipeline/stage.hpp"
 
 namespace framepipe {
 namespace {
+
+/// "dB", "dBm" and "dB re 1 uPa" are, but not "dbar".
+bool is_decibels(const std::string& unit) {
+  const std::string lower = lower_case(unit);
+  return unit.starts_with("dB") || lower == "db" || lower.starts_with("db ") || lower.starts_with("decibel");
+}
+
+/// Stages such as `gain` drop the unit, but only a transform makes something else of decibels.
+bool holds_decibels(const Chain& chain) {
+  for (auto step = chain.steps().rbegin(); step != chain.steps().rend(); ++step) {
+    const Signal& signal = step->output;
+    if (signal.type.complex) return false;
+    if (!signal.unit.empty()) return is_decibels(signal.unit);
+  }
+  return is_decibels(chain.input().unit);
+}
 
 class Cfar final : public Stage {
  public:
@@ -21,6 +38,9 @@ class Cfar final : public Stage {
 
   void plan(Chain& chain) const override {
     chain.require_real();
+    if (holds_decibels(chain)) {
+      throw OptionError("", "it averages powers, but the data is in decibels here; put cfar before db");
+    }
     if (pfa_ == 1) throw OptionError("pfa", "pfa must be below 1; a usual value is 1e-6");
     const auto [train_vectors, train_samples] = cells(chain, "train", train_);
     const auto [guard_vectors, guard_samples] = cells(chain, "guard", guard_);
@@ -35,9 +55,14 @@ class Cfar final : public Stage {
                                     "make them smaller",
                                     reach, shape.vector));
     }
-    if ((train_samples == 0 || guard_samples + 1 >= shape.sample) &&
-        (train_vectors == 0 || (!wrap_ && guard_vectors + 1 >= shape.vector))) {
-      chain.note("cfar gives only zeros, since no training cell lies inside the frame; check train and guard");
+    // Around a single vector, wrapping would only lead back to the cell itself.
+    const bool trains_across = train_vectors > 0 && shape.vector > (wrap_ ? 1 : guard_vectors + 1);
+    if (!trains_across && (train_samples == 0 || shape.sample <= guard_samples + 1)) {
+      const std::string message = fmt::format(
+          "no training cell lies inside a frame of {} x {} (vectors x samples); make guard smaller, or train along "
+          "the other axis",
+          shape.vector, shape.sample);
+      throw TooShort(train_samples > 0 ? Role::sample : Role::vector, "train", message);
     }
     chain.add(cfar(chain.array(), {guard_vectors, train_vectors, wrap_}, {guard_samples, train_samples}, pfa_));
     chain.signal().unit.clear();

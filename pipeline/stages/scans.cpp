@@ -31,9 +31,10 @@ class AlongStage : public Stage {
  protected:
   void require_two_points(const Chain& chain) const {
     if (chain.signal().axes[along_].size >= 2) return;
-    throw OptionError("along", fmt::format("it needs at least 2 points along {}, but there is only one; check along "
-                                           "and input.axes",
-                                           name_of(along_)));
+    throw TooShort(along_, "along",
+                   fmt::format("it needs at least 2 points along {}, but there is only one; check along "
+                               "and input.axes",
+                               name_of(along_)));
   }
 
   Role along_ = Role::sample;
@@ -78,11 +79,11 @@ class MeanFrequency final : public AlongStage {
  public:
   void plan(Chain& chain) const override {
     if (!chain.signal().type.complex) {
-      chain.note("mean_frequency of real data is only ever 0 or half the rate; put analytic or demodulate before it");
+      throw OptionError("",
+                        "real data has the same power at -f as at f, so its mean frequency says nothing; put "
+                        "analytic or demodulate before it");
     }
-    if (chain.signal().axes[along_].size == 1) {
-      chain.note(fmt::format("mean_frequency gives only zeros, since there is one point along {}", name_of(along_)));
-    }
+    require_two_points(chain);
     const double step = chain.step(along_);
     Signal& signal = chain.signal();
     Axis& axis = signal.axes[along_];

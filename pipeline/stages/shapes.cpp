@@ -89,8 +89,9 @@ class Select final : public Stage {
     }
     const Index points = ceil_div(step > 0 ? stop - start : start - stop, std::abs(step));
     if (points <= 0) {
-      throw OptionError(
-          "", fmt::format("it selects none of the {} points along {}; check start and stop", size, name_of(along_)));
+      throw TooShort(
+          along_, "",
+          fmt::format("it selects none of the {} points along {}; check start and stop", size, name_of(along_)));
     }
     add_even(chain, start, step, points);
   }
@@ -180,8 +181,8 @@ class Split final : public Stage {
     const Index size = chain.points("size", size_, Role::sample);
     const Index hop = size - chain.points("overlap", overlap_, Role::sample, 0);
     if (size > samples.size) {
-      throw OptionError(
-          "size", fmt::format("size is {} points, but a vector has only {}; make it smaller", size, samples.size));
+      throw TooShort(Role::sample, "size",
+                     fmt::format("size is {} points, but a vector has only {}; make it smaller", size, samples.size));
     }
     if (hop < 1) throw OptionError("overlap", fmt::format("overlap must be less than size ({} points)", size));
     if (const Index dropped = (samples.size - size) % hop; dropped > 0) {

@@ -79,12 +79,18 @@ class Psd final : public Stage {
   void plan(Chain& chain) const override {
     const ArrayInfo array = chain.array();
     const double step = std::abs(chain.step(along_));
-    const Index wanted = chain.points("size", size_, along_);
+    const Index wanted = chain.points("size", size_, along_, 2);
+    if (array.shape[along_] < 2) {
+      throw TooShort(along_, "along",
+                     fmt::format("one point along {} has no spectrum; check along and input.axes", name_of(along_)));
+    }
     const Index size = std::min(wanted, array.shape[along_]);
     if (size < wanted) chain.note(fmt::format("psd: size is {}, but lines have {} points; using those", wanted, size));
     const Index overlap = overlap_ ? chain.points("overlap", *overlap_, along_, 0) : size / 2;
     if (overlap >= size) {
-      throw OptionError("overlap", fmt::format("overlap is {} points; it must be below the size of {}", overlap, size));
+      const std::string message = fmt::format("overlap is {} points; it must be below the size of {}", overlap, size);
+      if (overlap < wanted) throw TooShort(along_, "overlap", message);
+      throw OptionError("overlap", message);
     }
     chain.add(power_density(array, along_, size, size - overlap, step));
     Axis& axis = chain.signal().axes[along_];
@@ -117,7 +123,7 @@ class Analytic final : public Stage {
       chain.require_real();
       chain.add(analytic_signal(chain.array(), along_, pad, magnitude_));
     }
-    if (magnitude_) chain.signal().carrier.reset();
+    chain.signal().carrier = !magnitude_ && along_ == Role::sample ? std::optional(0.0) : std::nullopt;
   }
 
  private:
@@ -203,9 +209,13 @@ class Whiten final : public Stage {
     };
     const Range band{bins_below(low), bins_below(std::nextafter(high, INFINITY))};
     if (band.empty()) {
-      throw OptionError("low", fmt::format("no frequency lies from {:g} to {:g}: lines of {} points have one every "
-                                           "{:g}, up to the Nyquist frequency of {:g}; widen or lower the band",
-                                           low, high, length, spacing, spacing * static_cast<double>(length) / 2));
+      const double nyquist = spacing * static_cast<double>(length) / 2;
+      const std::string message = fmt::format(
+          "no frequency lies from {:g} to {:g}: lines of {} points have one every "
+          "{:g}, up to the Nyquist frequency of {:g}; widen or lower the band",
+          low, high, length, spacing, nyquist);
+      if (low <= nyquist) throw TooShort(along_, "low", message);
+      throw OptionError("low", message);
     }
     chain.add(whiten(chain.array(), along_, band));
     chain.signal().unit.clear();
@@ -232,8 +242,9 @@ class Correlate final : public Stage {
     }
     const Index max_lag = chain.points("max_lag", max_lag_, Role::sample, 0);
     if (max_lag >= shape.sample) {
-      throw OptionError("max_lag", fmt::format("max_lag is {} points, but vectors have {} samples; use at most {}",
-                                               max_lag, shape.sample, shape.sample - 1));
+      throw TooShort(Role::sample, "max_lag",
+                     fmt::format("max_lag is {} points, but vectors have {} samples; use at most {}", max_lag,
+                                 shape.sample, shape.sample - 1));
     }
     chain.add(correlate(chain.array(), reference_, max_lag));
     Axis& lags = chain.signal().axes.sample;
@@ -266,10 +277,33 @@ class FkFilter final : public Stage {
     const double per_speed = std::abs(chain.step(Role::sample) / chain.step(Role::vector));
     std::array<double, 4> speeds{};
     std::transform(given.begin(), given.end(), speeds.begin(), [&](double speed) { return speed * per_speed; });
+    require_some_speeds(chain.array().shape, per_speed);
     chain.add(fan_filter(chain.array(), speeds, reject_));
   }
 
  private:
+  /// `per_speed` turns a speed into vectors per sample.
+  void require_some_speeds(const Shape& shape, double per_speed) const {
+    for (const Role role : {Role::vector, Role::sample}) {
+      if (shape[role] > 1) continue;
+      throw TooShort(
+          role, "",
+          fmt::format("a frame of one {0} shows no speeds; check input.axes, and give it several {0}s", name_of(role)));
+    }
+    const double per_bin = static_cast<double>(shape.vector) / static_cast<double>(shape.sample) / per_speed;
+    const Index wavenumbers = shape.vector / 2;
+    const Index frequencies = shape.sample / 2;
+    const double slowest = per_bin / static_cast<double>(wavenumbers);
+    const double fastest = per_bin * static_cast<double>(frequencies);
+    const bool too_slow = velocities_.values.back() < slowest;
+    if (reject_ || !(too_slow || velocities_.values.front() > fastest)) return;
+    const std::string message = fmt::format(
+        "nothing would pass: a frame of {} x {} (vectors x samples) holds only speeds from {:.4g} to {:.4g}; check "
+        "velocities and input.vector_step",
+        shape.vector, shape.sample, slowest, fastest);
+    throw TooShort(too_slow ? Role::sample : Role::vector, "velocities", message);
+  }
+
   Numbers velocities_;
   bool reject_ = false;
 };

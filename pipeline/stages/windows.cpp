@@ -84,9 +84,11 @@ class StaLta final : public Stage {
     }
     const Index length = chain.signal().axes[along_].size;
     if (long_points > length) {
-      chain.note(fmt::format("sta_lta gives only zeros, since long is {} points and the lines have {}; shorten long",
-                             long_points, length));
+      throw TooShort(along_, "long",
+                     fmt::format("long comes to {} points, but there are only {} along {}; shorten long", long_points,
+                                 length, name_of(along_)));
     }
+    if (short_points == long_points) chain.note("sta_lta gives 1 wherever there is power, since short equals long");
     chain.add(trailing_power_ratio(chain.array(), along_, short_points, long_points));
     chain.signal().unit.clear();
     chain.signal().carrier.reset();
