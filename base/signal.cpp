@@ -4,6 +4,34 @@
 
 namespace framepipe {
 
+double Axis::coordinate(Index point) const {
+  if (!coordinates.empty()) return coordinates[static_cast<std::size_t>(point)];
+  const auto next = std::ranges::upper_bound(breaks, point, {}, &Break::point);
+  const Break from = next == breaks.begin() ? Break{0, start} : next[-1];
+  return from.coordinate + static_cast<double>(point - from.point) * step.value_or(1);
+}
+
+std::vector<Range> Axis::stretches() const {
+  std::vector<Range> runs{{0, size}};
+  for (const Break& next : breaks) {
+    runs.back().end = next.point;
+    runs.push_back({next.point, size});
+  }
+  return runs;
+}
+
+Axis Axis::part(Range points) const {
+  Axis result{points.size(), step || !coordinates.empty() ? coordinate(points.begin) : start, step, unit};
+  if (!coordinates.empty()) {
+    result.coordinates.assign(coordinates.begin() + points.begin, coordinates.begin() + points.end);
+  }
+  auto next = std::ranges::upper_bound(breaks, points.begin, {}, &Break::point);
+  for (; next != breaks.end() && next->point < points.end; ++next) {
+    result.breaks.push_back({next->point - points.begin, next->coordinate});
+  }
+  return result;
+}
+
 Order Signal::order() const {
   Order result = all_roles;
   for (const Dimension& dimension : dimensions) result = with_fastest(result, dimension.role);

@@ -11,17 +11,29 @@
 
 namespace framepipe {
 
+/// Where an even axis resumes after a gap, or after an overlap.
+struct Break {
+  Index point = 0;        ///< The first after the gap.
+  double coordinate = 0;  ///< Of that point.
+  bool operator==(const Break&) const = default;
+};
+
 struct Axis {
   Index size = 1;
   double start = 0;
   std::optional<double> step;       ///< Absent when unknown or uneven.
-  std::string unit;                 ///< "s", "m", "Hz", "1/m", or empty when unknown.
+  std::string unit;                 ///< "s", "m", "Hz", "1/m", a file's word for another, or empty when unknown.
   std::vector<double> coordinates;  ///< One per point on an uneven axis, else empty.
+  std::vector<Break> breaks;        ///< By rising point, from 1 on. Only a `sample` axis with a step has any.
 
-  double coordinate(Index point) const {
-    return coordinates.empty() ? start + static_cast<double>(point) * step.value_or(1)
-                               : coordinates[static_cast<std::size_t>(point)];
-  }
+  double coordinate(Index point) const;
+
+  /// The runs of points between the breaks.
+  std::vector<Range> stretches() const;
+
+  /// The axis of some of the points, which keep their coordinates.
+  Axis part(Range points) const;
+
   bool operator==(const Axis&) const = default;
 };
 
@@ -38,6 +50,11 @@ struct Signal {
   /// The dimensions of a plain output, slowest first. Only `frame` may repeat; a role of length 1 may be absent.
   std::vector<Dimension> dimensions;
   std::optional<std::int64_t> start_time;  ///< Nanoseconds since 1970, UTC: the instant of sample coordinate 0.
+  /// How far a sample's stated coordinate may lie from the expected one without a gap. Absent: half a step.
+  std::optional<double> clock_tolerance;
+  /// What each vector of a file is, such as an electrode's id or a channel's label. Empty if the file does not tell.
+  /// It describes the input only: stages do not keep it up to date.
+  std::vector<std::string> vector_ids;
   std::string unit;
   std::optional<double> carrier;  ///< Hz by which the data has been shifted down.
   /// What an ultrasound format knows, under the names of `beamform`'s options: elements, angles, delays, sound_speed.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -22,6 +23,7 @@ void override_axis(const AxisOverride& given, Role role, Axis& axis, RecordingFa
   }
   if (given.start) {
     for (double& coordinate : axis.coordinates) coordinate += *given.start - axis.start;
+    for (Break& next : axis.breaks) next.coordinate += *given.start - axis.start;
     axis.start = *given.start;
     facts.origins[name + "_start"] = "the config";
   }
@@ -62,6 +64,9 @@ void apply_overrides(const InputOptions& options, const std::string& path, Signa
   if (options.start_time) {
     signal.start_time = options.start_time;
     facts.origins["start_time"] = "the config";
+  }
+  if (const auto& given = options.tolerance) {
+    signal.clock_tolerance = given->value * (given->unit.empty() ? std::abs(signal.axes.sample.step.value_or(1)) : 1);
   }
   if (options.lengths.empty()) return;
   check_lengths(options.lengths, signal.shape(), path);

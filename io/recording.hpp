@@ -25,6 +25,12 @@ struct AxisOverride {
   std::string unit;  ///< Empty: the file's, else seconds (metres for `vector`) once a step is known.
 };
 
+/// `input.tolerance`.
+struct ClockTolerance {
+  double value = 0;
+  std::string unit;  ///< Empty for a count of samples.
+};
+
 /// The `input` section of a config, with values from the file already looked up.
 struct InputOptions {
   std::string dataset;    ///< Empty: find it.
@@ -35,6 +41,7 @@ struct InputOptions {
   std::vector<Index> lengths;
   std::optional<std::array<Index, 2>> trim;  ///< Rows dropped at the start and end of each stored block of time.
   bool calibrate = true;
+  std::optional<ClockTolerance> tolerance;
 };
 
 struct DatasetSummary {

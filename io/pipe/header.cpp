@@ -64,6 +64,7 @@ json format_axis(const Axis& axis) {
   json object{{"start", axis.start}, {"unit", axis.unit}};
   if (axis.step) object["step"] = *axis.step;
   if (!axis.coordinates.empty()) object["coordinates"] = axis.coordinates;
+  for (const Break& next : axis.breaks) object["breaks"].push_back({next.point, next.coordinate});
   return object;
 }
 
@@ -71,6 +72,12 @@ Axis parse_axis(const json& object, Index size) {
   Axis axis{.size = size, .start = object.value("start", 0.0), .unit = printable(object.value("unit", ""))};
   if (object.contains("step")) axis.step = object["step"].get<double>();
   if (object.contains("coordinates")) axis.coordinates = object["coordinates"].get<std::vector<double>>();
+  for (const json& next : object.value("breaks", json::array())) {
+    const Index previous = axis.breaks.empty() ? 0 : axis.breaks.back().point;
+    const json& point = next.at(0);
+    require(axis.step && point.is_number_integer() && point > previous && point < size, "bad breaks");
+    axis.breaks.push_back({point.get<Index>(), next.at(1).get<double>()});
+  }
   require(axis.step != 0.0, "a step of 0");
   require(axis.coordinates.empty() || std::ssize(axis.coordinates) == size, "wrong number of coordinates");
   return axis;

@@ -120,6 +120,11 @@ void InputSection::declare(OptionTable& options) {
   options.add("trim", trim, "The rows to drop at the start and end of each stored block of time: one count or two.")
       .at_least(0)
       .defaults_to("found");
+  options
+      .add("tolerance", tolerance,
+           "How far a time stamp may be off before that counts as a gap: a time, or a count of samples.")
+      .at_least(0)
+      .defaults_to("found");
   options.add("calibrate", calibrate, "Whether to apply the format's own scale, offset and fill value.");
   options.add("continuous", continuous, "Whether the files are one recording, joined along sample.");
 }
@@ -132,6 +137,7 @@ InputOptions InputSection::options() const {
   if (trim.size() > 2) throw OptionError("trim", "trim is one count for both ends, or [start, end]");
   if (!trim.empty()) result.trim = {{trim.front(), trim.back()}};
   result.calibrate = calibrate;
+  if (tolerance) result.tolerance = {tolerance->value, tolerance->unit};
   return result;
 }
 

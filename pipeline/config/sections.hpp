@@ -32,6 +32,7 @@ struct InputSection {
   std::string start_time;
   std::vector<Index> lengths;
   std::vector<Index> trim;
+  std::optional<Length> tolerance;
   bool calibrate = true;
   bool continuous = false;
 
