@@ -25,6 +25,8 @@ struct Axis {
   std::string unit;                 ///< "s", "m", "Hz", "1/m", a file's word for another, or empty when unknown.
   std::vector<double> coordinates;  ///< One per point on an uneven axis, else empty.
   std::vector<Break> breaks;        ///< By rising point, from 1 on. Only a `sample` axis with a step has any.
+  /// A stage has made new points, or chosen ones that the coordinates do not name.
+  bool regridded = false;
 
   double coordinate(Index point) const;
 
@@ -56,6 +58,7 @@ struct Signal {
   /// It describes the input only: stages do not keep it up to date.
   std::vector<std::string> vector_ids;
   std::string unit;
+  bool same_quantity = true;      ///< Whether the values still are what the input calls them, but for a gain.
   std::optional<double> carrier;  ///< Hz by which the data has been shifted down.
   /// What an ultrasound format knows, under the names of `beamform`'s options: elements, angles, delays, sound_speed.
   std::map<std::string, std::vector<double>> geometry;
@@ -63,6 +66,12 @@ struct Signal {
   std::vector<std::string> history;
 
   Shape shape() const { return {axes.frame.size, axes.vector.size, axes.sample.size}; }
+
+  /// For a stage whose result is another quantity than its input, such as a derivative or a ratio.
+  void change_quantity(const std::string& new_unit = "") {
+    unit = new_unit;
+    same_quantity = false;
+  }
 
   /// The memory order of blocks read from or written to a file: absent roles, then the others by their last dimension.
   Order order() const;

@@ -110,6 +110,8 @@ struct Format {
   void (*write_scale)(WriteBack& file) = nullptr;
   /// For `layout: source`: brings rates, counts and coordinates up to date. Null if the shape cannot change.
   void (*write_axes)(WriteBack& file) = nullptr;
+  /// For `layout: source`, once the values have another unit or are another quantity: renews what names them.
+  void (*write_quantity)(WriteBack& file) = nullptr;
 };
 
 /// In the order in which they are tried.

@@ -53,7 +53,7 @@ class Normalize final : public Stage {
     if (method_ == Method::zscore) chain.add(remove_statistic(chain.array(), along_, LineStatistic::mean));
     chain.add(
         remove_statistic(chain.array(), along_, method_ == Method::peak ? LineStatistic::peak : LineStatistic::rms));
-    chain.signal().unit.clear();
+    chain.signal().change_quantity();
   }
 
  private:

@@ -65,7 +65,7 @@ class Cfar final : public Stage {
       throw TooShort(train_samples > 0 ? Role::sample : Role::vector, "train", message);
     }
     chain.add(cfar(chain.array(), {guard_vectors, train_vectors, wrap_}, {guard_samples, train_samples}, pfa_));
-    chain.signal().unit.clear();
+    chain.signal().change_quantity();
   }
 
  private:

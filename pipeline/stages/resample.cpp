@@ -18,6 +18,7 @@ void change_rate(Chain& chain, Role along, Ratio ratio) {
   if (ratio.up == ratio.down) return;
   if (!chain.signal().axes[along].coordinates.empty()) chain.step(along);  // Refuses uneven points.
   chain.add_linear(resample(chain.real_array(), along, ratio.up, ratio.down));
+  chain.signal().axes[along].regridded = true;
   std::optional<double>& step = chain.signal().axes[along].step;
   if (step) *step = *step * static_cast<double>(ratio.down) / static_cast<double>(ratio.up);
 }

@@ -46,7 +46,7 @@ class Differentiate final : public AlongStage {
     require_two_points(chain);
     chain.add(gradient(chain.array(), along_, chain.step(along_)));
     Signal& signal = chain.signal();
-    signal.unit = combined_unit(signal.unit, signal.axes[along_].unit, '/', '*');
+    signal.change_quantity(combined_unit(signal.unit, signal.axes[along_].unit, '/', '*'));
   }
 };
 
@@ -55,7 +55,7 @@ class Integrate final : public AlongStage {
   void plan(Chain& chain) const override {
     chain.add(integrate(chain.array(), along_, chain.step(along_)));
     Signal& signal = chain.signal();
-    signal.unit = combined_unit(signal.unit, signal.axes[along_].unit, '*', '/');
+    signal.change_quantity(combined_unit(signal.unit, signal.axes[along_].unit, '*', '/'));
   }
 };
 
@@ -91,7 +91,7 @@ class MeanFrequency final : public AlongStage {
     chain.add(mean_frequency(chain.array(), along_, step));
     axis.start += step * (points - 1) / 2;
     axis.step = step * points;
-    signal.unit = axis.unit == "s" ? "Hz" : axis.unit == "m" ? "1/m" : "";
+    signal.change_quantity(axis.unit == "s" ? "Hz" : axis.unit == "m" ? "1/m" : "");
     signal.carrier.reset();
   }
 };

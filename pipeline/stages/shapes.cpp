@@ -108,7 +108,11 @@ class Select final : public Stage {
     Axis& axis = signal.axes[along_];
     // Without a step, the coordinates are the input's indices: they say which channels were kept.
     const bool unknown = !axis.step && axis.coordinates.empty();
-    if (unknown && (points > most_listed_indices || (step == 1 && source(0) == 0))) return;
+    if (unknown && step == 1 && source(0) == 0) return;
+    if (unknown && points > most_listed_indices) {
+      axis.regridded = true;
+      return;
+    }
     const Axis before = axis;
     if (before.step || !before.unit.empty()) axis.start = before.coordinate(source(0));
     axis.step = before.step && step ? std::optional(*before.step * static_cast<double>(*step)) : std::nullopt;
@@ -142,6 +146,7 @@ class Stack final : public Stage {
     if (axis.step || !centres.empty()) axis.start = centre(0);
     if (axis.step) *axis.step *= static_cast<double>(size);
     axis.coordinates = std::move(centres);
+    axis.regridded = axis.regridded || size > 1;
     if (size > 1) pick_geometry(chain.signal(), along_, 0, nullptr);
     chain.add(stack_points(chain.array(), along_, size));
   }

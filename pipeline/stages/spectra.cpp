@@ -26,6 +26,7 @@ void make_frequencies(Axis& axis, Index size, Index first) {
   if (axis.step) axis.step = 1 / (static_cast<double>(size) * *axis.step);
   axis.start = static_cast<double>(first) * axis.step.value_or(1);
   axis.unit = axis.step ? reciprocal_unit(axis.unit) : "";
+  axis.regridded = true;
   axis.coordinates.clear();
 }
 
@@ -47,7 +48,7 @@ class Fft final : public Stage {
     if (!evenly_spaced(chain.signal().axes[along_].coordinates)) chain.step(along_);  // Refuses uneven points.
     const Index size = size_ ? chain.points("size", *size_, along_) : array.shape[along_];
     chain.add(spectrum(array, along_, size, shift_));
-    chain.signal().unit.clear();
+    chain.signal().change_quantity();
     Axis& axis = chain.signal().axes[along_];
     make_frequencies(axis, size, shift_ ? -(size / 2) : 0);
     if (array.type.complex && !shift_) list_negative_frequencies(axis);
@@ -96,8 +97,8 @@ class Psd final : public Stage {
     Axis& axis = chain.signal().axes[along_];
     axis.step = step;
     make_frequencies(axis, size, array.type.complex ? -(size / 2) : 0);
-    std::string& unit = chain.signal().unit;
-    unit = unit.empty() || axis.unit != "Hz" ? "" : fmt::format("({})^2/Hz", unit);
+    const std::string& unit = chain.signal().unit;
+    chain.signal().change_quantity(unit.empty() || axis.unit != "Hz" ? "" : fmt::format("({})^2/Hz", unit));
   }
 
  private:
@@ -178,7 +179,7 @@ class MatchedFilter final : public Stage {
     ComplexNumbers taps{{template_.values.rbegin(), template_.values.rend()}, template_.complex};
     for (std::complex<double>& tap : taps.values) tap = std::conj(tap);
     add_convolution(chain, along_, taps, std::ssize(taps.values) - 1);
-    chain.signal().unit.clear();
+    chain.signal().change_quantity();
   }
 
  private:
@@ -218,7 +219,7 @@ class Whiten final : public Stage {
       throw OptionError("low", message);
     }
     chain.add(whiten(chain.array(), along_, band));
-    chain.signal().unit.clear();
+    chain.signal().change_quantity();
   }
 
  private:
@@ -250,7 +251,7 @@ class Correlate final : public Stage {
     Axis& lags = chain.signal().axes.sample;
     lags.start = -static_cast<double>(max_lag) * lags.step.value_or(1);
     lags.coordinates.clear();
-    chain.signal().unit.clear();
+    chain.signal().change_quantity();
   }
 
  private:

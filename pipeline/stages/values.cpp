@@ -24,8 +24,8 @@ class Function final : public Stage {
   void declare(OptionTable& /*options*/) override {}
   void plan(Chain& chain) const override {
     add_function(chain, function_);
-    if (function_ == ValueFunction::power || function_ == ValueFunction::sign) chain.signal().unit.clear();
-    if (function_ == ValueFunction::phase) chain.signal().unit = "rad";
+    if (function_ == ValueFunction::power || function_ == ValueFunction::sign) chain.signal().change_quantity();
+    if (function_ == ValueFunction::phase) chain.signal().change_quantity("rad");
   }
 
  private:
@@ -74,7 +74,7 @@ class Decibels final : public Stage {
   void plan(Chain& chain) const override {
     if (chain.signal().type.complex) add_function(chain, ValueFunction::abs);
     chain.add(decibels(chain.array(), reference_, power_ ? 10 : 20, range_));
-    chain.signal().unit = "dB";
+    chain.signal().change_quantity("dB");
   }
 
  private:

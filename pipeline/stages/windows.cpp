@@ -40,7 +40,7 @@ class Agc final : public Stage {
 
   void plan(Chain& chain) const override {
     chain.add(divide_by_moving_rms(chain.array(), along_, chain.points("window", window_, along_)));
-    chain.signal().unit.clear();
+    chain.signal().change_quantity();
   }
 
  private:
@@ -90,7 +90,7 @@ class StaLta final : public Stage {
     }
     if (short_points == long_points) chain.note("sta_lta gives 1 wherever there is power, since short equals long");
     chain.add(trailing_power_ratio(chain.array(), along_, short_points, long_points));
-    chain.signal().unit.clear();
+    chain.signal().change_quantity();
     chain.signal().carrier.reset();
   }
 
