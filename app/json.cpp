@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
+
 namespace framepipe {
 
 using Value = nlohmann::ordered_json;
@@ -10,7 +12,7 @@ Json::Json() : value_(std::make_unique<Value>()) {}
 Json::Json(bool value) : value_(std::make_unique<Value>(value)) {}
 Json::Json(Index value) : value_(std::make_unique<Value>(value)) {}
 Json::Json(double value) : value_(std::make_unique<Value>(value)) {}
-Json::Json(const std::string& value) : value_(std::make_unique<Value>(value)) {}
+Json::Json(const std::string& value) : value_(std::make_unique<Value>(as_utf8(value))) {}
 Json::Json(const Json& other) : value_(std::make_unique<Value>(*other.value_)) {}
 Json::~Json() = default;
 

@@ -36,7 +36,7 @@ class Json {
   Json& set(const std::string& key, const Json& value);
   Json& push(const Json& value);
 
-  /// Indented ASCII, with a final newline. Bytes that are not UTF-8 are replaced.
+  /// Indented ASCII, with a final newline. Bytes that are not UTF-8 read \xNN.
   std::string text() const;
 
  private:

@@ -7,6 +7,7 @@
 
 #include "app/engine_flags.hpp"
 #include "app/json.hpp"
+#include "base/text.hpp"
 #include "io/posix.hpp"
 #include "pipeline/batch/fingerprint.hpp"
 #include "pipeline/batch/paths.hpp"
@@ -21,7 +22,9 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 Json output_entry(const Outcome& outcome) {
   constexpr std::array statuses{"written", "current", "planned", "empty", "failed", "failed"};
-  Json entry = Json().set("input", outcome.input).set("output", outcome.output.empty() ? Json() : Json(outcome.output));
+  Json entry = Json()
+                   .set("input", distinct_utf8(outcome.input))
+                   .set("output", outcome.output.empty() ? Json() : Json(distinct_utf8(outcome.output)));
   return entry.set("status", statuses.at(static_cast<std::size_t>(outcome.status)));
 }
 
@@ -29,7 +32,7 @@ Json run_entry(const RunRecord& run) {
   Json steps = Json::list();
   for (const StepTime& time : run.result.times) steps.push(Json().set("step", time.step).set("seconds", time.seconds));
   Json entry;
-  entry.set("input", run.input).set("seconds", run.seconds).set("steps", steps);
+  entry.set("input", distinct_utf8(run.input)).set("seconds", run.seconds).set("steps", steps);
   entry.set("missing_values", run.result.missing_values).set("clipped_values", run.result.clipped_values);
   entry.set("warnings", run.result.warnings);
   Json errors = Json::list();
@@ -43,13 +46,13 @@ Json report(const BatchResult& result, const Shard& shard, double seconds) {
   Json failures = Json::list();
   for (const Outcome& outcome : result.outcomes) {
     outputs.push(output_entry(outcome));
-    if (outcome.failed()) failures.push(Json().set("input", outcome.input).set("error", outcome.detail));
+    if (outcome.failed()) failures.push(Json().set("input", distinct_utf8(outcome.input)).set("error", outcome.detail));
   }
   Json gaps = Json::list();
   for (const Gap& gap : result.gaps) {
     gaps.push(Json()
-                  .set("before", gap.before)
-                  .set("after", gap.after)
+                  .set("before", distinct_utf8(gap.before))
+                  .set("after", distinct_utf8(gap.after))
                   .set("seconds", gap.seconds)
                   .set("description", gap.description));
   }

@@ -10,23 +10,48 @@ namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/// The length of the printable UTF-8 character at the start of `text`, or 0.
-std::size_t printable_length(std::string_view text) {
+struct Character {
+  unsigned code = 0;
+  std::size_t length = 0;  ///< 0 if the bytes are not UTF-8.
+};
+
+Character first_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
+  if (lead < 0x80) return {lead, 1};
   const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return {};
   unsigned code = lead & (0x7fU >> length);
   for (std::size_t i = 1; i < length; ++i) {
     const auto byte = static_cast<unsigned char>(text[i]);
-    if ((byte & 0xc0U) != 0x80) return 0;
+    if ((byte & 0xc0U) != 0x80) return {};
     code = code << 6U | (byte & 0x3fU);
   }
-  // Below these, a code is overlong or a C1 control.
-  constexpr std::array<unsigned, 5> smallest{0, 0, 0xa0, 0x800, 0x10000};
+  // Below these, a code is overlong.
+  constexpr std::array<unsigned, 5> smallest{0, 0, 0x80, 0x800, 0x10000};
   const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  const bool reorders = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return code < smallest.at(length) || code > 0x10ffff || surrogate || reorders ? 0 : length;
+  return code < smallest.at(length) || code > 0x10ffff || surrogate ? Character{} : Character{code, length};
+}
+
+bool is_printable(unsigned code) {
+  const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+  const bool breaks_or_reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  // Cairo and YAML parsers refuse these.
+  const bool noncharacter = (code & 0xfffeU) == 0xfffe || (code >= 0xfdd0 && code <= 0xfdef);
+  return !control && !breaks_or_reorders && !noncharacter;
+}
+
+/// Writes as \xNN each byte that is not part of a character to keep.
+template <class Keep>
+std::string escaped(std::string_view text, const Keep& keep) {
+  std::string result;
+  while (!text.empty()) {
+    const Character character = first_character(text);
+    const std::size_t length = character.length > 0 && keep(character.code) ? character.length : 0;
+    if (length == 0) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    result += text.substr(0, length);
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return result;
 }
 
 std::string_view take_number(std::string_view& text) {
@@ -54,14 +79,16 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string printable(std::string_view text, bool keep_newlines) {
-  std::string result;
-  while (!text.empty()) {
-    const std::size_t length = keep_newlines && text[0] == '\n' ? 1 : printable_length(text);
-    if (length == 0) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
-    result += text.substr(0, length);
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return result;
+  return escaped(text, [=](unsigned code) { return is_printable(code) || (keep_newlines && code == '\n'); });
+}
+
+std::string as_utf8(std::string_view text) {
+  return escaped(text, [](unsigned) { return true; });
+}
+
+std::string distinct_utf8(std::string_view name) {
+  const bool looks_escaped = name.find("\\x") != std::string_view::npos;
+  return escaped(name, [=](unsigned code) { return code != '\\' || !looks_escaped; });
 }
 
 std::string format_bytes(Index bytes) {

@@ -12,6 +12,12 @@ namespace framepipe {
 /// `text` as valid UTF-8 with control characters escaped: safe for a terminal. Newlines stay if asked.
 std::string printable(std::string_view text, bool keep_newlines = false);
 
+/// `text` with each byte that is not UTF-8 written as \xNN.
+std::string as_utf8(std::string_view text);
+
+/// Likewise, but no two names come out the same: in one that holds "\x" already, backslashes are escaped too.
+std::string distinct_utf8(std::string_view name);
+
 /// "512 B", "1.5 MiB".
 std::string format_bytes(Index bytes);
 

@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "base/text.hpp"
 #include "io/write/pending_file.hpp"
+#include "pipeline/config/wildcards.hpp"
 
 namespace framepipe {
 namespace {
@@ -23,13 +25,36 @@ bool is_folder(const std::string& path) {
   return fs::is_directory(path, ignored);
 }
 
-std::string escaped(const std::string& literal) {
-  std::string pattern;
-  for (const char c : literal) {
-    if (c == '*' || c == '?' || c == '[' || c == '\\') pattern += '\\';
-    pattern += c;
+/// Takes the leading folders that exist, such as the config's own, as names, whatever they hold.
+std::string with_literal_folders(const std::string& pattern) {
+  std::size_t end = pattern.rfind('/') + 1;
+  while (end > 1 && !is_folder(pattern.substr(0, end))) end = pattern.rfind('/', end - 2) + 1;
+  return literal_pattern(pattern.substr(0, end), input_wildcards) + pattern.substr(end);
+}
+
+/// The character that "[*]" or "[{]" at the start of `pattern` stands for.
+std::optional<char> bracketed(std::string_view pattern) {
+  const bool found = pattern.size() >= 3 && pattern[0] == '[' && pattern[2] == ']' &&
+                     output_wildcards.find(pattern[1]) != std::string_view::npos;
+  return found ? std::optional(pattern[1]) : std::nullopt;
+}
+
+/// Puts `stem` for each {stem}. With `keep_bracketed` false, only the wildcards that are not in brackets remain.
+std::string filled_in(std::string_view pattern, std::string_view stem, bool keep_bracketed = true) {
+  std::string path;
+  while (!pattern.empty()) {
+    if (const std::optional<char> literal = bracketed(pattern)) {
+      if (keep_bracketed) path += *literal;
+      pattern.remove_prefix(3);
+    } else if (pattern.starts_with(stem_mark)) {
+      path += stem;
+      pattern.remove_prefix(stem_mark.size());
+    } else {
+      path += pattern.front();
+      pattern.remove_prefix(1);
+    }
   }
-  return pattern;
+  return path;
 }
 
 /// Files only, in natural order. Hidden files, and so unfinished outputs, match no wildcard.
@@ -37,7 +62,7 @@ std::vector<std::string> matches(const std::string& pattern) {
   glob_t found{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
   std::vector<std::string> paths;
-  if (glob(pattern.c_str(), GLOB_MARK | GLOB_NOSORT, nullptr, &found) == 0) {
+  if (glob(pattern.c_str(), GLOB_MARK | GLOB_NOSORT | GLOB_NOESCAPE, nullptr, &found) == 0) {
     paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   }
   std::erase_if(paths, [](const std::string& path) { return path.ends_with('/'); });
@@ -47,7 +72,8 @@ std::vector<std::string> matches(const std::string& pattern) {
 
 std::vector<std::string> recordings_in(const std::string& folder) {
   const std::vector<std::string> extensions{".h5", ".hdf5", ".hdf", ".he5", ".nc", ".nc4", ".nwb", ".mat", ".uff"};
-  std::vector<std::string> paths = matches(escaped(folder) + (folder.ends_with('/') ? "*" : "/*"));
+  std::vector<std::string> paths =
+      matches(literal_pattern(folder, input_wildcards) + (folder.ends_with('/') ? "*" : "/*"));
   std::erase_if(paths, [&](const std::string& path) {
     return std::count(extensions.begin(), extensions.end(), lower_case(fs::path(path).extension().string())) == 0;
   });
@@ -63,10 +89,8 @@ std::vector<std::string> expand(const GivenPath& given) {
   if (path == "-") return {path};
   if (is_folder(path)) return recordings_in(path);
   std::error_code ignored;
-  if (given.text.find_first_of("*?[") == std::string::npos || fs::exists(path, ignored)) return {path};
-  // The config's folder is no part of the pattern, whatever its name holds.
-  const std::size_t own = path.size() - given.text.size() + (given.text.starts_with("~/") ? 1 : 0);
-  std::vector<std::string> paths = matches(escaped(path.substr(0, own)) + path.substr(own));
+  if (given.text.find_first_of(input_wildcards) == std::string::npos || fs::exists(path, ignored)) return {path};
+  std::vector<std::string> paths = matches(with_literal_folders(path));
   if (paths.empty()) {
     throw RunError(
         fmt::format("no file matches {}; check the pattern (in a config it is relative to the config)", path));
@@ -98,26 +122,23 @@ std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths) {
 }
 
 PathPattern::PathPattern(std::string text, const char* extension) : text_(std::move(text)) {
-  if (text_ != "-" && (text_.ends_with('/') || is_folder(text_))) {
-    text_ = (fs::path(text_) / stem_mark).string() + extension;
+  if (const std::string folder = filled_in(text_, stem_mark); text_ != "-" && is_folder(folder)) {
+    text_ = (fs::path(literal_pattern(folder, output_wildcards)) / "").string();
   }
-  const std::string name = fs::path(for_input("x")).filename().string();
+  if (text_.ends_with('/')) text_ += std::string(stem_mark) + extension;
+  const std::string name = fs::path(filled_in(text_, "x", false)).filename().string();
   if (name.find('*') != std::string::npos || name.find('{') < name.find('}')) {
     throw UsageError(
-        fmt::format("{} is no usable output path; the one placeholder is {{stem}}, the input's name", text_));
+        fmt::format("{} is no usable output path; the one placeholder is {{stem}}, the input's name. For the "
+                    "characters themselves, write [*] and [{{]",
+                    text_));
   }
 }
 
 bool PathPattern::per_input() const { return text_.find(stem_mark) != std::string::npos; }
 
 std::string PathPattern::for_input(const std::string& input) const {
-  const std::string stem = input == "-" ? "stdin" : fs::path(input).stem().string();
-  std::string path = text_;
-  for (auto place = path.find(stem_mark); place != std::string::npos;
-       place = path.find(stem_mark, place + stem.size())) {
-    path.replace(place, stem_mark.size(), stem);
-  }
-  return path;
+  return filled_in(text_, input == "-" ? "stdin" : fs::path(input).stem().string());
 }
 
 void check_outputs(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs,

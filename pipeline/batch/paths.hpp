@@ -11,7 +11,7 @@ namespace framepipe {
 /// Expands patterns and folders, each in natural order, and drops repeats. A plain name stays even if no file has it.
 std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths);
 
-/// A path that may hold {stem}.
+/// A path that may hold {stem}, and "[{]" or "[*]" for those characters themselves.
 class PathPattern {
  public:
   /// A folder stands for FOLDER/{stem} with the `extension`.

@@ -10,6 +10,7 @@
 #include "pipeline/config/arguments.hpp"
 #include "pipeline/config/bind.hpp"
 #include "pipeline/config/text_file.hpp"
+#include "pipeline/config/wildcards.hpp"
 #include "pipeline/config/yaml.hpp"
 
 namespace framepipe {
@@ -60,8 +61,25 @@ void require_literal(const Node& section, const char* key) {
   throw ConfigError(value->location, fmt::format("{} cannot be a mapping; quote text that starts with {{stem}}", key));
 }
 
-std::string resolved_path(const Node& section, const char* key, const std::string& text) {
-  return text.empty() ? "" : section.find(key)->location.resolve(text);
+/// The folder that the path is relative to is no part of the pattern, whatever its name holds.
+std::string output_pattern(const Node& section, const char* key, const std::string& text) {
+  if (text.empty()) return "";
+  const std::string path = section.find(key)->location.resolve(text);
+  const std::size_t own = path.size() - text.size() + (text.starts_with("~/") ? 1 : 0);
+  return literal_pattern(path.substr(0, own), output_wildcards) + path.substr(own);
+}
+
+/// What a config must say to mean exactly this file.
+Node path_node(const std::string& path, std::string_view wildcards) {
+  const bool misread = path.starts_with("~/") || has_curly_quote(path);
+  return Node::scalar((misread ? "./" : "") + literal_pattern(path, wildcards));
+}
+
+/// Makes each `file:` relative to the current folder, as the history's other paths are.
+void resolve_files(Node& node) {
+  for (Node& item : node.items) resolve_files(item);
+  if (const Node* file = node.find("file"))
+    node.set(Node::scalar("file"), path_node(file->location.resolve(file->text), ""));
 }
 
 }  // namespace
@@ -108,10 +126,10 @@ std::vector<GivenPath> Config::input_paths() const {
   return paths;
 }
 
-std::string Config::output_path() const { return resolved_path(output_keys_, "path", output_.path); }
+std::string Config::output_path() const { return output_pattern(output_keys_, "path", output_.path); }
 
 std::string Config::plot_path() const {
-  return plots() && lower_case(output_.plot) != "true" ? resolved_path(output_keys_, "plot", output_.plot) : "";
+  return plots() && lower_case(output_.plot) != "true" ? output_pattern(output_keys_, "plot", output_.plot) : "";
 }
 
 bool Config::plots() const { return !output_.plot.empty() && lower_case(output_.plot) != "false"; }
@@ -149,13 +167,14 @@ Recipe Config::recipe(const Signal& stored, const ResolvedInput& input, const Lo
 
 std::string Recipe::history(const std::vector<std::string>& inputs, const std::string& output_path) const {
   Node paths{Node::Kind::list};
-  for (const std::string& input : inputs) paths.items.push_back(Node::scalar(input));
+  for (const std::string& input : inputs) paths.items.push_back(path_node(input, input_wildcards));
   std::string text = "# framepipe " FRAMEPIPE_VERSION "\n";
   for (std::size_t i = 0; i < settings.keys.size(); ++i) {
     const std::string& key = settings.keys[i].text;
     Node value = settings.items[i];
+    resolve_files(value);
     if (key == "input") value.set(Node::scalar("path"), inputs.size() == 1 ? paths.items.front() : paths);
-    if (key == "output") value.set(Node::scalar("path"), Node::scalar(output_path));
+    if (key == "output") value.set(Node::scalar("path"), path_node(output_path, output_wildcards));
     if (key == "stages" && !value.items.empty()) {
       text += "stages:\n";
       for (const Node& stage : value.items) {

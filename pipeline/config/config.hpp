@@ -37,7 +37,7 @@ class Config {
   static Config from_arguments(const std::vector<std::string>& words, const std::vector<std::string>& overrides);
 
   std::vector<GivenPath> input_paths() const;
-  /// Relative to the current folder; empty if not given.
+  /// A pattern, relative to the current folder; empty if not given.
   std::string output_path() const;
   /// Likewise; also empty where each picture is named after its output.
   std::string plot_path() const;

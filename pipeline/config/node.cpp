@@ -1,6 +1,7 @@
 #include "pipeline/config/node.hpp"
 
 #include <fmt/core.h>
+#include <yaml-cpp/binary.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -22,12 +23,16 @@ std::string scalar_yaml(const std::string& text) {
                      text.back() != ' ' && text != "-" && !text.starts_with("- ") && !text.starts_with("---") &&
                      !text.starts_with("...") && lower_case(text) != "null";
   if (plain) return text;
+  // YAML's escapes name characters, and cannot spell bytes that are not UTF-8.
+  if (printable(text) != text) {
+    return "!!binary " + YAML::EncodeBase64(reinterpret_cast<const unsigned char*>(text.data()), text.size());
+  }
   std::string escaped;
   for (const char c : text) {
     if (c == '"' || c == '\\') escaped += '\\';
     escaped += c;
   }
-  return '"' + printable(escaped) + '"';
+  return '"' + escaped + '"';
 }
 
 std::size_t place_of(const Node& map, std::string_view key) {
@@ -82,6 +87,8 @@ std::string to_yaml(const Node& node) {
   }
   return text + (map ? "}" : "]");
 }
+
+bool has_curly_quote(std::string_view text) { return text.starts_with("\u201c") || text.starts_with("\u2018"); }
 
 std::string in_quotes(const std::string& text) {
   constexpr std::size_t longest = 100;

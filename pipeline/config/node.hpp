@@ -44,6 +44,7 @@ struct Node {
   std::string text;         ///< A scalar as written, less its quotes. "null" for a null that was spelled out.
   std::vector<Node> keys;   ///< Of a map: scalars, each once.
   std::vector<Node> items;  ///< The entries of a list, or the values of a map.
+  bool binary = false;      ///< Written as `!!binary`, so that it may hold any bytes.
 
   static Node scalar(std::string text, Location location = {}) {
     return {Kind::scalar, std::move(location), std::move(text)};
@@ -58,6 +59,9 @@ struct Node {
 
 /// One line of YAML that parses back to the same tree.
 std::string to_yaml(const Node& node);
+
+/// Whether `text` starts with a quote of the kind that word processors put in.
+bool has_curly_quote(std::string_view text);
 
 /// "'abc'", "a list": for messages.
 std::string in_quotes(const Node& node);

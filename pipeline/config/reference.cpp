@@ -30,12 +30,12 @@ const std::string& text_of(const Node& node, const std::string& what) {
                                                  in_quotes(node)));
   }
   // The shell passes file names in any encoding, but in a config such bytes come from an escape or a wrong encoding.
-  if (node.location.line > 0 && printable(node.text) != node.text) {
+  if (node.location.line > 0 && !node.binary && printable(node.text) != node.text) {
     throw ConfigError(node.location, fmt::format("{} {} holds a control character or is not UTF-8; save the config as "
                                                  "UTF-8, and write paths with / or in single quotes",
                                                  what, in_quotes(node)));
   }
-  if (node.text.starts_with("\u201c") || node.text.starts_with("\u2018")) {
+  if (has_curly_quote(node.text)) {
     throw ConfigError(node.location, fmt::format("{} {} has curly quotes; use straight ones", what, in_quotes(node)));
   }
   return node.text;

@@ -1,6 +1,7 @@
 #include "pipeline/config/yaml.hpp"
 
 #include <fmt/core.h>
+#include <yaml-cpp/binary.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
@@ -104,7 +105,17 @@ class TreeBuilder : public YAML::EventHandler {
     if (tag == "!" && anchor != YAML::NullAnchor)
       rest.remove_prefix(std::min(rest.find_first_of("\"'|>"), rest.size()));
     if ((rest.starts_with('"') || rest.starts_with('\'')) && !quote_closes(rest)) refuse_open_quote(locate(mark));
-    add(Node::scalar(value, locate(mark)), anchor);
+    add(tag == "tag:yaml.org,2002:binary" ? from_base64(value, mark) : Node::scalar(value, locate(mark)), anchor);
+  }
+
+  Node from_base64(const std::string& digits, const YAML::Mark& mark) const {
+    const std::vector<unsigned char> bytes = YAML::DecodeBase64(digits);
+    if (bytes.empty() || std::count(bytes.begin(), bytes.end(), 0) > 0) {
+      throw ConfigError(locate(mark), "!!binary takes a name in base64, without zero bytes");
+    }
+    Node node = Node::scalar({bytes.begin(), bytes.end()}, locate(mark));
+    node.binary = true;
+    return node;
   }
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
