@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/hdf5/file.hpp"
+#include "io/hdf5/trail.hpp"
 #include "io/hdf5/types.hpp"
 #include "io/pipe/pipe.hpp"
 
@@ -85,16 +86,19 @@ std::string listing(const std::vector<DatasetSummary>& datasets) {
   return text;
 }
 
-ChosenDataset choose_by_size(const Node& root) {
-  const std::vector<DatasetSummary> candidates = numeric_datasets(root, true);
-  // The samples may be behind a link that leads nowhere, above all if the rest does not look like a recording.
-  std::vector<std::string> notes;
-  for (const std::string& name : root.child_names()) {
-    const std::string target = root.link_target(name);
-    if (target.empty() || root[name]) continue;
-    if (candidates.empty() || candidates[0].shape.size() < 2) follow(root, name);
-    notes.push_back(fmt::format("/{} is a link to {}, which is missing", name, target));
+/// A search must not settle for `found` where it could not see what is behind a dead end.
+void require_full_view(const hdf5::Trail& search, const std::string& found, bool in_order) {
+  const auto top_group = [](const std::string& path) { return path.substr(0, path.find('/', 1)); };
+  for (const auto& [node, problem] : search.dead_ends()) {
+    if (node.path() == found || (in_order && natural_less(top_group(found), top_group(node.path())))) continue;
+    node.fail(problem + ". Restore that, or set input.dataset if the samples are elsewhere.");
   }
+}
+
+ChosenDataset choose_by_size(const Node& root) {
+  const hdf5::Trail search;
+  const std::vector<DatasetSummary> candidates = numeric_datasets(root, true);
+  require_full_view(search, candidates.empty() ? "" : candidates[0].path, false);
   if (candidates.empty()) {
     throw RunError(fmt::format("{}: holds no numeric dataset. Check that it is the right file.", root.file()));
   }
@@ -105,8 +109,7 @@ ChosenDataset choose_by_size(const Node& root) {
   return {candidates[0].path,
           {root[candidates[0].path]},
           nullptr,
-          candidates.size() == 1 ? "the only numeric dataset" : "by far the largest dataset",
-          notes};
+          candidates.size() == 1 ? "the only numeric dataset" : "by far the largest dataset"};
 }
 
 const formats::Format* format_claiming(const Node& root, const Node& dataset) {
@@ -146,8 +149,10 @@ ChosenDataset choose_samples(const Node& root, const std::string& wanted) {
     return choice;
   }
   for (const formats::Format* format : formats::all_formats()) {
+    const hdf5::Trail search;
     const std::vector<std::string> paths = format->find(root);
     if (paths.empty()) continue;
+    require_full_view(search, paths[0], true);
     ChosenDataset choice{paths[0], require_datasets(root, paths[0], "input.dataset"), format,
                          "the format's definition"};
     if (paths.size() > 1) {

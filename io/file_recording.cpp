@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/array/unwritten.hpp"
 #include "io/hdf5/file.hpp"
 
 namespace framepipe {
@@ -55,6 +56,7 @@ void skip_points(Axis& axis, Index skipped, bool one_dimension) {
 
 FileRecording::FileRecording(const std::string& path, const InputOptions& options)
     : root_(hdf5::open_file(path)), choice_(choose_samples(root_, options.dataset)), calibrated_(options.calibrate) {
+  const hdf5::Trail trail;
   context_.watch(root_);
   reader_ = open_members(choice_.members);
   if (product(array().dims) == 0 || choice_.members[0].has_attribute("MATLAB_empty")) {
@@ -64,7 +66,9 @@ FileRecording::FileRecording(const std::string& path, const InputOptions& option
   open_imaginary(options.imaginary.empty() ? found.imaginary : options.imaginary);
   choose_layout(found, options);
   signal_ = found.signal;
-  signal_.type = {array().type.scalar, array().type.complex || !layout_.dimensions_of(StoredRole::complex).empty()};
+  stored_ = array().type.scalar;
+  signal_.type = {type_to_read(array(), stored_),
+                  array().type.complex || !layout_.dimensions_of(StoredRole::complex).empty()};
   signal_.dimensions = layout_.signal_dimensions();
   facts_.origins.insert(found.origins.begin(), found.origins.end());
   const ArrayLayout stated(found.axes.empty() ? layout_.axes : found.axes, array().dims);
@@ -82,8 +86,8 @@ FileRecording::FileRecording(const std::string& path, const InputOptions& option
   for (const std::vector<std::string>& notes : {choice_.notes, found.notes, context_.notes}) {
     for (std::size_t i = 0; i < std::min(notes.size(), most_notes); ++i) facts_.notes.push_back(printable(notes[i]));
   }
-  facts_.other_files = context_.files();
-  std::erase(facts_.other_files, path);
+  context_.watch(trail, options.overrides.sample.step.has_value());
+  facts_.other_files = context_.other_files();
   if (facts_.format == "framepipe") {
     for (const Node& child : root_.children()) {
       if (child.is_group()) facts_.tables.push_back(printable(child.path()));
@@ -258,7 +262,7 @@ Access FileRecording::access() const {
 }
 
 void FileRecording::read(const View& into) {
-  for (const Slab& slab : layout_.slabs(into)) reader_->read(slab);
+  for (const Slab& slab : layout_.slabs(into)) read_as(*reader_, stored_, into.type.scalar, slab);
 }
 
 }  // namespace framepipe

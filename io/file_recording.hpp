@@ -18,6 +18,7 @@ class FileRecording final : public Recording {
   const Decoding& decoding() const override { return decoding_; }
   Access access() const override;
   void set_cache(Index bytes) override { context_.cache.set_limit(bytes); }
+  /// `into` may also have the stored type's `exact_precision`.
   void read(const View& into) override;
   void finish() override { context_.check_unchanged(); }
 
@@ -48,6 +49,7 @@ class FileRecording final : public Recording {
   ReaderPointer reader_;
   ArrayLayout layout_;
   Signal signal_;
+  Scalar stored_ = Scalar::f32;  ///< `signal_` has a wider type if integers are missing.
   Decoding decoding_;
   RecordingFacts facts_;
   ValueLocation unit_place_;

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "io/array/reader.hpp"
+#include "io/array/unwritten.hpp"
 #include "io/hdf5/api.hpp"
 #include "io/hdf5/driver.hpp"
 #include "io/hdf5/filters.hpp"
@@ -21,8 +22,22 @@ constexpr Index cache_line = 64;
 constexpr Index largest_band = Index{4} << 20;
 /// Threads may hold this much for decoding even with a smaller cache.
 constexpr Index least_working_bytes = Index{64} << 20;
-/// Counting visits every slot of some indexes, written or not.
-constexpr Index most_counted_chunks = Index{1} << 22;
+
+class ChunkMask final : public ArrayReader {
+ public:
+  ChunkMask(const ArrayFacts& facts, Node dataset) : ArrayReader(mask_facts(facts)), dataset_(std::move(dataset)) {}
+
+  void read(const Slab& into) const override {
+    const SlabGrid parts(into, facts().chunk);
+    for (Index i = 0; i < parts.size(); ++i) {
+      const bool written = hdf5::chunk_bytes(dataset_, parts.cell_of(parts[i], nullptr).corner()) > 0;
+      fill_slab(parts[i], written ? nullptr : unwritten_mark.data());
+    }
+  }
+
+ private:
+  Node dataset_;
+};
 
 class ChunkedReader final : public ArrayReader {
  public:
@@ -53,6 +68,10 @@ class ChunkedReader final : public ArrayReader {
       read_chunks(part.packed(buffer.data()), true);
       copy_overlap(part.packed(buffer.data()), part);
     });
+  }
+
+  ReaderPointer mask() const override {
+    return facts().incomplete ? std::make_unique<ChunkMask>(facts(), dataset_) : ArrayReader::mask();
   }
 
  private:
@@ -131,16 +150,16 @@ class ChunkedReader final : public ArrayReader {
   ChunkCache& cache_;
 };
 
-void note_unwritten_chunks(const Node& dataset, const ArrayFacts& facts, ReadContext& context) {
+bool has_all_chunks(const Node& dataset, const ArrayFacts& facts) {
   Index expected = 1;
   for (std::size_t d = 0; d < facts.dims.size(); ++d) expected *= ceil_div(facts.dims[d], facts.chunk[d]);
-  if (expected > most_counted_chunks) return;
+  // Counting visits every slot of some indexes, and a tiny file can declare any number.
+  const std::optional<OpenFile> file = hdf5::file_holding(dataset);
+  if (file && file->size() < expected) return false;
   hsize_t written = 0;
   const hdf5::Handle space = hdf5::own(H5Dget_space(dataset.id()), dataset);
   check(H5Dget_num_chunks(dataset.id(), space, &written), dataset);
-  if (static_cast<Index>(written) >= expected) return;
-  context.notes.push_back(fmt::format("{} of the {} chunks of {} were never written, and read as its fill value",
-                                      expected - static_cast<Index>(written), expected, dataset.path()));
+  return static_cast<Index>(written) >= expected;
 }
 
 }  // namespace
@@ -158,7 +177,11 @@ ReaderPointer open_chunked(const Node& dataset, const hdf5::StoredType& type, Re
   if (chunk_values < 1 || chunk_values > 0x1p40) dataset.fail("has an impossible chunk shape. The file is damaged.");
   unsigned options = 0;
   check(H5Pget_chunk_opts(creation, &options), dataset);
-  note_unwritten_chunks(dataset, facts, context);
+  if (!has_all_chunks(dataset, facts)) {
+    facts.incomplete = !fill_value_of(dataset, type);
+    context.notes.push_back(fmt::format("some chunks of {} were never written, and read {}", dataset.path(),
+                                        fate_of_unwritten(!facts.incomplete)));
+  }
   return std::make_unique<ChunkedReader>(std::move(facts), dataset, type, std::move(filters),
                                          (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0, context.cache);
 }

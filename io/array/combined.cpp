@@ -14,6 +14,8 @@ ArrayFacts stacked_facts(const std::vector<ReaderPointer>& members) {
   const auto shorter = [](const auto& a, const auto& b) { return a->facts().dims.back() < b->facts().dims.back(); };
   ArrayFacts facts = (*std::max_element(members.begin(), members.end(), shorter))->facts();
   facts.lengths.clear();
+  facts.incomplete =
+      std::any_of(members.begin(), members.end(), [](const auto& member) { return member->facts().incomplete; });
   const bool ragged = std::any_of(members.begin(), members.end(), [&](const ReaderPointer& member) {
     return member->facts().dims != facts.dims || !member->facts().lengths.empty();
   });
@@ -48,11 +50,19 @@ class StackReader final : public ArrayReader {
     });
   }
 
+  ReaderPointer mask() const override {
+    std::vector<ReaderPointer> masks;
+    masks.reserve(members_.size());
+    for (const ReaderPointer& member : members_) masks.push_back(member->mask());
+    return stack_arrays(std::move(masks));
+  }
+
  private:
   std::vector<ReaderPointer> members_;
 };
 
-ArrayFacts as_complex(ArrayFacts facts) {
+ArrayFacts paired_facts(ArrayFacts facts, const ArrayFacts& imaginary) {
+  facts.incomplete = facts.incomplete || imaginary.incomplete;
   facts.type.complex = true;
   return facts;
 }
@@ -60,7 +70,9 @@ ArrayFacts as_complex(ArrayFacts facts) {
 class PairReader final : public ArrayReader {
  public:
   PairReader(ReaderPointer real, ReaderPointer imaginary)
-      : ArrayReader(as_complex(real->facts())), real_(std::move(real)), imaginary_(std::move(imaginary)) {}
+      : ArrayReader(paired_facts(real->facts(), imaginary->facts())),
+        real_(std::move(real)),
+        imaginary_(std::move(imaginary)) {}
 
   void read(const Slab& into) const override {
     Slab part = into;
@@ -69,6 +81,8 @@ class PairReader final : public ArrayReader {
     part.data += part.item_bytes;
     imaginary_->read(part);
   }
+
+  ReaderPointer mask() const override { return pair_arrays(real_->mask(), imaginary_->mask()); }
 
  private:
   ReaderPointer real_;

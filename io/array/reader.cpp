@@ -3,13 +3,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/text.hpp"
+#include "io/array/unwritten.hpp"
 #include "io/hdf5/api.hpp"
 #include "io/hdf5/driver.hpp"
 
@@ -25,12 +26,6 @@ constexpr Index piece_bytes = Index{512} << 10;
 /// Reading this many unwanted bytes costs about as much as one more system call.
 constexpr Index cheap_gap = 3072;
 constexpr Index library_piece_bytes = Index{8} << 20;
-
-std::pair<Index, Index> size_and_time(const OpenFile& file) {
-  struct stat status {};
-  if (::fstat(file.descriptor, &status) != 0) return {-1, -1};
-  return {status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
-}
 
 class ContiguousReader final : public ArrayReader {
  public:
@@ -68,7 +63,7 @@ class LibraryReader final : public ArrayReader {
 /// HDF5 looks for raw external files in the current folder, and reads a short one as zeros. So we read them.
 class ExternalReader final : public ArrayReader {
  public:
-  ExternalReader(const Node& dataset, const hdf5::StoredType& type, const Handle& creation, ReadContext& context);
+  ExternalReader(const Node& dataset, const hdf5::StoredType& type, const Handle& creation);
 
   void read(const Slab& into) const override {
     const Slab array = dense_slab(nullptr, into.item_bytes, facts().dims);
@@ -98,8 +93,7 @@ class ExternalReader final : public ArrayReader {
   Swaps swaps_;
 };
 
-ExternalReader::ExternalReader(const Node& dataset, const hdf5::StoredType& type, const Handle& creation,
-                               ReadContext& context)
+ExternalReader::ExternalReader(const Node& dataset, const hdf5::StoredType& type, const Handle& creation)
     : ArrayReader({dataset.dims(), type.type}), swaps_(type.swaps) {
   if (!type.raw) dataset.fail("has an unusual type and external storage. Convert the file with h5repack.");
   const Index total = product(facts().dims) * type.type.bytes();
@@ -119,31 +113,50 @@ ExternalReader::ExternalReader(const Node& dataset, const hdf5::StoredType& type
       dataset.fail(fmt::format("keeps its values in {}, which is {}. Put the whole file beside this one.", path,
                                descriptor ? "truncated" : "missing or unreadable"));
     }
-    context.add_file(path);
+    hdf5::Trail::add_file(path, descriptor.number());
     segments_.push_back({std::move(descriptor), file, offset, {done, done + bytes}});
   }
 }
 
 }  // namespace
 
-void ReadContext::watch(const Node& dataset) {
-  const std::uint64_t number = dataset.identity().first;
-  if (watched_.contains(number)) return;
-  if (const auto file = hdf5::file_holding(dataset)) watched_[number] = {dataset, *file, size_and_time(*file)};
+void ReadContext::watch(const Node& node) {
+  if (!holders_.emplace(node.identity().first, node).second) return;
+  if (holders_.size() > 1) {
+    node[node.path()];  // It may have been found before the trail began.
+  } else if (const auto file = hdf5::file_holding(node)) {
+    own_file_ = *file;
+    own_state_ = hdf5::state_of(file->descriptor);
+  }
 }
 
-std::vector<std::string> ReadContext::files() const {
-  std::vector<std::string> paths = raw_files_;
-  for (const auto& entry : watched_) paths.push_back(entry.second.file.path);
+void ReadContext::watch(const hdf5::Trail& trail, bool times_given) {
+  for (const auto& [node, problem] : trail.dead_ends()) {
+    if (node) continue;  // A virtual dataset is checked when it is read.
+    const bool times = lower_case(node.name()).find("time") != std::string::npos;
+    if (!times || !times_given)
+      node.fail(problem + (times ? ". Restore it, or set input.sample_rate." : ". Restore it."));
+  }
+  for (const auto& [path, state] : trail.files()) {
+    if (state != own_state_) other_files_.emplace(path, state);
+  }
+}
+
+std::vector<std::string> ReadContext::other_files() const {
+  std::vector<std::string> paths;
+  paths.reserve(other_files_.size());
+  for (const auto& entry : other_files_) paths.push_back(entry.first);
   return paths;
 }
 
 void ReadContext::check_unchanged() const {
-  for (const auto& [number, watched] : watched_) {
-    if (size_and_time(watched.file) == watched.size_and_time) continue;
+  const auto require = [](bool unchanged, const std::string& path) {
+    if (unchanged) return;
     throw RunError(
-        fmt::format("{}: the file changed while it was read. Run again once it is complete.", watched.file.path));
-  }
+        fmt::format("{}: the file changed while it was read. Run again once it is complete.", printable(path)));
+  };
+  require(hdf5::state_of(own_file_.descriptor) == own_state_, own_file_.path);
+  for (const auto& [path, state] : other_files_) require(hdf5::state_of(path) == state, path);
 }
 
 void read_plain(const OpenFile& file, Index offset, const Slab& array, const Swaps& swaps, const Slab& into) {
@@ -198,11 +211,13 @@ ReaderPointer open_array(const Node& dataset, ReadContext& context) {
   if (layout == H5D_CHUNKED) return open_chunked(dataset, *type, context);
   if (layout == H5D_VIRTUAL) return open_virtual(dataset, *type, context);
   if (check(H5Pget_external_count(creation), dataset) > 0) {
-    return std::make_unique<ExternalReader>(dataset, *type, creation, context);
+    return std::make_unique<ExternalReader>(dataset, *type, creation);
   }
   const auto stored_bytes = static_cast<Index>(H5Dget_storage_size(dataset.id()));
   if (stored_bytes == 0 && product(dims) > 0) {
-    context.notes.push_back(dataset.path() + " was never written, and reads as its fill value");
+    const std::optional<Item> fill = fill_value_of(dataset, *type);
+    context.notes.push_back(dataset.path() + " was never written, and reads " + fate_of_unwritten(fill.has_value()));
+    return constant_array({.dims = dims, .type = type->type, .incomplete = !fill}, fill.value_or(Item{}));
   }
   if (layout == H5D_CONTIGUOUS && type->raw && stored_bytes == product(dims) * type->type.bytes()) {
     const auto offset = static_cast<Index>(H5Dget_offset(dataset.id()));

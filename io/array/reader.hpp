@@ -10,6 +10,7 @@
 #include "io/array/chunk_cache.hpp"
 #include "io/array/slab.hpp"
 #include "io/hdf5/node.hpp"
+#include "io/hdf5/trail.hpp"
 #include "io/hdf5/types.hpp"
 #include "io/posix.hpp"
 
@@ -21,7 +22,11 @@ struct ArrayFacts {
   Dims chunk;  ///< Empty if the array has no chunks.
   bool compressed = false;
   std::vector<Index> lengths;  ///< If the rows of the last dimension differ in length: one per row.
+  bool incomplete = false;     ///< Some values may never have been written, and no fill value stands for them.
 };
+
+class ArrayReader;
+using ReaderPointer = std::unique_ptr<const ArrayReader>;
 
 class ArrayReader {
  public:
@@ -33,11 +38,12 @@ class ArrayReader {
   /// Uses the thread pool. Several threads may call at once.
   virtual void read(const Slab& into) const = 0;
 
+  /// An array with a byte for each stored number, which is not 0 where that is missing. This one must outlive it.
+  virtual ReaderPointer mask() const;
+
  private:
   ArrayFacts facts_;
 };
-
-using ReaderPointer = std::unique_ptr<const ArrayReader>;
 
 /// What the readers of one recording share. It must outlive them.
 class ReadContext {
@@ -46,22 +52,25 @@ class ReadContext {
   std::vector<std::string> notes;
   int virtual_depth = 0;
 
-  /// Notes the size and time of the file that holds `dataset`.
-  void watch(const hdf5::Node& dataset);
-  void add_file(const std::string& path) { raw_files_.push_back(path); }
-  std::vector<std::string> files() const;
+  /// Keeps the file of `node` open. The first is the recording's own; a later one, and the links to it, go on the
+  /// trail.
+  void watch(const hdf5::Node& node);
+
+  /// Watches the files of a trail that was laid while the recording was opened. Throws if that met a broken link,
+  /// unless the link is to time stamps and `times_given`.
+  void watch(const hdf5::Trail& trail, bool times_given);
+
+  /// Those that are watched, besides the recording's own.
+  std::vector<std::string> other_files() const;
 
   /// HDF5 reads a file that was cut short as zeros, so this must follow the last read.
   void check_unchanged() const;
 
  private:
-  struct Watched {
-    hdf5::Node holder;
-    OpenFile file;
-    std::pair<Index, Index> size_and_time;
-  };
-  std::map<std::uint64_t, Watched> watched_;
-  std::vector<std::string> raw_files_;
+  std::map<std::uint64_t, hdf5::Node> holders_;
+  OpenFile own_file_;
+  hdf5::FileState own_state_;
+  std::map<std::string, hdf5::FileState> other_files_;
 };
 
 /// Throws if `dataset` holds no numbers, or if some of its storage is missing.

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "io/array/bytes.hpp"
 #include "io/hdf5/api.hpp"
+#include "io/hdf5/trail.hpp"
 
 namespace framepipe::hdf5 {
 namespace {
@@ -29,6 +30,12 @@ DriverState& state() {
 int descriptor_of(H5FD_t* file) {
   void* handle = nullptr;
   return state().posix.get_handle(file, H5P_DEFAULT, &handle) < 0 ? -1 : *static_cast<int*>(handle);
+}
+
+H5FD_t* open_and_note(const char* path, unsigned flags, hid_t access, haddr_t last_address) {
+  H5FD_t* file = state().posix.open(path, flags, access, last_address);
+  if (file != nullptr) Trail::add_file(path, descriptor_of(file));
+  return file;
 }
 
 herr_t read_or_note(H5FD_t* file, H5FD_mem_t kind, hid_t transfer, haddr_t address, std::size_t bytes, void* buffer) {
@@ -76,6 +83,7 @@ hid_t register_driver() {
   if (H5FDclose(probe) < 0) return H5I_INVALID_HID;
   name_driver(driver, "framepipe");
   driver.terminate = nullptr;
+  driver.open = open_and_note;
   driver.read = read_or_note;
   driver.write = write_quietly;
   driver.truncate = truncate_quietly;
@@ -117,18 +125,25 @@ std::string path_holding(const Node& node) {
   return file ? file->path : node.file();
 }
 
+Index chunk_bytes(const Node& dataset, const Dims& corner) {
+  const Lock lock;
+  hsize_t bytes = 0;
+  return H5Dget_chunk_storage_size(dataset.id(), to_sizes(corner).data(), &bytes) < 0 ? 0 : static_cast<Index>(bytes);
+}
+
 std::optional<ChunkPlace> locate_chunk(const Node& dataset, const Dims& corner) {
   const std::vector<hsize_t> offsets = to_sizes(corner);
   const Lock lock;
-  hsize_t bytes = 0;
-  if (H5Dget_chunk_storage_size(dataset.id(), offsets.data(), &bytes) < 0 || bytes == 0) return std::nullopt;
+  const Index bytes = chunk_bytes(dataset, corner);
+  if (bytes == 0) return std::nullopt;
   // Never touched, but of full size in case a version of HDF5 should copy into it.
   static Buffer decoy;
-  if (decoy.size() < static_cast<Index>(bytes)) decoy = Buffer(static_cast<Index>(bytes));
+  if (decoy.size() < bytes) decoy = Buffer(bytes);
   state().decoy = decoy.data();
   state().noted_address.reset();
-  ChunkPlace place{.bytes = static_cast<Index>(bytes)};
-  const herr_t status = read_chunk(dataset.id(), offsets.data(), &place.skipped_filters, decoy.data(), bytes);
+  ChunkPlace place{.bytes = bytes};
+  const herr_t status =
+      read_chunk(dataset.id(), offsets.data(), &place.skipped_filters, decoy.data(), static_cast<std::size_t>(bytes));
   state().decoy = nullptr;
   const std::optional<haddr_t> address = state().noted_address;
   if (status < 0 || !address) return std::nullopt;

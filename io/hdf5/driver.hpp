@@ -1,5 +1,6 @@
-// HDF5's POSIX file driver with three changes: it can tell where a chunk lies without reading it, it works on file
-// systems without locks, and it keeps write errors from the library, which does not survive them.
+// HDF5's POSIX file driver with four changes: it can tell where a chunk lies without reading it, it adds the files that
+// it opens to the trail, it works on file systems without locks, and it keeps write errors from the library, which does
+// not survive them.
 #pragma once
 
 #include <cstdint>
@@ -24,6 +25,9 @@ struct ChunkPlace {
   Index bytes = 0;
   std::uint32_t skipped_filters = 0;
 };
+
+/// The size in the file of the chunk whose first element is `corner`; 0 if it was never written.
+Index chunk_bytes(const Node& dataset, const Dims& corner);
 
 /// Finds the chunk whose first element is `corner`; nothing if it was never written or cannot be found.
 /// HDF5's own queries scan the whole index on each call, and some give wrong answers.

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "io/hdf5/api.hpp"
 #include "io/hdf5/file.hpp"
+#include "io/hdf5/trail.hpp"
 
 namespace framepipe::hdf5 {
 namespace {
@@ -38,6 +39,15 @@ std::vector<Node> open_children(const Node& group, const std::string& name_prefi
     if (only_groups ? child.is_group() : static_cast<bool>(child)) nodes.push_back(std::move(child));
   }
   return nodes;
+}
+
+/// Tells the trail if what `path` names is absent because a link on the way leads nowhere.
+void note_broken_link(const Node& group, const std::string& path, const Node& absent) {
+  if (const std::string target = group.link_target(path); !target.empty()) {
+    Trail::add_dead_end({absent, fmt::format("is a link to {}, which is missing or unreadable", target)});
+  } else if (path.find('/', 1) != std::string::npos) {
+    group[folder_of(path)];
+  }
 }
 
 Node dereference(const Node& from, const void* reference) {
@@ -78,6 +88,7 @@ Node Node::operator[](const std::string& path) const {
   if (!child && H5Lget_info(start, path.c_str(), &link, H5P_DEFAULT) >= 0 && link.type == H5L_TYPE_HARD) {
     child.handle_ = own(H5Oopen(start, path.c_str(), H5P_DEFAULT), child, "open");
   }
+  if (!child && Trail::recording()) note_broken_link(*this, path, child);
   return child;
 }
 
@@ -143,7 +154,11 @@ std::string Node::walk(FunctionRef<void(const Node&)> visit) const {
 Dims Node::dims() const {
   if (!is_dataset()) return {};
   const Lock lock;
-  return dims_of_space(own(H5Dget_space(id()), *this), *this);
+  Dims sizes = dims_of_space(own(H5Dget_space(id()), *this), *this);
+  if (product(sizes) == 0 && H5Pget_layout(own(H5Dget_create_plist(id()), *this)) == H5D_VIRTUAL) {
+    Trail::add_dead_end({*this, "is a virtual dataset whose sources are missing or empty"});
+  }
+  return sizes;
 }
 
 bool Node::has_attribute(const std::string& name) const {

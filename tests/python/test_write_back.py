@@ -189,7 +189,8 @@ def test_everything_else_is_kept_in_place(tmp_path):
         raw.write(b"user block")
     (tmp_path / "before.h5").write_bytes(path.read_bytes())
 
-    framepipe("apply", path, path, "abs", "--overwrite", *SOURCE, *settings("output", compression="gzip"))
+    flags = [*SOURCE, *settings("input", dataset="x"), *settings("output", compression="gzip")]
+    framepipe("apply", path, path, "abs", "--overwrite", *flags)
     assert path.read_bytes().startswith(b"user block")
     assert differences(tmp_path / "before.h5", path) == {"/notes/same"}  # The first name of /x.
     with h5py.File(path) as file:

@@ -1,0 +1,44 @@
+#include "io/hdf5/trail.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace framepipe::hdf5 {
+namespace {
+
+thread_local const Trail* newest = nullptr;
+
+FileState state_from(const struct stat& status) {
+  return {status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+}
+
+}  // namespace
+
+FileState state_of(int descriptor) {
+  struct stat status {};
+  return ::fstat(descriptor, &status) == 0 ? state_from(status) : FileState{};
+}
+
+FileState state_of(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 ? state_from(status) : FileState{};
+}
+
+Trail::Trail() : outer_(std::exchange(newest, this)) {}
+Trail::~Trail() { newest = outer_; }
+
+bool Trail::recording() { return newest != nullptr; }
+
+void Trail::add_file(const std::string& path, int descriptor) {
+  if (recording()) newest->files_.emplace(path, state_of(descriptor));
+}
+
+void Trail::add_dead_end(DeadEnd dead_end) {
+  const auto same = [&](const DeadEnd& known) { return known.node.path() == dead_end.node.path(); };
+  if (!recording() || std::any_of(newest->dead_ends_.begin(), newest->dead_ends_.end(), same)) return;
+  newest->dead_ends_.push_back(std::move(dead_end));
+}
+
+}  // namespace framepipe::hdf5
