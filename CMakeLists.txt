@@ -34,7 +34,7 @@ if(FRAMEPIPE_CUDA)
 endif()
 
 framepipe_library(io framepipe_base framepipe_hdf5)
-target_link_libraries(framepipe_io PRIVATE PkgConfig::CODECS nlohmann_json::nlohmann_json)
+target_link_libraries(framepipe_io PRIVATE framepipe_blosc PkgConfig::CODECS nlohmann_json::nlohmann_json)
 precompile_headers(framepipe_io)
 # GCC 12 crashes on a header that was precompiled at another level.
 set_source_files_properties(io/array/bytes.cpp io/array/slab.cpp

@@ -1,5 +1,6 @@
 #include "io/hdf5/filters.hpp"
 
+#include <blosc.h>
 #include <fmt/core.h>
 #include <libdeflate.h>
 #include <lzf.h>
@@ -16,6 +17,7 @@ namespace framepipe::hdf5 {
 namespace {
 
 constexpr int lzf_id = 32000;
+constexpr int blosc_id = 32001;
 constexpr int zstd_id = 32015;
 /// Higher levels take several times longer and gain little on noisy samples.
 constexpr int level = 1;
@@ -24,10 +26,15 @@ constexpr std::size_t largest_chunk = UINT_MAX;
 template <class T, auto Free>
 using Owned = std::unique_ptr<T, decltype([](T* context) { Free(context); })>;
 
-bool is_compressor(int id) { return id == H5Z_FILTER_DEFLATE || id == zstd_id || id == lzf_id; }
+bool is_compressor(int id) { return id == H5Z_FILTER_DEFLATE || id == zstd_id || id == lzf_id || id == blosc_id; }
 
 /// The number of bytes produced; 0 for damaged input or too little room.
 std::size_t expand(int id, const void* from, std::size_t bytes, void* to, std::size_t room) {
+  if (id == blosc_id) {  // Its header names the compressor and the shuffle.
+    std::size_t size = 0;
+    if (blosc_cbuffer_validate(from, bytes, &size) < 0 || size > room) return 0;
+    return static_cast<std::size_t>(std::max(blosc_decompress_ctx(from, to, size, 1), 0));
+  }
   if (id == lzf_id) return lzf_decompress(from, static_cast<unsigned>(bytes), to, static_cast<unsigned>(room));
   if (id == zstd_id) {
     thread_local const Owned<ZSTD_DCtx, ZSTD_freeDCtx> context(ZSTD_createDCtx());
@@ -45,6 +52,10 @@ std::size_t expand(int id, const void* from, std::size_t bytes, void* to, std::s
 
 /// Likewise.
 std::size_t compress(int id, const void* from, std::size_t bytes, void* to, std::size_t room) {
+  if (id == blosc_id) {
+    const int produced = blosc_compress_ctx(level, BLOSC_NOSHUFFLE, 1, bytes, from, to, room, "blosclz", 0, 1);
+    return static_cast<std::size_t>(std::max(produced, 0));
+  }
   if (id == lzf_id) return lzf_compress(from, static_cast<unsigned>(bytes), to, static_cast<unsigned>(room));
   if (id == zstd_id) {
     thread_local const Owned<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
@@ -90,7 +101,6 @@ const char* filter_name(int id, const char* stored) {
   switch (id) {
     case H5Z_FILTER_SZIP: return "szip";
     case 307: return "bzip2";
-    case 32001: return "blosc";
     case 32004: return "lz4";
     case 32008: return "bitshuffle";
     case 32013: return "zfp";
@@ -104,9 +114,11 @@ const char* filter_name(int id, const char* stored) {
 void register_filters() {
   const H5Z_class2_t lzf{H5Z_CLASS_T_VERS, lzf_id, 1, 1, "lzf", nullptr, nullptr, library_filter<lzf_id>};
   const H5Z_class2_t zstd{H5Z_CLASS_T_VERS, zstd_id, 1, 1, "zstd", nullptr, nullptr, library_filter<zstd_id>};
+  const H5Z_class2_t blosc{H5Z_CLASS_T_VERS, blosc_id, 1, 1, "blosc", nullptr, nullptr, library_filter<blosc_id>};
   // After a failure, `filters_of` reports the filter as missing.
   H5Zregister(&lzf);
   H5Zregister(&zstd);
+  H5Zregister(&blosc);
 }
 
 std::vector<Filter> filters_of(const Node& dataset) {

@@ -15,7 +15,7 @@ struct Filter {
   std::vector<unsigned> settings;
 };
 
-/// Teaches the library zstd and LZF, for the reads that go through it.
+/// Teaches the library zstd, LZF and Blosc, for the reads that go through it.
 void register_filters();
 
 /// In the order of writing. Throws if the dataset needs a filter that is not installed.
