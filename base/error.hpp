@@ -17,6 +17,12 @@ class RunError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The GPU can do no more work in this process. It is no fault of a file, and ends a batch: exit status 1.
+class BackendLost : public RunError {
+ public:
+  using RunError::RunError;
+};
+
 /// Ctrl-C or SIGTERM arrived. Unwinding removes unfinished outputs.
 class Interrupted : public std::runtime_error {
  public:

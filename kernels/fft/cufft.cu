@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "kernels/fft/cufft.cuh"
+#include "kernels/runtime/devices.hpp"
 
 namespace framepipe::fft {
 namespace {
@@ -19,14 +20,13 @@ void* open_library() {
     if (const char* toolkit = std::getenv(variable)) folders.push_back(std::string(toolkit) + "/lib64/");
   }
   folders.insert(folders.end(), {FRAMEPIPE_CUDA_LIBRARIES "/", "/usr/local/cuda/lib64/"});
+  // Another major version has other types, and may need a newer driver.
+  const std::string name = "libcufft.so." + std::to_string(CUFFT_VER_MAJOR);
   for (const std::string& folder : folders) {
-    for (const char* name : {"libcufft.so.12", "libcufft.so.11"}) {
-      if (void* library = dlopen((folder + name).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
-    }
+    if (void* library = dlopen((folder + name).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
   }
-  throw RunError(
-      "this transform needs cuFFT on the GPU, but neither libcufft.so.12 nor libcufft.so.11 was found; install it, "
-      "add its folder to LD_LIBRARY_PATH, or use --backend cpu");
+  throw RunError("this transform needs cuFFT on the GPU, but " + name + ", the one for " + cuda_version() +
+                 ", was not found; install it, add its folder to LD_LIBRARY_PATH, or use --backend cpu");
 }
 
 /// Stays loaded until the process ends.
@@ -59,6 +59,8 @@ const Library& library() {
 
 void check(cufftResult status, const CufftShape& shape) {
   if (status == CUFFT_SUCCESS) return;
+  check_cuda(cudaDeviceSynchronize(), "running kernels");  // cuFFT does not say if the GPU itself has failed.
+  cudaGetLastError();
   const std::string what = "a transform of " + std::to_string(shape.points) + " points";
   if (status == CUFFT_ALLOC_FAILED) throw RunError("the GPU has too little memory for " + what + "; lower --memory");
   throw RunError("cuFFT failed with status " + std::to_string(status) + " on " + what + "; try --backend cpu");

@@ -162,11 +162,15 @@ class CudaQueue final : public GpuQueue, public GpuContext {
 
 void check_cuda(cudaError_t status, const char* what) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // So that the next job does not meet this error again.
-  const char* remedy = "use --backend cpu";
+  // Most errors can be cleared, so that the next job does not meet them. After the others, every call fails.
+  cudaGetLastError();
+  const bool lost = status == cudaErrorNoKernelImageForDevice || cudaDeviceSynchronize() != cudaSuccess;
+  const char* remedy = lost ? "check nvidia-smi and run again, or use --backend cpu" : "use --backend cpu";
   if (status == cudaErrorMemoryAllocation) remedy = "lower --memory, stop other programs on it, or use --backend cpu";
   if (status == cudaErrorNoKernelImageForDevice) remedy = "rebuild for this GPU, or use --backend cpu";
-  throw RunError(std::string("the GPU failed when ") + what + ": " + cudaGetErrorString(status) + "; " + remedy);
+  const auto message = std::string("the GPU failed when ") + what + ": " + cudaGetErrorString(status) + "; " + remedy;
+  if (lost) throw BackendLost(message);
+  throw RunError(message);
 }
 
 void GpuContext::allow_shared(const void* kernel, Index shared_bytes) const {
@@ -194,12 +198,12 @@ std::unique_ptr<GpuQueue> open_gpu(int device) {
   int devices = 0;
   const cudaError_t status = cudaGetDeviceCount(&devices);
   if (status != cudaSuccess) {
-    throw RunError(std::string("no usable GPU (") + cudaGetErrorString(status) + "); check nvidia-smi and " +
-                   "CUDA_VISIBLE_DEVICES, install a driver for " + cuda_version() + ", or use --backend cpu");
+    throw BackendLost(std::string("no usable GPU (") + cudaGetErrorString(status) + "); check nvidia-smi and " +
+                      "CUDA_VISIBLE_DEVICES, install a driver for " + cuda_version() + ", or use --backend cpu");
   }
   if (device >= devices) {
-    throw RunError("there is no GPU " + std::to_string(device) + "; --device takes 0 to " +
-                   std::to_string(devices - 1));
+    throw BackendLost("there is no GPU " + std::to_string(device) + "; --device takes 0 to " +
+                      std::to_string(devices - 1));
   }
   return std::make_unique<CudaQueue>(device);
 }
