@@ -14,6 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/machine.hpp"
+
 namespace framepipe {
 namespace {
 
@@ -72,13 +74,13 @@ void set_thread_limit(int threads) {
   static std::unique_ptr<tbb::global_control> control;
   control.reset();
   chosen_limit = threads;
-  if (threads > 0) {
-    control = std::make_unique<tbb::global_control>(tbb::global_control::max_allowed_parallelism, threads);
+  if (thread_limit() != tbb::info::default_concurrency()) {
+    control = std::make_unique<tbb::global_control>(tbb::global_control::max_allowed_parallelism, thread_limit());
   }
 }
 
 int thread_limit() {
-  static const int cores = tbb::info::default_concurrency();
+  static const int cores = usable_cores(tbb::info::default_concurrency());
   const int limit = chosen_limit;
   return limit > 0 ? limit : cores;
 }

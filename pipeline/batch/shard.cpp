@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <fstream>
 #include <optional>
 
 #include "base/error.hpp"
@@ -23,6 +27,12 @@ std::optional<Index> variable(const char* name) {
   return text != nullptr ? parse_count(text) : std::nullopt;
 }
 
+bool is_set(const char* name) { return std::getenv(name) != nullptr; }
+
+[[noreturn]] void refuse(const char* reason) {
+  throw UsageError(fmt::format("--shard auto cannot tell this process's share: {}, or pass --shard I/N", reason));
+}
+
 std::optional<Shard> from_ranks(const char* rank, const char* size, const char* local_rank) {
   const auto index = variable(rank);
   const auto count = variable(size);
@@ -30,31 +40,63 @@ std::optional<Shard> from_ranks(const char* rank, const char* size, const char* 
   return Shard{*index, *count, variable(local_rank).value_or(0)};
 }
 
-std::optional<Shard> from_slurm_array() {
+/// The element of a Slurm job array.
+Shard array_element() {
   const auto id = variable("SLURM_ARRAY_TASK_ID");
+  if (!id) return {};
   const auto count = variable("SLURM_ARRAY_TASK_COUNT");
-  if (!id || !count) return std::nullopt;
   const Index first = variable("SLURM_ARRAY_TASK_MIN").value_or(0);
   const Index step = std::max<Index>(variable("SLURM_ARRAY_TASK_STEP").value_or(1), 1);
-  const auto last = variable("SLURM_ARRAY_TASK_MAX");
-  if (last && *last != first + (*count - 1) * step) {
-    throw UsageError(
-        "--shard auto needs a Slurm array without holes, such as --array=0-7; for a list of tasks, pass "
-        "--shard $SLURM_ARRAY_TASK_ID/N");
+  const Index last = first + (count.value_or(0) - 1) * step;
+  if (!count || variable("SLURM_ARRAY_TASK_MAX").value_or(last) != last || (*id - first) % step != 0) {
+    refuse("the Slurm array has holes, or no size; use one such as --array=0-7");
   }
-  return Shard{(*id - first) / step, *count};
+  return {(*id - first) / step, *count};
+}
+
+/// A script keeps the variables of the shell that submitted it, so its control group is the better witness.
+bool in_batch_script() {
+  std::string groups;
+  std::getline(std::ifstream("/proc/self/cgroup"), groups, '\0');
+  return groups.find("/step_batch") != std::string::npos;
+}
+
+/// The task that `srun` started. A batch script and salloc's shell are told of tasks that do not run.
+std::optional<Shard> slurm_task() {
+  // The steps that are not srun's have numbers beyond an int.
+  if (in_batch_script() || (is_set("SLURM_STEP_ID") && !variable("SLURM_STEP_ID"))) return Shard{};
+  if (!is_set("SLURM_STEP_ID") && !is_set("SLURM_STEP_NUM_TASKS")) return std::nullopt;
+  const char* size = is_set("SLURM_STEP_NUM_TASKS") ? "SLURM_STEP_NUM_TASKS" : "SLURM_NTASKS";
+  const std::optional<Shard> task = from_ranks("SLURM_PROCID", size, "SLURM_LOCALID");
+  if (task && task->count > 1 && is_set("SLURM_PTY_PORT") && variable("SLURM_TASK_PID") != ::getpid()) {
+    refuse(
+        "what is typed into an `srun --pty` shell runs in only one of its tasks; start it as `srun framepipe ...`, "
+        "leave out --shard");
+  }
+  return task;
+}
+
+/// The place among the processes that one launcher started. mpirun comes first, since it may itself run under Slurm.
+Shard launched_rank() {
+  for (const auto& rank : {from_ranks("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
+                           from_ranks("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_RANK")}) {
+    if (rank) return *rank;
+  }
+  // srun sets PMI's variables too, even for a shell. Only MPICH's own launcher adds MPI_LOCALRANKID.
+  const bool mpich = is_set("MPI_LOCALRANKID");
+  if (const auto task = mpich ? std::nullopt : slurm_task()) return *task;
+  if (const auto rank = from_ranks("PMI_RANK", "PMI_SIZE", mpich ? "MPI_LOCALRANKID" : "PMI_LOCAL_RANK")) return *rank;
+  if (variable("SLURM_PROCID") > 0 || is_set("PMIX_RANK") || is_set("PMI_RANK") || is_set("PALS_RANKID")) {
+    refuse("the launcher gives a rank, but not how many run; use mpirun or srun");
+  }
+  return {};
 }
 
 Shard from_environment() {
-  if (auto shard = from_ranks("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"))
-    return *shard;
-  if (auto shard = from_ranks("PMI_RANK", "PMI_SIZE",
-                              std::getenv("MPI_LOCALRANKID") != nullptr ? "MPI_LOCALRANKID" : "SLURM_LOCALID"))
-    return *shard;
-  if (auto shard = from_slurm_array()) return *shard;
-  if (auto shard = from_ranks("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID")) return *shard;
-  if (auto shard = from_ranks("SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID")) return *shard;
-  return {};
+  const Shard element = array_element();
+  const Shard rank = launched_rank();
+  if (rank.index >= rank.count) return rank;
+  return {element.index * rank.count + rank.index, element.count * rank.count, rank.local_rank};
 }
 
 }  // namespace
