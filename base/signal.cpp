@@ -1,6 +1,7 @@
 #include "base/signal.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace framepipe {
 
@@ -30,6 +31,16 @@ Axis Axis::part(Range points) const {
     result.breaks.push_back({next->point - points.begin, next->coordinate});
   }
   return result;
+}
+
+void Axis::unlist_if_even() {
+  if (coordinates.size() < 2 || unit.empty()) return;
+  const double spacing = (coordinates.back() - coordinates.front()) / static_cast<double>(coordinates.size() - 1);
+  const auto uneven = [&](double a, double b) { return !(std::abs(b - a - spacing) < 1e-6 * std::abs(spacing)); };
+  if (std::ranges::adjacent_find(coordinates, uneven) != coordinates.end()) return;
+  start = coordinates.front();
+  step = spacing;
+  coordinates.clear();
 }
 
 Order Signal::order() const {

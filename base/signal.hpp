@@ -1,11 +1,11 @@
 // What is known about a recording apart from its samples.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/geometry.hpp"
 #include "base/shape.hpp"
 #include "base/type.hpp"
 
@@ -36,6 +36,9 @@ struct Axis {
   /// The axis of some of the points, which keep their coordinates.
   Axis part(Range points) const;
 
+  /// Replaces listed coordinates by a step, if they have a unit and are evenly spaced.
+  void unlist_if_even();
+
   bool operator==(const Axis&) const = default;
 };
 
@@ -60,8 +63,10 @@ struct Signal {
   std::string unit;
   bool same_quantity = true;      ///< Whether the values still are what the input calls them, but for a gain.
   std::optional<double> carrier;  ///< Hz by which the data has been shifted down.
-  /// What an ultrasound format knows, under the names of `beamform`'s options: elements, angles, delays, sound_speed.
-  std::map<std::string, std::vector<double>> geometry;
+  Geometry geometry;
+  /// After a transform of whole vectors: the sample coordinate that was their middle. Pictures draw a frame there.
+  std::optional<double> frame_centre;
+  bool lagged = false;  ///< Whether the sample axis is the lag of a correlation.
   /// The resolved config of each run so far, oldest first, as YAML text.
   std::vector<std::string> history;
 

@@ -6,16 +6,31 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "io/file_recording.hpp"
-#include "io/hdf5/file.hpp"
 #include "io/pipe/pipe.hpp"
 
 namespace framepipe {
 namespace {
 
-void override_axis(const AxisOverride& given, Role role, Axis& axis, RecordingFacts& facts) {
+/// Keeps the numbers that the config leaves alone true in its unit: a start stays the same count of steps.
+void change_unit(const AxisOverride& given, const std::string& name, const std::string& path, Axis& axis) {
+  if (given.unit.empty() || axis.unit.empty() || given.unit == axis.unit) return;
+  const bool starts_at_0 = given.start || axis.start == 0;
+  if (!given.step || (!axis.step && !starts_at_0)) {
+    throw UsageError(
+        fmt::format("{0}: the {1} axis is in {2}, but the config has it in {3}. Give both input.{1}_step "
+                    "and input.{1}_start in {3}.",
+                    path, name, axis.unit, given.unit));
+  }
+  if (!axis.step) return;
+  const double ratio = *given.step / *axis.step;
+  axis.start *= ratio;
+  for (Break& next : axis.breaks) next.coordinate *= ratio;
+}
+
+void override_axis(const AxisOverride& given, Role role, const std::string& path, Axis& axis, RecordingFacts& facts) {
   const std::string name = name_of(role);
+  change_unit(given, name, path, axis);
   if (given.step) {
     axis.step = given.step;
     axis.coordinates.clear();
@@ -48,19 +63,11 @@ void check_lengths(const std::vector<Index>& lengths, const Shape& shape, const 
   }
 }
 
-hdf5::Node only_dataset(const hdf5::Node& root, const std::string& pattern) {
-  const std::vector<hdf5::Node> found = require_datasets(root, pattern, "`dataset`");
-  if (found.size() == 1) return found[0];
-  throw UsageError(
-      fmt::format("{}: {} matches {} datasets, but a value comes from one. Set `dataset` to one, such as {}.",
-                  root.file(), printable(pattern), found.size(), printable(found[0].path())));
-}
-
 }  // namespace
 
 void apply_overrides(const InputOptions& options, const std::string& path, Signal& signal, Decoding& decoding,
                      RecordingFacts& facts) {
-  for (const Role role : all_roles) override_axis(options.overrides[role], role, signal.axes[role], facts);
+  for (const Role role : all_roles) override_axis(options.overrides[role], role, path, signal.axes[role], facts);
   if (options.start_time) {
     signal.start_time = options.start_time;
     facts.origins["start_time"] = "the config";
@@ -79,29 +86,6 @@ void apply_overrides(const InputOptions& options, const std::string& path, Signa
 std::unique_ptr<Recording> open_recording(const std::string& path, const InputOptions& options) {
   if (is_stream(path)) return open_stream(path, options);
   return std::make_unique<FileRecording>(path, options);
-}
-
-StoredValue read_value(const std::string& path, const ValueLocation& location) {
-  if (is_stream(path)) {
-    throw UsageError("A pipe has no datasets or attributes. Give the value itself, or name an HDF5 file with `file:`.");
-  }
-  const hdf5::Node root = hdf5::open_file(path);
-  const std::string object = location.object.empty() ? "/" : location.object;
-  const hdf5::Node node = location.attribute.empty() ? only_dataset(root, object) : root[object];
-  if (!node) throw UsageError(fmt::format("{}: has no object {}. Check `of`.", path, printable(object)));
-  if (!location.attribute.empty() && !node.has_attribute(location.attribute)) {
-    const std::vector<std::string> names = node.attribute_names();
-    throw UsageError(fmt::format(
-        "{}: {} has no attribute '{}'. {}", path, printable(object), printable(location.attribute),
-        names.empty() ? "It has none at all: check `of`."
-                      : fmt::format("Did you mean '{}'?", printable(nearest_name(location.attribute, names)))));
-  }
-  std::optional<StoredValue> value = node.value(location.attribute);
-  if (!value) {
-    throw UsageError(fmt::format("{}: {} holds neither numbers nor text. Give the value itself in the config.", path,
-                                 printable(formats::origin_of(node, location.attribute))));
-  }
-  return std::move(*value);
 }
 
 }  // namespace framepipe

@@ -80,6 +80,7 @@ std::vector<DatasetSummary> list_datasets(const std::string& path);
 struct ValueLocation {
   std::string object;
   std::string attribute;  ///< Empty for a dataset.
+  std::string samples;    ///< `input.dataset`. A list of channels comes in the order that those samples have them.
 };
 
 /// Either numbers or text.
@@ -89,6 +90,7 @@ struct StoredValue {
   std::vector<double> imaginary;        ///< As long as `numbers` for complex values, else empty.
   std::optional<std::int64_t> integer;  ///< The first number exactly, if stored as an integer.
   std::vector<std::string> texts;
+  std::string unit;  ///< From `read_value`: what the file states beside it, as written.
 };
 
 StoredValue read_value(const std::string& path, const ValueLocation& location);

@@ -36,6 +36,11 @@ void Chain::add(std::shared_ptr<const Operation> operation) {
       most_points) {
     throw OptionError("", fmt::format("the result would have {} values; check the options", to_string(shape)));
   }
+  // Stages that know better where their points come from set the geometry afterwards.
+  if (shape.vector != signal_.axes.vector.size) signal_.geometry.erase("elements");
+  if (!signal_.geometry.empty() && operation->need(Role::frame) != Need::point && !operation->make_observer()) {
+    signal_.geometry = with_blended_frames(std::move(signal_.geometry));
+  }
   signal_.type = output.type;
   // In this order, a frame dimension that the stage creates ends up first.
   for (const Role role : {Role::sample, Role::vector, Role::frame}) signal_.resize(role, shape[role]);

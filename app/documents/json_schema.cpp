@@ -76,7 +76,7 @@ Json stage_entry() {
 
 std::string json_schema() {
   Json reference_keys;
-  for (const char* key : {"dataset", "attribute", "of", "file"}) reference_keys.set(key, typed("string"));
+  for (const char* key : {"dataset", "attribute", "of", "file", "unit"}) reference_keys.set(key, typed("string"));
   Json from_file =
       closed_object(reference_keys).set("description", "A value that is read from the input, or from file.");
   from_file.set("oneOf",

@@ -83,10 +83,23 @@ Ruler panel_ruler(const Measure& measure, const Limits& limits, double height, b
 
 bool suits_lines(Index lines, Index points) { return lines <= 4 || (lines <= 16 && points >= 8 * lines); }
 
+/// How long after its frame's coordinate a value belongs, where the sample axis does not show that.
+double place_in_frame(const Signal& signal) {
+  const Axis& samples = signal.axes.sample;
+  if (signal.frame_centre) return *signal.frame_centre;
+  const bool one_instant = samples.size == 1 && !signal.lagged && !samples.unit.empty();
+  return one_instant && samples.unit == signal.axes.frame.unit ? samples.coordinate(0) : 0;
+}
+
+void delay(Axis& axis, double by) {
+  axis.start += by;
+  for (double& coordinate : axis.coordinates) coordinate += by;
+}
+
 }  // namespace
 
 Figure::Figure(const Signal& signal, Role across, const FigureOptions& options)
-    : signal_{.axes = signal.axes, .type = signal.type, .unit = signal.unit},
+    : signal_{.axes = signal.axes, .type = signal.type, .unit = signal.unit, .lagged = signal.lagged},
       options_(options),
       horizontal_(across),
       area_{left_margin, top_margin, options.width - left_margin - right_margin,
@@ -99,6 +112,7 @@ Figure::Figure(const Signal& signal, Role across, const FigureOptions& options)
       axis = {.size = axis.size};
     }
   }
+  if (across == Role::frame) delay(signal_.axes.frame, place_in_frame(signal));
   const Index others = signal.axes[across].size;
   const Index samples = signal.axes.sample.size;
   const bool along_sample = (samples > 1 || others == 1) && suits_lines(others, samples);
@@ -131,6 +145,7 @@ Shape Figure::resolution() const {
 
 std::string Figure::axis_name(Role role) const {
   const std::string& unit = signal_.axes[role].unit;
+  if (role == Role::sample && signal_.lagged) return "lag";
   if (unit == "s") return role == Role::sample ? "time" : fmt::format("time of {}", name_of(role));
   if (unit == "m") return role != Role::sample ? "distance" : both_in_metres() ? "depth" : "range";
   if (unit == "Hz") return "frequency";

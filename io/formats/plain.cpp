@@ -35,6 +35,8 @@ void describe(const Node& root, const Node& samples, Description& found) {
   found.set_start_time(samples, "start_time");
   found.set_unit(samples, "unit");
   found.set_carrier(fact(samples, "carrier"));
+  found.signal.frame_centre = samples.number("frame_centre");
+  found.signal.lagged = samples.text("sample_name") == "lag";
   found.set_calibration({samples.number("scale_factor").value_or(1)}, {}, origin_of(samples, "scale_factor"));
   for (const std::string& name : words_of(samples.texts("geometry"))) {
     found.set_geometry(name, samples.numbers("geometry_" + name), origin_of(samples, "geometry_" + name));

@@ -21,10 +21,38 @@ std::vector<std::string> find(const Node& root) {
   return dataset_paths(arrays);
 }
 
-bool is_plane(const Node& wave) {
-  if (const auto wavefront = wave["wavefront"].number()) return *wavefront == 0;
+Transmit transmit_of(const Node& wave) {
+  constexpr double plane = 0;
+  constexpr double photoacoustic = 2;
+  const std::optional<double> front = wave["wavefront"].number();
   const std::vector<double> distance = wave["source/distance"].numbers();
-  return !distance.empty() && std::isinf(distance[0]);
+  Transmit transmit{.angle = wave["source/azimuth"].number().value_or(0),
+                    .arrival = -wave["delay"].number().value_or(0)};
+  // Many files state a plane wave as a spherical one from infinity.
+  if (front == photoacoustic) {
+    transmit.front = Wavefront::absent;
+  } else if (front != plane && (distance.empty() || !std::isinf(distance[0]))) {
+    transmit.front = Wavefront::curved;
+  } else if (std::abs(wave["source/elevation"].number().value_or(0)) > 1e-6) {
+    transmit.front = Wavefront::oblique;
+  }
+  return transmit;
+}
+
+/// Linear and curved arrays may state only their pitch, and the radius.
+Probe probe_of(const Node& probe, const Description& found) {
+  if (probe["geometry"]) return probe_in(probe["geometry"], false, found);
+  const double pitch = probe["pitch"].number().value_or(0);
+  const double radius = probe["radius"].number().value_or(0);
+  const Index elements = found.size(Role::vector);
+  if (pitch <= 0 || probe["N"].number() != static_cast<double>(elements)) return {};
+  if (radius < pitch) return {centred(elements, pitch)};
+  Probe curved;
+  for (const double angle : centred(elements, 2 * std::asin(pitch / 2 / radius))) {
+    curved.x.push_back(radius * std::sin(angle));
+    curved.z.push_back(radius * (std::cos(angle) - 1));
+  }
+  return curved;
 }
 
 void describe(const Node& /*root*/, const Node& samples, Description& found) {
@@ -33,21 +61,15 @@ void describe(const Node& /*root*/, const Node& samples, Description& found) {
   if (complex) found.imaginary = samples.parent().path_of("imag");
   if (complex) found.set_carrier(fact(recording["modulation_frequency"]));
   found.set_rate(Role::sample, fact(recording["sampling_frequency"]));
-  set_elements(recording["probe/geometry"], false, found);
+  found.set_rate(Role::frame, fact(recording["PRF"]));
+  set_probe(probe_of(recording["probe"], found), recording.path_of("probe"), found);
   found.set_geometry("sound_speed", recording["sound_speed"].numbers(), recording.path_of("sound_speed"));
 
   const Node sequence = recording["sequence"];
-  std::vector<double> angles;
-  std::vector<double> arrivals;
-  bool plane = true;
-  for (const Node& wave : sequence["source"] ? std::vector{sequence} : sequence.children()) {
-    plane = plane && is_plane(wave);
-    angles.push_back(wave["source/azimuth"].number().value_or(0));
-    arrivals.push_back(-wave["delay"].number().value_or(0));
-  }
-  set_timing(recording["initial_time"], plane ? arrivals : std::vector<double>(), found);
-  if (plane) found.set_geometry("angles", angles, sequence.path());
-  if (!plane) found.notes.emplace_back("the transmits are not plane waves, which `beamform` assumes");
+  const bool one_wave = sequence["source"] || sequence["wavefront"];
+  std::vector<Transmit> transmits;
+  for (const Node& wave : one_wave ? std::vector{sequence} : sequence.groups()) transmits.push_back(transmit_of(wave));
+  set_transmits(transmits, recording["initial_time"], sequence.path(), found);
 }
 
 }  // namespace

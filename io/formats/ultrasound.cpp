@@ -4,38 +4,85 @@
 #include <cmath>
 
 namespace framepipe::formats {
+namespace {
 
-void set_elements(const Node& positions, bool elements_first, Description& found) {
-  const Dims dims = positions.dims();
-  const Index elements = found.size(Role::vector);
-  if (dims.size() != 2 || (dims[0] != elements && dims[1] != elements)) return;
-  const bool in_rows = dims[0] == dims[1] ? elements_first : dims[0] == elements;
-  const std::vector<double> table = positions.numbers();
-  if (table.empty()) return;
-  std::vector<double> x;
-  for (Index i = 0; i < elements; ++i) x.push_back(table[static_cast<std::size_t>(in_rows ? i * dims[1] : i)]);
-  if (x.size() > 1) {
-    const double pitch = (x.back() - x.front()) / static_cast<double>(x.size() - 1);
-    const auto uneven = [&](double a, double b) { return !(std::abs(b - a - pitch) <= 0.01 * pitch); };
-    if (std::adjacent_find(x.begin(), x.end(), uneven) == x.end()) {
-      found.set_step(Role::vector, {pitch, positions.path()});
-      found.set_start(Role::vector, {x.front(), positions.path()});
-    }
+void set_unless_zero(const char* name, std::vector<double> values, const std::string& origin, Description& found) {
+  if (std::ranges::any_of(values, [](double value) { return value != 0; })) {
+    found.set_geometry(name, std::move(values), origin);
   }
-  found.set_geometry("elements", std::move(x), positions.path());
 }
 
-void set_timing(const Node& initial_times, std::vector<double> arrivals, Description& found) {
+void set_vector_axis(const std::vector<double>& x, const std::string& origin, Description& found) {
+  if (x.size() < 2) return;
+  const double pitch = (x.back() - x.front()) / static_cast<double>(x.size() - 1);
+  const auto uneven = [&](double a, double b) { return !(std::abs(b - a - pitch) <= 0.01 * pitch); };
+  if (std::ranges::adjacent_find(x, uneven) != x.end()) return;
+  found.set_step(Role::vector, {pitch, origin});
+  found.set_start(Role::vector, {x.front(), origin});
+}
+
+}  // namespace
+
+Probe probe_in(const Node& table, bool elements_first, const Description& found) {
+  const Dims dims = table.dims();
+  const std::vector<double> values = table.numbers();
+  if (dims.size() != 2 || values.empty()) return {};
+  const Index vectors = found.size(Role::vector);
+  const bool in_rows = (dims[0] == vectors) == (dims[1] == vectors) ? elements_first : dims[0] == vectors;
+  const Index elements = dims[in_rows ? 0 : 1];
+  const Index coordinates = dims[in_rows ? 1 : 0];
+  const auto coordinate = [&](Index k) {
+    std::vector<double> list;
+    for (Index i = 0; k < coordinates && i < elements; ++i) {
+      list.push_back(values[static_cast<std::size_t>(in_rows ? i * coordinates + k : k * elements + i)]);
+    }
+    return list;
+  };
+  return coordinates == 2 ? Probe{coordinate(0), {}, coordinate(1)}
+                          : Probe{coordinate(0), coordinate(1), coordinate(2)};
+}
+
+std::vector<double> centred(Index count, double pitch) {
+  std::vector<double> positions;
+  for (Index i = 0; i < count; ++i) positions.push_back(static_cast<double>(2 * i - (count - 1)) / 2 * pitch);
+  return positions;
+}
+
+void set_probe(const Probe& probe, const std::string& origin, Description& found) {
+  // The probe's shape counts even if the file does not tell which of its elements were heard.
+  set_unless_zero("elements_y", probe.y, origin, found);
+  set_unless_zero("elements_z", probe.z, origin, found);
+  if (std::ssize(probe.x) != found.size(Role::vector)) return;
+  set_vector_axis(probe.x, origin, found);
+  found.set_geometry("elements", probe.x, origin);
+}
+
+void set_transmits(const std::vector<Transmit>& transmits, const Node& initial_times, const std::string& origin,
+                   Description& found) {
+  std::vector<double> fronts;
+  std::vector<double> angles;
+  std::vector<double> delays;
+  for (const Transmit& transmit : transmits) {
+    fronts.push_back(number_of(transmit.front));
+    angles.push_back(transmit.angle);
+    delays.push_back(transmit.arrival);
+  }
+  set_unless_zero("wavefronts", std::move(fronts), origin, found);
+  found.set_geometry("angles", std::move(angles), origin);
+
   const std::vector<double> starts = initial_times.numbers();
   found.set_start(Role::sample, fact(initial_times));
-  if (arrivals.size() <= 1)
-    arrivals.resize(std::max<std::size_t>(starts.size(), 1), arrivals.empty() ? 0 : arrivals[0]);
-  if (arrivals.size() == starts.size()) {
-    for (std::size_t i = 0; i < starts.size(); ++i) arrivals[i] -= starts[i] - starts[0];
-  }
-  if (std::any_of(arrivals.begin(), arrivals.end(), [](double delay) { return delay != 0; })) {
-    found.set_geometry("delays", std::move(arrivals), "the timing of the transmits");
-  }
+  if (delays.size() <= 1)
+    delays.resize(std::max<std::size_t>(starts.size(), 1), delays.empty() ? 0 : double{delays[0]});
+  for (std::size_t i = 0; delays.size() == starts.size() && i < starts.size(); ++i) delays[i] -= starts[i] - starts[0];
+  set_unless_zero("delays", std::move(delays), "the timing of the transmits", found);
+}
+
+void set_carrier_unless_zero(const Node& frequency, Description& found) {
+  const std::vector<double> values = frequency.numbers();
+  // Transmits with different carriers have none in common.
+  if (values.empty() || values[0] == 0 || std::ranges::count(values, values[0]) != std::ssize(values)) return;
+  found.set_carrier(fact(frequency));
 }
 
 }  // namespace framepipe::formats

@@ -5,11 +5,33 @@
 
 namespace framepipe::formats {
 
-/// Takes the x of each element from a table of positions, with elements along either dimension.
-void set_elements(const Node& positions, bool elements_first, Description& found);
+/// The positions of a probe's elements. A list is empty if it is not known.
+struct Probe {
+  std::vector<double> x;
+  std::vector<double> y;
+  std::vector<double> z;
+};
 
-/// Sets the start of `sample` to the first transmit's initial time, and `delays` to what each transmit needs beyond
-/// that. `arrivals` are the instants at which the waves pass the origin; either list may be empty or have one value.
-void set_timing(const Node& initial_times, std::vector<double> arrivals, Description& found);
+/// From a table that begins with x, y and z, and has the elements along either dimension. `elements_first` is the
+/// format's own order.
+Probe probe_in(const Node& table, bool elements_first, const Description& found);
+
+/// `count` positions that are `pitch` apart and centred on 0.
+std::vector<double> centred(Index count, double pitch);
+
+void set_probe(const Probe& probe, const std::string& origin, Description& found);
+
+struct Transmit {
+  Wavefront front = Wavefront::plane;
+  double angle = 0;
+  double arrival = 0;  ///< When the peak of the wave passes the origin.
+};
+
+/// `transmits` may be empty. The start of `sample` is the first one's initial time, and `delays` make up for the rest.
+void set_transmits(const std::vector<Transmit>& transmits, const Node& initial_times, const std::string& origin,
+                   Description& found);
+
+/// The frequency that a node holds, unless that is 0 for none.
+void set_carrier_unless_zero(const Node& frequency, Description& found);
 
 }  // namespace framepipe::formats

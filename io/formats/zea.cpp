@@ -1,50 +1,83 @@
-// zea: (frame, transmit, time, element, part), where the parts are RF alone or I and Q.
+// zea: (frame, transmit, time, element, part), where the parts are RF alone or I and Q. From version 0.1 on, each
+// recording is a track, and the probe has a group of its own.
 #include <algorithm>
 #include <cmath>
 
-#include "io/formats/ultrasound.hpp"
+#include "io/formats/zea_transmits.hpp"
 
 namespace framepipe::formats {
 namespace {
 
+std::vector<Node> tracks_of(const Node& root) { return root["tracks"].groups("track_"); }
+
 std::vector<std::string> find(const Node& root) {
-  return root["scan"].is_group() ? dataset_paths({root["data/raw_data"]}) : std::vector<std::string>();
-}
-
-/// When each plane wave passes the origin, from when the elements fire.
-std::vector<double> arrivals(const Node& scan, const std::vector<double>& angles, const Description& found) {
-  const std::vector<double> firing = scan["t0_delays"].numbers();
-  const auto elements = found.signal.geometry.find("elements");
-  const double speed = scan["sound_speed"].number().value_or(1540);
-  if (elements == found.signal.geometry.end() || firing.size() != angles.size() * elements->second.size()) return {};
-  const std::size_t middle = elements->second.size() / 2;
-  std::vector<double> instants;
-  for (std::size_t i = 0; i < angles.size(); ++i) {
-    instants.push_back(firing[i * elements->second.size() + middle] -
-                       elements->second[middle] * std::sin(angles[i]) / speed);
+  std::vector<Node> recordings = tracks_of(root);
+  recordings.push_back(root);
+  std::vector<Node> arrays;
+  for (const Node& recording : recordings) {
+    if (recording["scan"].is_group()) arrays.push_back(recording["data/raw_data"]);
   }
-  return instants;
+  return dataset_paths(arrays);
 }
 
-void describe(const Node& root, const Node& /*samples*/, Description& found) {
+/// When each of a track's `count` transmits is sent, from the pause after each. Several tracks take turns as the
+/// file's schedule says. Empty if a pause is not known.
+std::vector<double> transmit_times(const Node& root, const Node& own, Index count) {
+  std::vector<Node> tracks = tracks_of(root);
+  std::vector<double> schedule = root["track_schedule"].numbers();
+  if (tracks.size() <= 1) {
+    tracks = {own};
+    schedule.assign(own["scan/time_to_next_transmit"] ? static_cast<std::size_t>(count) : 0, 0);
+  }
+  std::vector<std::vector<double>> pauses;
+  pauses.reserve(tracks.size());
+  for (const Node& track : tracks) pauses.push_back(track["scan/time_to_next_transmit"].numbers());
+  std::vector<std::size_t> sent(tracks.size());
+  std::vector<double> times;
+  double now = 0;
+  for (const double number : schedule) {
+    if (!(number >= 0 && number < static_cast<double>(tracks.size()))) break;
+    const auto track = static_cast<std::size_t>(number);
+    if (tracks[track].path() == own.path()) times.push_back(now);
+    if (std::ssize(times) == count) return times;
+    if (sent[track] >= pauses[track].size()) break;
+    const double pause = pauses[track][sent[track]++];
+    if (!std::isnormal(pause) || pause < 0) break;
+    now += pause;
+  }
+  return {};
+}
+
+void set_frame_times(std::vector<double> times, const std::string& origin, Description& found) {
+  if (times.size() < 2) return;
+  Axis& axis = found.signal.axes.frame;
+  axis.start = times.front();
+  axis.unit = "s";
+  axis.coordinates = std::move(times);
+  axis.unlist_if_even();
+  found.origins[axis.step ? "frame_step" : "frame_start"] = origin;
+}
+
+void describe(const Node& root, const Node& samples, Description& found) {
   using enum StoredRole;
-  const Node scan = root["scan"];
+  const Node track = samples.parent().parent();
+  const Node scan = track["scan"];
   const bool iq = found.dims.size() == 5 && found.dims[4] == 2;
   found.set_axes({frame, frame, sample, vector, iq ? complex : vector});
   found.set_axes({frame, frame, sample, vector});
   found.set_rate(Role::sample, fact(scan["sampling_frequency"]));
-  if (iq) found.set_carrier(fact(scan["demodulation_frequency"]));
-  if (iq) found.set_carrier(fact(scan["center_frequency"]));
-  set_elements(scan["probe_geometry"], true, found);
-  found.set_geometry("sound_speed", scan["sound_speed"].numbers(), "/scan/sound_speed");
+  if (found.stacked == 1) {
+    set_frame_times(transmit_times(root, track, found.size(Role::frame)), scan.path_of("time_to_next_transmit"), found);
+  }
+  const Node demodulation = scan["demodulation_frequency"];
+  if (iq)
+    set_carrier_unless_zero(demodulation.number().value_or(0) != 0 ? demodulation : scan["center_frequency"], found);
 
-  const std::vector<double> foci = scan["focus_distances"].numbers();
-  const bool plane =
-      std::all_of(foci.begin(), foci.end(), [](double focus) { return focus == 0 || std::isinf(focus); });
-  const std::vector<double> angles = plane ? scan["polar_angles"].numbers() : std::vector<double>();
-  found.set_geometry("angles", angles, "/scan/polar_angles");
-  set_timing(scan["initial_times"], arrivals(scan, angles, found), found);
-  if (!plane) found.notes.emplace_back("the transmits are not plane waves, which `beamform` assumes");
+  const Node positions = scan["probe_geometry"] ? scan["probe_geometry"] : root["probe/probe_geometry"];
+  const Probe probe = probe_in(positions, true, found);
+  set_probe(probe, positions.path(), found);
+  found.set_geometry("sound_speed", scan["sound_speed"].numbers(), scan.path_of("sound_speed"));
+  set_transmits(zea_transmits(scan, probe), scan["initial_times"], scan.path(), found);
 }
 
 }  // namespace

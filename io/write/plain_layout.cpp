@@ -106,6 +106,8 @@ class PlainLayout final : public FileLayout {
     if (!signal_.unit.empty()) hdf5::set_text(data, "unit", signal_.unit);
     if (is_integer(encoding_.scalar) || encoding_.scale != 1) hdf5::set_number(data, "scale_factor", encoding_.scale);
     if (signal_.carrier) hdf5::set_number(data, "carrier", *signal_.carrier);
+    if (signal_.frame_centre) hdf5::set_number(data, "frame_centre", *signal_.frame_centre);
+    if (signal_.lagged) hdf5::set_text(data, "sample_name", "lag");
     std::vector<std::string> names;
     for (const auto& [name, values] : signal_.geometry) {
       names.push_back(name);

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "pipeline/config/option_text.hpp"
 #include "pipeline/config/quantity.hpp"
+#include "pipeline/config/stored_unit.hpp"
 #include "pipeline/config/yaml.hpp"
 
 namespace framepipe {
@@ -163,6 +164,7 @@ class Binder {
     if (!lookup_) throw Deferred{};
     try {
       StoredValue value = lookup_(reference);
+      if (!reference.unit.empty()) value.unit = reference.unit;
       stored_count_ += value.numbers.size() + value.texts.size();
       if (value.numbers.empty() && value.texts.empty()) throw UsageError(to_yaml(node) + " is empty");
       return value;
@@ -175,6 +177,11 @@ class Binder {
     if (node_.kind != Node::Kind::map || node_.find("stem") != nullptr) return text_of(node_, subject());
     const StoredValue value = stored(node_);
     if (!value.texts.empty()) return value.texts.front();
+    try {
+      if (const std::optional<std::string> instant = instant_in(value)) return *instant;
+    } catch (const UsageError& error) {
+      refuse(error.what());
+    }
     return value.integer ? std::to_string(*value.integer) : fmt::format("{}", value.numbers.front());
   }
 
@@ -214,8 +221,26 @@ class Binder {
     }
   }
 
-  void each_stored(const Node& node, const Take& take) {
+  /// A factor or a filter's taps may be in any unit, and are taken as they are.
+  Unit unit_of(const StoredValue& value, const Node& node) const {
+    const OptionKind kind = kind_of(option_);
+    const bool count = kind == OptionKind::integer || kind == OptionKind::integers;
+    if (!count && kind != OptionKind::frequency && !takes_points(option_) && option_.si_unit.empty()) return {};
+    if (const std::optional<Unit> unit = unit_named(value.unit)) return *unit;
+    if (count) return {};
+    refuse(fmt::format("is stored in the unknown unit {}; say what it is by adding a key such as 'unit: ms' to {}, "
+                       "or 'unit: 1' for bare numbers",
+                       in_quotes(value.unit), to_yaml(node)),
+           &node);
+  }
+
+  void each_stored(const Node& node, const Take& take_converted) {
     const StoredValue value = stored(node);
+    const Unit unit = unit_of(value, node);
+    const auto take = [&](const Quantity& quantity) {
+      const bool bare = quantity.unit.empty() && (!unit.base.empty() || unit.times != unit.per);
+      take_converted(bare ? Quantity{unit.to_base(quantity.value), unit.base, quantity.imaginary} : quantity);
+    };
     for (const std::string& written : value.texts) {
       const Node list = written.starts_with('[') ? parse_argument(written, node.location) : Node{};
       if (list.items.empty()) take(parsed(written, node));

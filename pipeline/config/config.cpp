@@ -69,6 +69,15 @@ std::string output_pattern(const Node& section, const char* key, const std::stri
   return literal_pattern(path.substr(0, own), output_wildcards) + path.substr(own);
 }
 
+/// Tells each look-up which samples its values are for.
+Lookup for_samples(const Lookup& lookup, const std::string& dataset) {
+  if (!lookup) return {};
+  return [&lookup, &dataset](Reference reference) {
+    reference.location.samples = dataset;
+    return lookup(reference);
+  };
+}
+
 /// What a config must say to mean exactly this file.
 Node path_node(const std::string& path, std::string_view wildcards) {
   const bool misread = path.starts_with("~/") || has_curly_quote(path);
@@ -144,7 +153,8 @@ ResolvedInput Config::resolve_input(const Lookup& lookup) const {
   ResolvedInput result;
   Node given = input_keys_;
   given.erase("path");
-  result.keys = bind_section(section, given, "input", lookup, [&] { result.options = section.options(); });
+  result.keys = bind_section(section, given, "input", for_samples(lookup, input_.dataset),
+                             [&] { result.options = section.options(); });
   return result;
 }
 
@@ -160,7 +170,7 @@ Recipe Config::recipe(const Signal& stored, const ResolvedInput& input, const Lo
   recipe.settings.set(Node::scalar("version"), Node::scalar(std::to_string(top_.version)));
   recipe.settings.set(Node::scalar("input"), input.keys);
   recipe.settings.set(Node::scalar("precision"), Node::scalar(name_of(scalar)));
-  recipe.settings.set(Node::scalar("stages"), stages_.plan(recipe.chain, lookup));
+  recipe.settings.set(Node::scalar("stages"), stages_.plan(recipe.chain, for_samples(lookup, input.options.dataset)));
   recipe.settings.set(Node::scalar("output"), std::move(output));
   return recipe;
 }

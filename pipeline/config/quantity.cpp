@@ -5,36 +5,13 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <numbers>
 
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "pipeline/config/node.hpp"
 
 namespace framepipe {
 namespace {
-
-/// One `symbol` is `times / per` of `base`. Dividing keeps "20 ms" the double nearest to 0.02.
-struct Unit {
-  std::string_view symbol;
-  std::string_view base;
-  double times = 1;
-  double per = 1;
-};
-
-// clang-format off
-constexpr std::array<Unit, 34> units{{
-    {"s", "s"}, {"sec", "s"}, {"ms", "s", 1, 1e3}, {"us", "s", 1, 1e6}, {"ns", "s", 1, 1e9}, {"ps", "s", 1, 1e12},
-    {"min", "s", 60}, {"h", "s", 3600},
-    {"m", "m"}, {"km", "m", 1e3}, {"cm", "m", 1, 100}, {"mm", "m", 1, 1e3}, {"um", "m", 1, 1e6}, {"nm", "m", 1, 1e9},
-    {"Hz", "Hz"}, {"kHz", "Hz", 1e3}, {"MHz", "Hz", 1e6}, {"GHz", "Hz", 1e9}, {"THz", "Hz", 1e12},
-    {"mHz", "Hz", 1, 1e3}, {"uHz", "Hz", 1, 1e6},
-    {"1/m", "1/m"}, {"/m", "1/m"}, {"1/km", "1/m", 1, 1e3}, {"1/mm", "1/m", 1e3},
-    {"m/s", "m/s"}, {"km/s", "m/s", 1e3}, {"km/h", "m/s", 1e3, 3600}, {"mm/us", "m/s", 1e3},
-    {"rad", "rad"}, {"mrad", "rad", 1, 1e3}, {"deg", "rad", std::numbers::pi, 180},
-    {"\u00b0", "rad", std::numbers::pi, 180},
-    {"dB", "dB"},
-}};
-// clang-format on
 
 /// Replaces the signs that word processors put in with those of a keyboard.
 std::string typed_form(std::string_view written) {
@@ -72,10 +49,10 @@ class QuantityReader {
     if (rest_.empty()) return {value};
     if (rest_ == "j") return {0, "", value};
     if (rest_.ends_with('j') && (rest_.front() == '+' || rest_.front() == '-')) return {value, "", imaginary_part()};
-    const Unit& found = unit();
-    const double scaled = value * found.times / found.per;
+    const Unit found = unit();
+    const double scaled = found.to_base(value);
     if (!std::isfinite(scaled)) refuse("is too large");
-    return {scaled, std::string(found.base)};
+    return {scaled, found.base};
   }
 
  private:
@@ -112,22 +89,14 @@ class QuantityReader {
     return sign * value;
   }
 
-  const Unit& unit() const {
-    const std::string lower = lower_case(rest_);
-    // Elsewhere the letter case tells nothing, but m and M differ by a factor of 1e9.
+  Unit unit() const {
+    if (const std::optional<Unit> known = parse_unit(rest_)) return *known;
     if (rest_ == "mhz") refuse("could be millihertz or megahertz; write mHz or MHz");
-    std::vector<std::string> symbols;
-    for (const Unit& known : units) {
-      const bool free_case = lower.ends_with("hz") || lower == "db" || lower == "km";
-      const bool same_prefix = lower != "mhz" || rest_.front() == known.symbol.front();
-      if (rest_ == known.symbol || (free_case && same_prefix && lower == lower_case(known.symbol))) return known;
-      symbols.emplace_back(known.symbol);
-    }
     if (rest_.find_first_of("0123456789._'") == 0 && !rest_.starts_with("1/")) {
       refuse("is not a number; write thousands without a mark, and lists in brackets");
     }
     refuse(fmt::format("has the unknown unit {}{}", in_quotes(std::string(rest_)),
-                       suggestion(std::string(rest_), symbols)));
+                       suggestion(std::string(rest_), common_units())));
   }
 
   std::string_view written_;

@@ -42,7 +42,7 @@ const std::string& text_of(const Node& node, const std::string& what) {
 }
 
 Reference parse_reference(const Node& node) {
-  check_keys(node, {"dataset", "attribute", "of", "file"}, "a value from a file", "key");
+  check_keys(node, {"dataset", "attribute", "of", "file", "unit"}, "a value from a file", "key");
   const Node* dataset = node.find("dataset");
   const Node* attribute = node.find("attribute");
   const Node* of = node.find("of");
@@ -56,6 +56,7 @@ Reference parse_reference(const Node& node) {
     reference.location = {of != nullptr ? text_of(*of, "of") : "/", text_of(*attribute, "attribute")};
   }
   if (const Node* file = node.find("file")) reference.file = file->location.resolve(text_of(*file, "file"));
+  if (const Node* unit = node.find("unit")) reference.unit = text_of(*unit, "unit");
   return reference;
 }
 

@@ -1,4 +1,5 @@
-// Values that a config takes from a file: {dataset: PATH} or {attribute: NAME, of: PATH}, with an optional file.
+// Values that a config takes from a file: {dataset: PATH} or {attribute: NAME, of: PATH}, with an optional file
+// and unit.
 #pragma once
 
 #include <functional>
@@ -12,6 +13,7 @@ namespace framepipe {
 struct Reference {
   std::string file;  ///< Empty: the input.
   ValueLocation location;
+  std::string unit;  ///< Replaces the one that the file states.
 };
 
 /// Reads the value. An empty lookup stands for "no input yet": references are then checked for form only.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "pipeline/stage.hpp"
+#include "pipeline/stages/plane_waves.hpp"
 
 namespace framepipe {
 namespace {
@@ -37,9 +38,8 @@ Axis axis_of(const Grid& grid) {
 std::vector<double> chosen(const std::vector<double>& given, const Signal& signal, const char* name,
                            std::vector<double> fallback) {
   if (!given.empty()) return given;
-  const auto known = signal.geometry.find(name);
-  if (known != signal.geometry.end() && !known->second.empty()) return known->second;
-  return fallback;
+  std::vector<double> known = list_of(signal.geometry, name);
+  return known.empty() ? std::move(fallback) : std::move(known);
 }
 
 class Beamform final : public Stage {
@@ -49,7 +49,8 @@ class Beamform final : public Stage {
     options.add("z", z_, "The pixels in depth.").required().unit("m");
     options.add("pitch", pitch_, "The spacing of elements that are centred on x = 0.").above(0).unit("m");
     options.add("elements", elements_, "The x of each element, instead of pitch.").unit("m").defaults_to("the input's");
-    options.add("angles", angles_, "The plane wave's angle in each frame of an image, in radians.")
+    options.add("angles", angles_, "The plane wave's angle in each frame of an image.")
+        .unit("rad")
         .defaults_to("the input's, or [0]");
     options.add("delays", delays_, "When the wave crosses the origin: one time, or one per angle.")
         .unit("s")
@@ -71,6 +72,7 @@ class Beamform final : public Stage {
       throw OptionError("",
                         "it needs echoes in rising time along sample; put it before the stage that changed that axis");
     }
+    require_plane_waves(signal.geometry, !angles_.values.empty());
     PlaneWaves waves{.x = points_of("x", x_),
                      .z = points_of("z", z_),
                      .elements = elements_of(signal),
@@ -83,6 +85,7 @@ class Beamform final : public Stage {
                      .sample_step = sample_step};
     check(waves, signal.axes.frame.size);
     waves.delays.resize(waves.angles.size(), double{waves.delays.front()});
+    measure_from_probe(waves, signal.geometry);
     require_echoes(waves, signal.axes.sample.size);
 
     const Axis frames = signal.axes.frame;
@@ -96,7 +99,9 @@ class Beamform final : public Stage {
     images.coordinates.clear();
     for (Index i = 0; i < std::ssize(frames.coordinates); i += angles)
       images.coordinates.push_back(frames.coordinate(i));
+    images.unlist_if_even();
     signal.carrier.reset();
+    signal.lagged = false;
     signal.geometry.clear();
   }
 
@@ -117,6 +122,15 @@ class Beamform final : public Stage {
                                                 elements.size(), vectors));
     }
     return elements;
+  }
+
+  /// The kernels have the elements at z = 0.
+  static void measure_from_probe(PlaneWaves& waves, const Geometry& geometry) {
+    const double depth = depth_of_row(geometry, waves.sound_speed * waves.sample_step / 20);
+    for (double& z : waves.z) z -= depth;
+    for (std::size_t i = 0; i < waves.angles.size(); ++i) {
+      waves.delays[i] += depth * std::cos(waves.angles[i]) / waves.sound_speed;
+    }
   }
 
   /// The input's delays belong to its own angles.

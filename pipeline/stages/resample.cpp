@@ -17,7 +17,13 @@ using Ratio = Operation::Ratio;
 void change_rate(Chain& chain, Role along, Ratio ratio) {
   if (ratio.up == ratio.down) return;
   if (!chain.signal().axes[along].coordinates.empty()) chain.step(along);  // Refuses uneven points.
+  const Geometry geometry = chain.signal().geometry;
+  const Index points = chain.signal().axes[along].size;
   chain.add_linear(resample(chain.real_array(), along, ratio.up, ratio.down));
+  if (along == Role::vector) {
+    const auto place = [&](Index i) { return static_cast<double>(i * ratio.down) / static_cast<double>(ratio.up); };
+    chain.signal().geometry = with_vectors(geometry, points, chain.signal().axes.vector.size, place);
+  }
   chain.signal().axes[along].regridded = true;
   std::optional<double>& step = chain.signal().axes[along].step;
   if (step) *step = *step * static_cast<double>(ratio.down) / static_cast<double>(ratio.up);
@@ -131,6 +137,7 @@ class Shift final : public Stage {
       delays.push_back(whole_points ? std::round(delay) : delay);
     }
     chain.add_linear(shift(chain.real_array(), along_, delays));
+    if (along_ == Role::vector && delays.front() != 0) chain.signal().geometry.erase("elements");
   }
 
  private:

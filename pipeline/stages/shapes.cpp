@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/reshape/reshape.hpp"
 #include "kernels/summary/summary.hpp"
@@ -11,27 +12,20 @@ namespace framepipe {
 namespace {
 
 constexpr Index most_listed_indices = Index{1} << 20;
+constexpr Index most_listed_frames = Index{1} << 24;
 
-/// Keeps the lists that run along a role (elements along vectors, angles along frames) true, or drops them.
-void pick_geometry(Signal& signal, Role along, Index points, const std::function<Index(Index)>& source) {
-  const auto pick = [&](const char* name) {
-    const auto known = signal.geometry.find(name);
-    if (known == signal.geometry.end() || known->second.size() <= 1) return;
-    std::vector<double> picked;
-    for (Index i = 0; source && i < points; ++i) {
-      picked.push_back(known->second[static_cast<std::size_t>(source(i)) % known->second.size()]);
-    }
-    const std::size_t period = known->second.size();
-    const bool repeats = along == Role::frame && picked.size() > period && picked.size() % period == 0 &&
-                         std::equal(picked.begin() + static_cast<Index>(period), picked.end(), picked.begin());
-    if (repeats) picked.resize(period);
-    known->second = picked;
-    if (picked.empty()) signal.geometry.erase(known);
-  };
-  if (along == Role::vector) pick("elements");
-  if (along != Role::frame) return;
-  pick("angles");
-  pick("delays");
+/// Adds an operation that makes each point along a role from the points `sources(i)`, and lets the geometry follow.
+void add_regrouping(Chain& chain, std::shared_ptr<const Operation> operation, Role along,
+                    FunctionRef<Range(Index)> sources) {
+  Geometry geometry = chain.signal().geometry;
+  const Index points = operation->output().shape[along];
+  if (along == Role::frame) geometry = with_frames(std::move(geometry), points, sources);
+  if (along == Role::vector) {
+    const auto middle = [&](Index i) { return static_cast<double>(sources(i).begin + sources(i).end - 1) / 2; };
+    geometry = with_vectors(std::move(geometry), chain.signal().axes.vector.size, points, middle);
+  }
+  chain.add(std::move(operation));
+  chain.signal().geometry = std::move(geometry);
 }
 
 class Select final : public Stage {
@@ -63,9 +57,8 @@ class Select final : public Stage {
     if (step != 0 && std::adjacent_find(indices.begin(), indices.end(), uneven) == indices.end()) {
       return add_even(chain, indices[0], step, points);
     }
-    describe(
-        chain.signal(), points, [&](Index i) { return indices[static_cast<std::size_t>(i)]; }, std::nullopt);
-    chain.add(select_points(chain.array(), along_, std::move(indices)));
+    const auto source = [&](Index i) { return indices[static_cast<std::size_t>(i)]; };
+    add(chain, select_points(chain.array(), along_, indices), source, std::nullopt);
   }
 
  private:
@@ -97,14 +90,17 @@ class Select final : public Stage {
   }
 
   void add_even(Chain& chain, Index first, Index step, Index points) const {
-    describe(
-        chain.signal(), points, [&](Index i) { return first + i * step; }, step);
-    chain.add(select_evenly(chain.array(), along_, first, step, points));
+    const auto source = [&](Index i) { return first + i * step; };
+    add(chain, select_evenly(chain.array(), along_, first, step, points), source, step);
   }
 
-  void describe(Signal& signal, Index points, const std::function<Index(Index)>& source,
-                std::optional<Index> step) const {
-    pick_geometry(signal, along_, points, source);
+  void add(Chain& chain, std::shared_ptr<const Operation> operation, FunctionRef<Index(Index)> source,
+           std::optional<Index> step) const {
+    describe(chain.signal(), operation->output().shape[along_], source, step);
+    add_regrouping(chain, std::move(operation), along_, [&](Index i) { return Range{source(i), source(i) + 1}; });
+  }
+
+  void describe(Signal& signal, Index points, FunctionRef<Index(Index)> source, std::optional<Index> step) const {
     Axis& axis = signal.axes[along_];
     // Without a step, the coordinates are the input's indices: they say which channels were kept.
     const bool unknown = !axis.step && axis.coordinates.empty();
@@ -117,7 +113,10 @@ class Select final : public Stage {
     if (before.step || !before.unit.empty()) axis.start = before.coordinate(source(0));
     axis.step = before.step && step ? std::optional(*before.step * static_cast<double>(*step)) : std::nullopt;
     axis.coordinates.clear();
-    for (Index i = 0; !axis.step && i < points; ++i) axis.coordinates.push_back(before.coordinate(source(i)));
+    // The spectrum of complex data has a step, and yet a list, which tells where it wraps around.
+    const bool listed = !axis.step || (points > 1 && !before.coordinates.empty());
+    for (Index i = 0; listed && i < points; ++i) axis.coordinates.push_back(before.coordinate(source(i)));
+    if (axis.step || (along_ == Role::frame && step)) axis.unlist_if_even();
   }
 
   std::optional<Length> start_;
@@ -147,8 +146,9 @@ class Stack final : public Stage {
     if (axis.step) *axis.step *= static_cast<double>(size);
     axis.coordinates = std::move(centres);
     axis.regridded = axis.regridded || size > 1;
-    if (size > 1) pick_geometry(chain.signal(), along_, 0, nullptr);
-    chain.add(stack_points(chain.array(), along_, size));
+    if (along_ == Role::frame) axis.unlist_if_even();
+    const auto group = [&](Index i) { return Range{i * size, std::min((i + 1) * size, points)}; };
+    add_regrouping(chain, stack_points(chain.array(), along_, size), along_, group);
   }
 
  private:
@@ -193,23 +193,43 @@ class Split final : public Stage {
     if (const Index dropped = (samples.size - size) % hop; dropped > 0) {
       chain.note(fmt::format("split drops the last {} samples of each vector, which do not fill a frame", dropped));
     }
-    if (samples.size - size >= hop) {
-      Axis& frames = signal.axes.frame;
-      if (frames.size > 1 && (frames.step || !frames.coordinates.empty())) {
-        chain.note("split spaces all new frames one hop apart, so those of later input frames lose their true times");
-      }
-      // A value's instant is its frame's coordinate plus its sample's.
-      frames.start = frames.unit == samples.unit ? frames.start : 0;
-      frames.step = samples.step ? std::optional(*samples.step * static_cast<double>(hop)) : std::nullopt;
-      frames.unit = samples.step ? samples.unit : "";
-      frames.coordinates.clear();
-      pick_geometry(signal, Role::frame, 0, nullptr);
+    const Index pieces = (samples.size - size) / hop + 1;
+    const Geometry geometry = pieces > 1 ? without_transmits(signal.geometry) : signal.geometry;
+    if (pieces > 1) signal.axes.frame = times_of_pieces(signal.axes.frame, samples, pieces, hop);
+    if (!samples.coordinates.empty()) {
+      signal.axes.sample = pieces > 1 ? Axis{} : samples.part({0, size});
+      signal.axes.sample.size = samples.size;
     }
-    if (!samples.coordinates.empty()) signal.axes.sample = {.size = samples.size};
     chain.add(split_frames(chain.array(), size, hop));
+    signal.geometry = geometry;
   }
 
  private:
+  /// A value's instant is its frame's coordinate plus its sample's. Uneven samples lose theirs, so the frame takes all
+  /// of its first one's. The size is left for the operation to change.
+  static Axis times_of_pieces(const Axis& frames, const Axis& samples, Index pieces, Index hop) {
+    Axis result{.size = frames.size};
+    const bool even = samples.step && samples.coordinates.empty();
+    const bool alike = frames.unit == samples.unit;
+    const bool placed = frames.size == 1 || (alike && (frames.step || !frames.coordinates.empty()));
+    if (!placed || (!even && (samples.coordinates.empty() || samples.unit.empty()))) return result;
+
+    const auto time_of = [&](Index frame, Index piece) {
+      return (alike ? frames.coordinate(frame) : 0) + samples.coordinate(piece * hop) - (even ? samples.start : 0);
+    };
+    const double stride = samples.step.value_or(0) * static_cast<double>(hop);
+    const double span = stride * static_cast<double>(pieces);
+    const bool seamless = frames.size == 1 || (frames.coordinates.empty() &&
+                                               std::abs(frames.step.value_or(0) - span) <= 1e-12 * std::abs(span));
+    if (even && seamless) return {frames.size, time_of(0, 0), stride, samples.unit};
+    if (frames.size > most_listed_frames / pieces) return result;
+    for (Index i = 0; i < frames.size * pieces; ++i) result.coordinates.push_back(time_of(i / pieces, i % pieces));
+    result.start = result.coordinates.front();
+    result.unit = samples.unit;
+    result.unlist_if_even();
+    return result;
+  }
+
   Length size_;
   Length overlap_;
 };

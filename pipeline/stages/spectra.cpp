@@ -21,6 +21,20 @@ bool evenly_spaced(const std::vector<double>& coordinates) {
   return coordinates.size() < 2 || coordinates[1] != coordinates[0];
 }
 
+/// Comes before an operation that transforms the first `used` points of each line, which must be evenly spaced.
+void begin_transform(Chain& chain, Role along, Index used) {
+  Signal& signal = chain.signal();
+  const Axis& axis = signal.axes[along];
+  if (!evenly_spaced(axis.coordinates)) chain.step(along);  // Refuses uneven points.
+  if (along == Role::vector) signal.geometry.erase("elements");
+  if (along == Role::frame) signal.geometry = without_transmits(std::move(signal.geometry));
+  if (along != Role::sample) return;
+  if (!signal.frame_centre && !signal.lagged && axis.step && axis.unit == signal.axes.frame.unit) {
+    signal.frame_centre = (axis.coordinate(0) + axis.coordinate(std::min(used, axis.size) - 1)) / 2;
+  }
+  signal.lagged = false;
+}
+
 /// Turns an axis into the frequencies of `size` points, of which bin `first` comes first.
 void make_frequencies(Axis& axis, Index size, Index first) {
   if (axis.step) axis.step = 1 / (static_cast<double>(size) * *axis.step);
@@ -45,8 +59,8 @@ class Fft final : public Stage {
     if (shift_ && !array.type.complex) {
       throw OptionError("shift", "real data gives no negative frequencies, so there is nothing to shift; leave it out");
     }
-    if (!evenly_spaced(chain.signal().axes[along_].coordinates)) chain.step(along_);  // Refuses uneven points.
     const Index size = size_ ? chain.points("size", *size_, along_) : array.shape[along_];
+    begin_transform(chain, along_, size);
     chain.add(spectrum(array, along_, size, shift_));
     chain.signal().change_quantity();
     Axis& axis = chain.signal().axes[along_];
@@ -93,6 +107,7 @@ class Psd final : public Stage {
       if (overlap < wanted) throw TooShort(along_, "overlap", message);
       throw OptionError("overlap", message);
     }
+    begin_transform(chain, along_, array.shape[along_] - (array.shape[along_] - size) % (size - overlap));
     chain.add(power_density(array, along_, size, size - overlap, step));
     Axis& axis = chain.signal().axes[along_];
     axis.step = step;
@@ -247,10 +262,13 @@ class Correlate final : public Stage {
                      fmt::format("max_lag is {} points, but vectors have {} samples; use at most {}", max_lag,
                                  shape.sample, shape.sample - 1));
     }
+    begin_transform(chain, Role::sample, shape.sample);
     chain.add(correlate(chain.array(), reference_, max_lag));
     Axis& lags = chain.signal().axes.sample;
     lags.start = -static_cast<double>(max_lag) * lags.step.value_or(1);
     lags.coordinates.clear();
+    if (!lags.step) lags.unit.clear();
+    chain.signal().lagged = true;
     chain.signal().change_quantity();
   }
 
@@ -275,6 +293,8 @@ class FkFilter final : public Stage {
     if (given.size() != 4 || !std::is_sorted(given.begin(), given.end()) || given.front() == given.back()) {
       throw OptionError("velocities", "velocities must be four speeds in rising order, such as [300, 500, 4000, 6000]");
     }
+    require_unit(chain, Role::sample, "s");
+    require_unit(chain, Role::vector, "m");
     const double per_speed = std::abs(chain.step(Role::sample) / chain.step(Role::vector));
     std::array<double, 4> speeds{};
     std::transform(given.begin(), given.end(), speeds.begin(), [&](double speed) { return speed * per_speed; });
@@ -283,6 +303,15 @@ class FkFilter final : public Stage {
   }
 
  private:
+  static void require_unit(const Chain& chain, Role role, const char* wanted) {
+    const std::string& unit = chain.signal().axes[role].unit;
+    if (unit.empty() || unit == wanted) return;
+    throw OptionError("velocities",
+                      fmt::format("speeds need the {0} axis in {1}, but it is in {2}; give input.{0}_step in {1}, "
+                                  "or put fk_filter before the stage that changed that axis",
+                                  name_of(role), wanted, unit));
+  }
+
   /// `per_speed` turns a speed into vectors per sample.
   void require_some_speeds(const Shape& shape, double per_speed) const {
     for (const Role role : {Role::vector, Role::sample}) {
