@@ -91,15 +91,4 @@ bool same_file(const std::string& a, const std::string& b) {
   return a != "-" && b != "-" && std::filesystem::equivalent(a, b, absent);
 }
 
-std::string find_beside(const std::string& holder, const std::string& name) {
-  const std::string folder = folder_of(holder) + "/";
-  const std::string real_folder = folder_of(real_path(holder)) + "/";
-  const std::array places{name.starts_with('/') ? name : folder + name, real_folder + name,
-                          folder + name.substr(name.rfind('/') + 1), name};
-  for (const std::string& place : places) {
-    if (::access(place.c_str(), F_OK) == 0) return place;
-  }
-  return places[0];
-}
-
 }  // namespace framepipe

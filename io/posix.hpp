@@ -54,8 +54,4 @@ std::string real_path(const std::string& path);
 /// Whether both paths lead to one file that exists. "-" is a pipe, and so never does.
 bool same_file(const std::string& a, const std::string& b);
 
-/// Finds a file that `holder` refers to: as named if that is absolute, else beside `holder`, else by its last part
-/// there (the files were moved together), else in the current folder. If none exists, gives the first.
-std::string find_beside(const std::string& holder, const std::string& name);
-
 }  // namespace framepipe

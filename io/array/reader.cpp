@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "io/array/file_finder.hpp"
 #include "io/array/unwritten.hpp"
 #include "io/hdf5/api.hpp"
 #include "io/hdf5/driver.hpp"
@@ -97,7 +98,7 @@ ExternalReader::ExternalReader(const Node& dataset, const hdf5::StoredType& type
     : ArrayReader({dataset.dims(), type.type}), swaps_(type.swaps) {
   if (!type.raw) dataset.fail("has an unusual type and external storage. Convert the file with h5repack.");
   const Index total = product(facts().dims) * type.type.bytes();
-  const std::string holder = hdf5::path_holding(dataset);
+  FileFinder finder(dataset, "HDF5_EXTFILE_PREFIX");
   for (Index done = 0; done < total; done = segments_.back().bytes.end) {
     std::array<char, 4096> name{};
     hdf5::ExternalOffset offset = 0;
@@ -105,13 +106,13 @@ ExternalReader::ExternalReader(const Node& dataset, const hdf5::StoredType& type
     check(H5Pget_external(creation, static_cast<unsigned>(segments_.size()), name.size() - 1, name.data(), &offset,
                           &size),
           dataset);
-    const std::string path = find_beside(holder, name.data());
+    const std::string path = finder.require(name.data());
     Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     const OpenFile file{descriptor.number(), path};
     const auto bytes = static_cast<Index>(std::min(size, static_cast<hsize_t>(total - done)));
     if (!descriptor || offset < 0 || file.size() - offset < bytes) {
       dataset.fail(fmt::format("keeps its values in {}, which is {}. Put the whole file beside this one.", path,
-                               descriptor ? "truncated" : "missing or unreadable"));
+                               descriptor ? "truncated" : "unreadable"));
     }
     hdf5::Trail::add_file(path, descriptor.number());
     segments_.push_back({std::move(descriptor), file, offset, {done, done + bytes}});
@@ -192,10 +193,6 @@ void read_through_library(const Node& dataset, const hdf5::StoredType& type, con
   if (!into.dense()) copy_overlap(dense, into);
 }
 
-ReaderPointer open_through_library(const Node& dataset, const hdf5::StoredType& type) {
-  return std::make_unique<LibraryReader>(dataset, type);
-}
-
 ReaderPointer open_array(const Node& dataset, ReadContext& context) {
   const hdf5::Lock lock;
   const std::optional<hdf5::StoredType> type = hdf5::stored_type_of(dataset);
@@ -224,7 +221,7 @@ ReaderPointer open_array(const Node& dataset, ReadContext& context) {
     const std::optional<OpenFile> file = hdf5::file_holding(dataset);
     if (file && offset > 0) return std::make_unique<ContiguousReader>(dataset, *type, *file, offset);
   }
-  return open_through_library(dataset, *type);
+  return std::make_unique<LibraryReader>(dataset, *type);
 }
 
 }  // namespace framepipe

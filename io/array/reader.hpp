@@ -80,7 +80,6 @@ ReaderPointer open_array(const hdf5::Node& dataset, ReadContext& context);
 ReaderPointer open_chunked(const hdf5::Node& dataset, const hdf5::StoredType& type, ReadContext& context);
 ReaderPointer open_virtual(const hdf5::Node& dataset, const hdf5::StoredType& type, ReadContext& context);
 ReaderPointer open_ragged(const hdf5::Node& dataset, const hdf5::StoredType& type);
-ReaderPointer open_through_library(const hdf5::Node& dataset, const hdf5::StoredType& type);
 
 /// Arrays of one type, along a new first dimension. They may differ in the length of their last dimension.
 ReaderPointer stack_arrays(std::vector<ReaderPointer> members);

@@ -1,11 +1,16 @@
-// Reads virtual datasets. HDF5 gives fill values for a source that it cannot open, so each is opened and checked here.
+// Opens virtual datasets. HDF5 gives fill values for a source that it cannot open, and ends a numbered series at the
+// first absent one, all in silence. So the sources are found, checked and read here.
 #include <fmt/core.h>
-#include <unistd.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <set>
 
-#include "base/parallel.hpp"
-#include "io/array/reader.hpp"
+#include "base/error.hpp"
+#include "io/array/file_finder.hpp"
+#include "io/array/mapped.hpp"
 #include "io/hdf5/api.hpp"
 #include "io/hdf5/driver.hpp"
 #include "io/hdf5/file.hpp"
@@ -19,188 +24,211 @@ using hdf5::own;
 
 constexpr int deepest_nesting = 8;
 
-/// A box of a source that fills a box of the virtual array.
-struct Mapping {
-  Slab target;
-  Slab source;
-  std::shared_ptr<const ArrayReader> reader;
-};
-
-/// The dimensions of more than one point. Those of a mapping's two boxes correspond in order.
-std::vector<std::size_t> long_dimensions(const Slab& box) {
-  std::vector<std::size_t> found;
-  for (std::size_t d = 0; d < box.rank; ++d) {
-    if (box[d].range.size() > 1) found.push_back(d);
-  }
-  return found;
-}
-
-bool same_shape(const Slab& a, const Slab& b) {
-  Dims first = a.dims();
-  Dims second = b.dims();
-  std::erase(first, 1);
-  std::erase(second, 1);
-  return first == second;
-}
-
-class VirtualReader final : public ArrayReader {
+/// The name of a source's file or dataset. In a numbered series, "%b" stands for the number.
+class SourceName {
  public:
-  VirtualReader(ArrayFacts facts, std::vector<Mapping> mappings)
-      : ArrayReader(std::move(facts)), mappings_(std::move(mappings)) {}
-
-  void read(const Slab& into) const override {
-    std::vector<const Mapping*> touched;
-    for (const Mapping& mapping : mappings_) {
-      if (into.within(mapping.target).values() > 0) touched.push_back(&mapping);
-    }
-    parallel_for(std::ssize(touched), [&](Index i) {
-      const Mapping& mapping = *touched[static_cast<std::size_t>(i)];
-      const Slab part = into.within(mapping.target);
-      Slab source = mapping.source;
-      source.data = part.data;
-      const std::vector<std::size_t> from = long_dimensions(mapping.source);
-      const std::vector<std::size_t> to = long_dimensions(mapping.target);
-      for (std::size_t k = 0; k < from.size(); ++k) {
-        const Slab::Extent& wanted = part[to[k]];
-        const Index shift = mapping.source[from[k]].range.begin - mapping.target[to[k]].range.begin;
-        source[from[k]] = {{wanted.range.begin + shift, wanted.range.end + shift}, wanted.stride};
+  SourceName(decltype(H5Pget_virtual_filename) get, const hdf5::Handle& creation, std::size_t index,
+             const Node& dataset) {
+    std::string name(static_cast<std::size_t>(check(get(creation, index, nullptr, 0), dataset)), '\0');
+    check(get(creation, index, name.data(), name.size() + 1), dataset);
+    for (std::size_t i = 0; i < name.size(); ++i) {
+      if (name[i] == '%' && name[++i] == 'b') {
+        parts_.emplace_back();
+      } else {
+        parts_.back() += name[i];
       }
-      mapping.reader->read(source);
-    });
+    }
   }
+
+  std::string operator()(Index number) const { return fmt::to_string(fmt::join(parts_, std::to_string(number))); }
+  bool numbered() const { return parts_.size() > 1; }
+  bool last_part_numbered() const { return numbered() && parts_.back().find('/') == std::string::npos; }
+  /// What comes before the number.
+  const std::string& head() const { return parts_.front(); }
 
  private:
-  std::vector<Mapping> mappings_;
+  std::vector<std::string> parts_{""};
 };
 
-struct Selection {
-  Slab bounds;
-  Index values = 0;
-  bool is_box() const { return values == bounds.values(); }
+/// Adds the number that follows the last part of `head` in `name`, if there is one.
+void add_number(const std::string& head, const std::string& name, std::set<Index>& numbers) {
+  const std::string start = head.substr(head.rfind('/') + 1);
+  Index number = 0;
+  if (name.starts_with(start) &&
+      std::from_chars(name.data() + start.size(), name.data() + name.size(), number).ec == std::errc()) {
+    numbers.insert(number);
+  }
+}
+
+/// A selection of a source, and the one of the virtual array that it fills.
+struct Link {
+  Selection target;
+  Selection source;
+  SharedReader reader;
 };
-
-/// Nothing for a selection without an end, or of another rank.
-std::optional<Selection> measure(const hdf5::Handle& space, const Dims& dims, Index item_bytes) {
-  if (H5Sget_select_type(space) == H5S_SEL_ALL) return Selection{dense_slab(nullptr, item_bytes, dims), product(dims)};
-  std::vector<hsize_t> first(dims.size());
-  std::vector<hsize_t> last(dims.size());
-  if (H5Sget_simple_extent_ndims(space) != static_cast<int>(dims.size()) ||
-      H5Sget_select_bounds(space, first.data(), last.data()) < 0) {
-    return std::nullopt;
-  }
-  Selection selection{{nullptr, item_bytes, dims.size()}, H5Sget_select_npoints(space)};
-  for (std::size_t d = 0; d < dims.size(); ++d) {
-    if (last[d] >= hsize_t{1} << 56U) return std::nullopt;
-    selection.bounds[d].range = {static_cast<Index>(first[d]), static_cast<Index>(last[d]) + 1};
-  }
-  return selection;
-}
-
-bool fits(const Slab& box, const Dims& dims) {
-  for (std::size_t d = 0; d < box.rank; ++d) {
-    if (box[d].range.end > dims[d]) return false;
-  }
-  return true;
-}
-
-/// Whether the boxes lie one after the other along some dimension.
-bool apart(const std::vector<Mapping>& mappings, std::size_t rank) {
-  for (std::size_t d = 0; d < rank; ++d) {
-    std::vector<std::pair<Index, Index>> ranges;
-    ranges.reserve(mappings.size());
-    for (const Mapping& mapping : mappings)
-      ranges.emplace_back(mapping.target[d].range.begin, mapping.target[d].range.end);
-    std::sort(ranges.begin(), ranges.end());
-    const auto overlap = [](const auto& a, const auto& b) { return a.second > b.first; };
-    if (std::adjacent_find(ranges.begin(), ranges.end(), overlap) == ranges.end()) return true;
-  }
-  return false;
-}
 
 class Sources {
  public:
-  Sources(const Node& dataset, ReadContext& context)
-      : dataset_(dataset), holder_(hdf5::path_holding(dataset)), context_(context) {}
+  Sources(const Node& dataset, Type type, ReadContext& context)
+      : dataset_(dataset), dims_(dataset.dims()), type_(type), context_(context), finder_(dataset, "HDF5_VDS_PREFIX") {}
 
-  std::shared_ptr<const ArrayReader> open(const std::string& file, const std::string& name) {
-    std::shared_ptr<const ArrayReader>& reader = readers_[{file, name}];
+  void add_mapping(const hdf5::Handle& creation, std::size_t index) {
+    const SourceName file(H5Pget_virtual_filename, creation, index, dataset_);
+    const SourceName name(H5Pget_virtual_dsetname, creation, index, dataset_);
+    const hdf5::Handle space = own(H5Pget_virtual_srcspace(creation, index), dataset_);
+    Selection target = read_selection(own(H5Pget_virtual_vspace(creation, index), dataset_), dims_, dataset_);
+    Stripe* endless = endless_stripe(target);
+    if (endless != nullptr && target[0].size() == dims_.size())
+      growing_.insert(static_cast<std::size_t>(endless - target[0].data()));
+    if (endless == nullptr || (!file.numbered() && !name.numbered())) {
+      if (!target.empty()) add_link(target, space, file(0) == "." ? "." : finder_.require(file(0)), name(0));
+      return;
+    }
+    const Stripe blocks = *endless;
+    for (Index number = 0; const std::string& path : numbered_files(file, name)) {
+      *endless = {blocks.at(number * blocks.block), blocks.block};
+      add_link(target, space, path, name(number++));
+    }
+  }
+
+  /// Where a mapping has no end, the array is as long as its sources make it.
+  Dims dims() const {
+    Dims dims = dims_;
+    for (const std::size_t d : growing_) {
+      dims[d] = 0;
+      for (const Link& link : links_) {
+        for (const Pattern& pattern : link.target) dims[d] = std::max(dims[d], pattern.at(d).end());
+      }
+    }
+    return hdf5::dims_of_space(hdf5::make_space(dims), dataset_);
+  }
+
+  const std::vector<Link>& links() const { return links_; }
+
+ private:
+  Node root_of(const std::string& path) const {
+    return hdf5::open_file(path == "." ? hdf5::path_holding(dataset_) : path);
+  }
+
+  /// The file of each source of a series, which ends where they do. Throws if it has a hole.
+  std::vector<std::string> numbered_files(const SourceName& file, const SourceName& name) {
+    // Another recording's parts in the current folder must not lengthen this one.
+    bool in_current_folder = true;
+    const auto find = [&](Index number) -> std::optional<FileFinder::Place> {
+      if (file(number) == ".") return FileFinder::Place{"."};
+      return finder_.find(file(number), [&](const FileFinder::Place& place) {
+        return (in_current_folder || !place.in_current_folder) &&
+               (!place.by_last_part || !file.numbered() || file.last_part_numbered());
+      });
+    };
+    const auto exists = [&](Index number) {
+      const auto place = find(number);
+      return place && (file.numbered() || root_of(place->path)[name(number)]);
+    };
+    const auto require = [&](Index number) {
+      return file(number) == "." ? "." : finder_.require(file(number), find(number));
+    };
+
+    std::vector<std::string> paths{require(0)};
+    in_current_folder = find(0).value_or(FileFinder::Place{}).in_current_folder;
+    // While it is open, the one file of a series of datasets is not opened anew for each.
+    const Node first = root_of(paths[0]);
+    while (exists(std::ssize(paths))) paths.push_back(require(std::ssize(paths)));
+    const std::set<Index> numbers = file.numbered() ? numbers_of_files(file) : numbers_of_datasets(first, name);
+    if (std::any_of(numbers.upper_bound(std::ssize(paths)), numbers.end(), exists)) {
+      paths.push_back(require(std::ssize(paths)));  // This fails, or else opening it does.
+    }
+    return paths;
+  }
+
+  std::set<Index> numbers_of_files(const SourceName& file) const {
+    std::set<Index> numbers;
+    for (const FileFinder::Place& place : finder_.places(file.head() + "0")) {
+      std::error_code unlisted;
+      std::filesystem::directory_iterator entry(folder_of(place.path), unlisted);
+      for (; entry != end(entry); entry.increment(unlisted)) add_number(file.head(), entry->path().filename(), numbers);
+    }
+    return numbers;
+  }
+
+  static std::set<Index> numbers_of_datasets(const Node& root, const SourceName& name) {
+    std::set<Index> numbers;
+    for (const std::string& child : root[folder_of(name.head() + "0")].child_names())
+      add_number(name.head(), child, numbers);
+    return numbers;
+  }
+
+  SharedReader open(const std::string& path, const std::string& name) {
+    SharedReader& reader = readers_[{path, name}];
     if (reader) return reader;
-    const std::string path = file == "." ? holder_ : find_beside(holder_, file);
-    if (::access(path.c_str(), F_OK) != 0) {
-      dataset_.fail(fmt::format("is a virtual dataset whose source {} is missing. Put that file back.", path));
-    }
-    const Node source = hdf5::open_file(path)[name];
-    if (!source.is_dataset()) {
-      dataset_.fail(fmt::format("is a virtual dataset whose source {} in {} is missing. Restore it.", name, path));
-    }
+    check_interrupt();
+    const Node root = root_of(path);
+    const Node source = root[name];
+    const auto refuse = [&](const char* problem) {
+      dataset_.fail(
+          fmt::format("is a virtual dataset whose source {} in {} {}. Restore it.", name, root.file(), problem));
+    };
+    if (!source.is_dataset()) refuse("is missing");
     if (++context_.virtual_depth > deepest_nesting) dataset_.fail("is a virtual dataset that refers to itself.");
     reader = open_array(source, context_);
     --context_.virtual_depth;
-    return reader;
+    if (reader->facts().type.complex != type_.complex || !reader->facts().lengths.empty())
+      refuse("has another kind of values");
+    return reader = convert_array(reader, type_.scalar);
   }
 
- private:
+  void add_link(const Selection& target, const hdf5::Handle& space, const std::string& path, const std::string& name) {
+    Link link{target, {}, open(path, name)};
+    const Dims& held = link.reader->facts().dims;
+    link.source = read_selection(space, held, dataset_);
+    Stripe* from = endless_stripe(link.source);
+    Stripe* to = endless_stripe(link.target);
+    if (from != nullptr && to != nullptr && link.source[0].size() == held.size()) {
+      to->points = from->points = from->points_below(held[static_cast<std::size_t>(from - link.source[0].data())]);
+    }
+    if (!lies_within(link.source, held) || count_points(link.source) != count_points(link.target)) {
+      dataset_.fail(
+          fmt::format("is a virtual dataset whose source {} in {} has another shape ({}) than it expects. Restore "
+                      "that file, or make the virtual dataset anew.",
+                      name, root_of(path).file(), to_string(held)));
+    }
+    links_.push_back(std::move(link));
+  }
+
   const Node& dataset_;
-  std::string holder_;
+  Dims dims_;
+  Type type_;
   ReadContext& context_;
-  std::map<std::pair<std::string, std::string>, std::shared_ptr<const ArrayReader>> readers_;
+  FileFinder finder_;
+  std::map<std::pair<std::string, std::string>, SharedReader> readers_;
+  std::vector<Link> links_;
+  std::set<std::size_t> growing_;  ///< The dimensions in which a mapping has no end.
 };
-
-/// The name of a source. "%b" counts the sources of a mapping without an end; HDF5 stops at the first absent one.
-std::string source_name(decltype(H5Pget_virtual_filename) get, const hdf5::Handle& creation, std::size_t index,
-                        const Node& dataset) {
-  std::string name(static_cast<std::size_t>(check(get(creation, index, nullptr, 0), dataset)), '\0');
-  check(get(creation, index, name.data(), name.size() + 1), dataset);
-  for (std::size_t at = name.find('%'); at != std::string::npos; at = name.find('%', at + 1)) {
-    name.replace(at, 2, name[at + 1] == 'b' ? "0" : "%");
-  }
-  return name;
-}
 
 }  // namespace
 
 ReaderPointer open_virtual(const Node& dataset, const hdf5::StoredType& type, ReadContext& context) {
   const hdf5::Lock lock;
   const hdf5::Handle creation = own(H5Dget_create_plist(dataset.id()), dataset);
-  ArrayFacts facts{dataset.dims(), type.type};
   std::size_t count = 0;
   check(H5Pget_virtual_count(creation, &count), dataset);
-  Sources sources(dataset, context);
+  Sources sources(dataset, type.type, context);
+  for (std::size_t i = 0; i < count; ++i) sources.add_mapping(creation, i);
+
+  const Dims dims = sources.dims();
   std::vector<Mapping> mappings;
-  Index covered = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::string file = source_name(H5Pget_virtual_filename, creation, i, dataset);
-    const auto reader = sources.open(file, source_name(H5Pget_virtual_dsetname, creation, i, dataset));
-    const ArrayFacts& held = reader->facts();
-    const auto target = measure(own(H5Pget_virtual_vspace(creation, i), dataset), facts.dims, type.type.bytes());
-    if (!target) {
-      covered = product(facts.dims);
-      continue;
-    }
-    const auto source = measure(own(H5Pget_virtual_srcspace(creation, i), dataset), held.dims, type.type.bytes());
-    if (!source || !fits(source->bounds, held.dims) || source->values != target->values) {
-      dataset.fail(
-          fmt::format("is a virtual dataset whose source {} has another shape ({}) than it expects. Restore "
-                      "that file, or make the virtual dataset anew.",
-                      file, to_string(held.dims)));
-    }
-    covered += target->values;
-    facts.compressed = facts.compressed || held.compressed;
-    if (held.chunk.size() == facts.dims.size()) facts.chunk = held.chunk;
-    if (target->is_box() && source->is_box() && same_shape(target->bounds, source->bounds) && held.type == type.type &&
-        held.lengths.empty()) {
-      mappings.push_back({target->bounds, source->bounds, reader});
-    }
+  Index filled = 0;
+  for (const Link& link : sources.links()) {
+    if (!lies_within(link.target, dims)) dataset.fail("maps a source beyond its own shape. The file is damaged.");
+    add_mappings(link.target, dims, link.source, link.reader, mappings, dataset);
+    filled += count_points(link.target);
   }
-  if (covered < product(facts.dims)) {
-    context.notes.push_back(
-        fmt::format("{} values of the virtual dataset {} have no source, and read as its fill value",
-                    product(facts.dims) - covered, dataset.path()));
+  const std::optional<Item> fill = fill_value_of(dataset, type);
+  if (filled < product(dims)) {
+    context.notes.push_back(fmt::format("some values of the virtual dataset {} have no source, and read {}",
+                                        dataset.path(), fate_of_unwritten(fill.has_value())));
   }
-  if (mappings.size() < count || covered != product(facts.dims) || !apart(mappings, facts.dims.size())) {
-    return open_through_library(dataset, type);
-  }
-  return std::make_unique<VirtualReader>(std::move(facts), std::move(mappings));
+  return map_arrays(dims, type.type, std::move(mappings), fill);
 }
 
 }  // namespace framepipe

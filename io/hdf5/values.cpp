@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "io/array/unwritten.hpp"
 #include "io/hdf5/api.hpp"
 #include "io/hdf5/types.hpp"
 
@@ -84,6 +85,31 @@ std::optional<StoredValue> read_any(const Node& node, hid_t type, const Dims& di
   return value;
 }
 
+/// Whether a dataset's numbers are in other files, which HDF5 would read as zeros if they were absent or short.
+bool is_indirect(const Node& dataset) {
+  const Handle creation = own(H5Dget_create_plist(dataset.id()), dataset);
+  return (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) > 0) && stored_type_of(dataset) &&
+         !is_ragged(dataset) && !dataset.dims().empty();
+}
+
+/// Reads such a dataset as samples are read, into 64-bit numbers. Each box is a corner and a shape.
+void read_indirect(const Node& dataset, const std::vector<std::pair<Dims, Dims>>& boxes, hid_t type, void* data) {
+  ReadContext context;
+  const ReaderPointer array = open_array(dataset, context);
+  const Type stored = array->facts().type;
+  const Type wanted{H5Tget_class(type) == H5T_INTEGER ? Scalar::i64 : Scalar::f64, stored.complex};
+  if (static_cast<Index>(H5Tget_size(type)) != wanted.bytes()) dataset.fail("does not hold real numbers.");
+  auto* next = static_cast<std::byte*>(data);
+  for (const auto& [corner, counts] : boxes) {
+    const Slab box = dense_slab(next, wanted.bytes(), counts, corner);
+    if (box.within(dense_slab(nullptr, 1, array->facts().dims)).values() < box.values()) {
+      dataset.fail("has fewer values than it declares. Restore its sources.");
+    }
+    if (box.values() > 0) read_as(*array, stored.scalar, wanted.scalar, box);
+    next += box.bytes();
+  }
+}
+
 /// MATLAB stores text as 16-bit numbers, and an empty array as its dimensions.
 void decode_matlab(const Node& node, StoredValue& value) {
   if (node.has_attribute("MATLAB_empty")) value = {{0}};
@@ -105,6 +131,7 @@ std::optional<StoredValue> Node::value(const std::string& attribute) const {
   }
   if (!is_dataset()) return std::nullopt;
   auto content = read_any(*this, own(H5Dget_type(id()), *this), dims(), [&](hid_t type, void* data) {
+    if (is_indirect(*this)) return read_indirect(*this, {{Dims(), dims()}}, type, data);
     check(H5Dread(id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data), *this);
   });
   if (content) decode_matlab(*this, *content);
@@ -164,10 +191,17 @@ std::vector<T> Node::points(Index first, Index count, Index step) const {
   starts[longest] = first;
   steps[longest] = step;
   counts[longest] = count;
-  const Handle space = select_box(*this, starts, counts, steps);
   std::vector<T> result(static_cast<std::size_t>(count));
   const hid_t type = std::is_integral_v<T> ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE;
-  check(H5Dread(id(), type, make_space(counts), space, H5P_DEFAULT, result.data()), *this);
+  if (is_indirect(*this)) {
+    std::vector<std::pair<Dims, Dims>> boxes;
+    if (step > 1) counts[longest] = 1;
+    for (Index i = 0; i < count; i += counts[longest], starts[longest] += step) boxes.emplace_back(starts, counts);
+    read_indirect(*this, boxes, type, result.data());
+  } else {
+    check(H5Dread(id(), type, make_space(counts), select_box(*this, starts, counts, steps), H5P_DEFAULT, result.data()),
+          *this);
+  }
   return result;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "io/array/bytes.hpp"
+#include "io/array/file_finder.hpp"
 #include "io/hdf5/api.hpp"
 #include "io/hdf5/driver.hpp"
 #include "io/hdf5/references.hpp"
@@ -94,6 +95,12 @@ class TreeCopy {
     copies_.push_back({old.path(), group.path_of(name)});
   }
 
+  /// The file that an external link to `target` names. The target itself may lie behind further links.
+  static std::string linked_file(const hdf5::Link& link, const Node& target) {
+    const auto found = FileFinder(target.parent(), "HDF5_EXT_PREFIX").find(link.file);
+    return found ? real_path(found->path) : link.file;
+  }
+
   /// False for a link on the way to a replaced dataset that leaves the file: what it leads to must come along.
   bool copy_as_link(const hdf5::Link& old, const Node& copy, const std::string& name, const Node& target) const {
     const hdf5::Lock lock;
@@ -104,7 +111,7 @@ class TreeCopy {
     if (target && on_the_way_.contains(target.identity())) return false;
     // A relative name would lead nowhere from another folder.
     const bool moved = real_path(folder_of(root_.file())) != real_path(folder_of(destination_.file.path));
-    const std::string place = moved && target ? real_path(find_beside(root_.file(), old.file)) : old.file;
+    const std::string place = moved && target ? linked_file(old, target) : old.file;
     check(H5Lcreate_external(place.c_str(), old.object.c_str(), copy.id(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT),
           target, "copy");
     return true;
