@@ -21,7 +21,7 @@ function(framepipe_library folder)
 endfunction()
 
 framepipe_library(base fmt::fmt Threads::Threads)
-target_link_libraries(framepipe_base PRIVATE TBB::tbb)
+target_link_libraries(framepipe_base PRIVATE TBB::tbb utf8cpp)
 
 framepipe_library(kernels framepipe_base)
 target_link_libraries(framepipe_kernels PRIVATE framepipe_simd PkgConfig::FFTW ${CMAKE_DL_LIBS})
@@ -41,7 +41,7 @@ set_source_files_properties(io/array/bytes.cpp io/array/slab.cpp
   PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 framepipe_library(pipeline framepipe_kernels framepipe_io)
-target_link_libraries(framepipe_pipeline PRIVATE PkgConfig::YAML nlohmann_json::nlohmann_json)
+target_link_libraries(framepipe_pipeline PRIVATE PkgConfig::YAML utf8cpp nlohmann_json::nlohmann_json)
 precompile_headers(framepipe_pipeline)
 
 file(GLOB_RECURSE app_sources CONFIGURE_DEPENDS app/*.cpp)

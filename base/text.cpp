@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <numeric>
@@ -9,28 +10,6 @@ namespace framepipe {
 namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-struct Character {
-  unsigned code = 0;
-  std::size_t length = 0;  ///< 0 if the bytes are not UTF-8.
-};
-
-Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return {};
-  unsigned code = lead & (0x7fU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if ((byte & 0xc0U) != 0x80) return {};
-    code = code << 6U | (byte & 0x3fU);
-  }
-  // Below these, a code is overlong.
-  constexpr std::array<unsigned, 5> smallest{0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < smallest.at(length) || code > 0x10ffff || surrogate ? Character{} : Character{code, length};
-}
 
 bool is_printable(unsigned code) {
   const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
@@ -44,12 +23,17 @@ bool is_printable(unsigned code) {
 template <class Keep>
 std::string escaped(std::string_view text, const Keep& keep) {
   std::string result;
-  while (!text.empty()) {
-    const Character character = first_character(text);
-    const std::size_t length = character.length > 0 && keep(character.code) ? character.length : 0;
-    if (length == 0) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
-    result += text.substr(0, length);
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+  const char* end = text.data() + text.size();
+  const char* valid_end = text.data();
+  for (const char* next = text.data(); next != end;) {
+    if (next >= valid_end) valid_end = utf8::find_invalid(next, end);
+    const char* character = next;
+    if (next != valid_end && keep(utf8::unchecked::next(next))) {
+      result.append(character, next);
+      continue;
+    }
+    next = std::max(next, character + 1);
+    for (; character != next; ++character) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(*character));
   }
   return result;
 }
@@ -101,12 +85,7 @@ std::string format_bytes(Index bytes) {
 }
 
 std::string join(const std::vector<std::string>& items, std::string_view separator) {
-  std::string result;
-  for (const std::string& item : items) {
-    if (&item != items.data()) result += separator;
-    result += item;
-  }
-  return result;
+  return fmt::to_string(fmt::join(items, separator));
 }
 
 std::string lower_case(std::string_view text) {

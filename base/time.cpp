@@ -1,16 +1,17 @@
 #include "base/time.hpp"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
+#include <chrono>
 #include <cmath>
-#include <ctime>
 
 namespace framepipe {
 namespace {
 
 constexpr std::int64_t billion = 1'000'000'000;
 
-/// Takes pieces off the front of a text.
+/// Takes pieces off the front of a text. Parsers that follow a format have no optional parts, and take "202411" for a
+/// date.
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : rest_(text) {}
@@ -45,15 +46,16 @@ class Scanner {
   std::string_view rest_;
 };
 
-bool take_date(Scanner& text, std::tm& time) {
+bool take_date(Scanner& text, std::int64_t& seconds) {
   int year = 0;
   int month = 0;
+  int day = 0;
   if (!text.take_number(4, 9999, year)) return false;
   const bool dashes = text.take_any("-");
-  if (!text.take_number(2, 12, month) || month == 0 || dashes != text.take_any("-")) return false;
-  time.tm_year = year - 1900;
-  time.tm_mon = month - 1;
-  return text.take_number(2, 31, time.tm_mday);
+  if (!text.take_number(2, 12, month) || dashes != text.take_any("-") || !text.take_number(2, 31, day)) return false;
+  const std::chrono::year_month_day date = std::chrono::year(year) / month / day;
+  if (date.ok()) seconds = std::chrono::sys_seconds(std::chrono::sys_days(date)).time_since_epoch().count();
+  return date.ok();
 }
 
 bool take_clock(Scanner& text, std::int64_t& seconds, std::int64_t& nanoseconds) {
@@ -96,11 +98,8 @@ std::optional<std::int64_t> checked_sum(std::int64_t seconds, std::int64_t nanos
 
 std::optional<std::int64_t> parse_time(std::string_view text) {
   Scanner scanner(text);
-  std::tm date{};
-  if (!take_date(scanner, date)) return std::nullopt;
-  const int day = date.tm_mday;
-  std::int64_t seconds = timegm(&date);
-  if (date.tm_mday != day) return std::nullopt;  // timegm turns 30 February into a day of March.
+  std::int64_t seconds = 0;
+  if (!take_date(scanner, seconds)) return std::nullopt;
   std::int64_t nanoseconds = 0;
   if (scanner.take_any("Tt ") && !take_clock(scanner, seconds, nanoseconds)) return std::nullopt;
   if (!take_zone(scanner, seconds) || !scanner.done()) return std::nullopt;
@@ -108,16 +107,9 @@ std::optional<std::int64_t> parse_time(std::string_view text) {
 }
 
 std::string format_time(std::int64_t nanoseconds) {
-  std::time_t seconds = nanoseconds / billion;
-  std::int64_t fraction = nanoseconds % billion;
-  if (fraction < 0) {
-    fraction += billion;
-    --seconds;
-  }
-  std::tm time{};
-  gmtime_r(&seconds, &time);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:09}Z", time.tm_year + 1900, time.tm_mon + 1, time.tm_mday,
-                     time.tm_hour, time.tm_min, time.tm_sec, fraction);
+  const std::int64_t fraction = nanoseconds % billion;
+  const std::time_t seconds = nanoseconds / billion - (fraction < 0 ? 1 : 0);
+  return fmt::format("{:%Y-%m-%dT%H:%M:%S}.{:09}Z", fmt::gmtime(seconds), (fraction + billion) % billion);
 }
 
 std::optional<std::int64_t> add_seconds(std::int64_t nanoseconds, double seconds) {

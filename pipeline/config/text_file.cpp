@@ -1,8 +1,11 @@
 #include "pipeline/config/text_file.hpp"
 
+#include <endian.h>
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/text.hpp"
 
@@ -11,35 +14,19 @@ namespace {
 
 using namespace std::string_view_literals;
 
-void append_utf8(std::string& text, unsigned code) {
-  const unsigned tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const unsigned lead = tail == 0 ? 0 : 0xff80U >> tail;
-  text += static_cast<char>(lead | code >> (6 * tail));
-  for (unsigned i = tail; i-- > 0;) text += static_cast<char>(0x80U | (code >> (6 * i) & 0x3fU));
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t place) {
-    const unsigned first = static_cast<unsigned char>(bytes[place]);
-    const unsigned second = static_cast<unsigned char>(bytes[place + 1]);
-    return big_endian ? first << 8U | second : second << 8U | first;
-  };
-  std::string text;
-  for (std::size_t place = 0; place + 1 < bytes.size(); place += 2) {
-    unsigned code = unit(place);
-    if (code >> 10U == 0x36 && place + 3 < bytes.size() && unit(place + 2) >> 10U == 0x37) {
-      place += 2;
-      code = 0x10000 + ((code & 0x3ffU) << 10U | (unit(place) & 0x3ffU));
-    }
-    append_utf8(text, code);
+/// The parser reads UTF-16 too, but the checks and the columns in messages need the text first.
+std::string to_utf8(std::string_view bytes, const Location& start) {
+  const bool big_endian = bytes.size() >= 2 && (bytes.starts_with("\xfe\xff") || bytes[0] == 0);
+  const bool little_endian = bytes.size() >= 2 && (bytes.starts_with("\xff\xfe") || bytes[1] == 0);
+  if (!big_endian && !little_endian) return std::string(bytes);
+  std::u16string units(bytes.size() / 2, 0);
+  std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  for (char16_t& unit : units) unit = big_endian ? be16toh(unit) : le16toh(unit);
+  try {
+    return utf8::utf16to8(units);
+  } catch (const utf8::exception&) {
+    throw ConfigError(start, "the config is damaged UTF-16, or no text at all; save it as UTF-8");
   }
-  return text;
-}
-
-std::string to_utf8(std::string_view bytes) {
-  if (bytes.size() >= 2 && (bytes.starts_with("\xfe\xff") || bytes[0] == 0)) return from_utf16(bytes, true);
-  if (bytes.size() >= 2 && (bytes.starts_with("\xff\xfe") || bytes[1] == 0)) return from_utf16(bytes, false);
-  return std::string(bytes);
 }
 
 std::string with_line_feeds(std::string_view text) {
@@ -106,7 +93,7 @@ std::string decode_config(std::string_view bytes, const std::shared_ptr<const Do
   if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.starts_with("\0\0\xfe\xff"sv)) {
     throw ConfigError(start, "the config is in UTF-32; save it as UTF-8");
   }
-  std::string text = with_line_feeds(to_utf8(bytes));
+  std::string text = with_line_feeds(to_utf8(bytes, start));
   while (text.starts_with("\ufeff")) text.erase(0, 3);
   check_characters(text, document);
   check_spaces(text, document);
