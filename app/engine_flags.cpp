@@ -42,7 +42,7 @@ void EngineFlags::declare(Flags& flags) {
   flags.push_back({"--backend", &backend_, "auto|cpu|cuda",
                    "auto, the default, takes the one that finishes sooner. cuda without a usable GPU is an error."});
   flags.push_back({"--device", &device_, "N", "The GPU to use, from 0."});
-  flags.push_back({"--threads", &threads_, "N", "The most CPU threads to compute on. Default: all cores."});
+  flags.push_back({"--threads", &threads_, "N", "The most CPU threads to compute on. Default: all that may be used."});
   flags.push_back({"--memory", &memory_, "SIZE",
                    "Bounds all buffers, on the host and on the GPU each: 512M, 8G. Default: a share of what is free."});
   flags.push_back({"--no-fusion", &no_fusion_, "", "Runs each operation on its own."});

@@ -114,7 +114,7 @@ def test_outputs_that_would_destroy_data_are_refused(flags, words):
         ("", NAMES),
         ("PMI_RANK=0 PMI_SIZE=2 SLURM_PROCID=1 SLURM_NTASKS=2", NAMES[:3]),
         ("SLURM_ARRAY_TASK_ID=7 SLURM_ARRAY_TASK_COUNT=2 SLURM_ARRAY_TASK_MIN=5 SLURM_ARRAY_TASK_STEP=2", NAMES[3:]),
-        ("SLURM_PROCID=4 SLURM_NTASKS=5", NAMES[4:]),
+        ("SLURM_PROCID=4 SLURM_STEP_NUM_TASKS=5", NAMES[4:]),
     ],
 )
 def test_shard_auto_reads_the_environment(variables, share):
