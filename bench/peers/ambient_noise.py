@@ -1,5 +1,7 @@
 """A virtual shot gather from two minutes of noise on 2048 channels: one-bit, whitened, correlated and stacked.
 
+The input stands for band-passed data. A raw recording needs `bandpass` first, or its slow waves decide the sign.
+
 The peers stack in the frequency domain, which saves them all but one of the inverse transforms.
 """
 

@@ -17,7 +17,7 @@ job() {
 
 build/framepipe run configs/demo.yaml --overwrite --quiet
 draw before data/fibre.h5 "Before: a fibre recording" --size 560x430
-draw after out/demo.h5 "After: detrend, demean, bandpass" --size 560x430
+draw after out/demo.h5 "After: detrend, bandpass, demean" --size 560x430
 job fibre-earthquake "STA/LTA ratio"
 job fibre-noise "Virtual shot from ambient noise"
 job ultrasound-lines "B-mode from scan lines" --set input.sample_step=38.5um
