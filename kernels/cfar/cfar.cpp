@@ -35,7 +35,8 @@ class Cfar final : public Operation {
                        call.out.stride.frame,
                        direction(x),
                        direction(x == Role::vector ? Role::sample : Role::vector),
-                       static_cast<T>(-std::log(pfa_))};
+                       static_cast<T>(-std::log(pfa_)),
+                       call.missing};
       job.full_factor = job.factor(job.full_ring());
       FRAMEPIPE_ON_BACKEND(context, run_on_cpu(context, job), run_on_gpu(context, job));
     });
@@ -53,7 +54,6 @@ class Cfar final : public Operation {
     }
     return in;
   }
-  Missing missing() const override { return Missing::zero_restored; }
   Order input_order(Backend backend, const Order& at_hand) const override {
     const Shape& shape = input().shape;
     const Order order = fastest_role(at_hand, shape) == Role::frame ? all_roles : at_hand;

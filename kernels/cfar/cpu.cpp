@@ -64,13 +64,16 @@ template <class T>
 class TileWork {
  public:
   TileWork(Context& context, const ring::Job<T>& job) : job_(job), tile_(job.x, job.y) {
-    cells_ = context.scratch<T>(tile_.scratch());
-    std::fill_n(cells_, tile_.scratch(), T{0});
+    cells_ = context.scratch<T>(tile_.scratch(job.missing));
+    std::fill_n(cells_, tile_.scratch(job.missing), T{0});
     first_ = cells_ + tile_.values;
     second_ = first_ + tile_.values;
     bands_ = second_ + tile_.values;
     whole_ = bands_ + tile_.values;
     factors_ = whole_ + tile_.values;
+    if (!job.missing) return;
+    present_ = factors_ + tile_.columns;
+    counts_ = present_ + tile_.values;
   }
 
   void run() {
@@ -82,12 +85,18 @@ class TileWork {
         for (Index column = 0; column < job_.x.outputs; column += tile_.columns) {
           const Range rows{row, std::min(row + tile_.rows, job_.y.outputs)};
           const Range columns{column, std::min(column + tile_.columns, job_.x.outputs)};
-          load(job_.in + frame * job_.in_frame_stride, rows, columns);
+          const T* in = job_.in + frame * job_.in_frame_stride;
+          T* out = job_.out + frame * job_.out_frame_stride;
+          load(in, rows, columns, 0);
+          if (job_.missing && any_missing()) {
+            skip_missing(in, out, rows, columns);
+            continue;
+          }
           for (Index first = rows.begin; first < rows.end; first += at_once) {
             const Range some{first, std::min(first + at_once, rows.end)};
             const T* cells = cells_ + (first - rows.begin) * tile_.pitch;
             sum_ring(cells, some.size());
-            store(job_.out + frame * job_.out_frame_stride, cells, some, columns, first == rows.begin);
+            store(out, cells, some, columns, first == rows.begin);
           }
         }
       }
@@ -95,7 +104,7 @@ class TileWork {
   }
 
  private:
-  void load(const T* frame, Range rows, Range columns) {
+  void load(const T* frame, Range rows, Range columns, T outside) {
     const ring::Direction& x = job_.x;
     const ring::Direction& y = job_.y;
     const Range wanted{x.offset + columns.begin - x.reach(), x.offset + columns.end + x.reach()};
@@ -104,14 +113,50 @@ class TileWork {
       T* to = cells_ + r * tile_.pitch;
       const Index source = y.source(y.offset + rows.begin - y.reach() + r);
       if (source < 0 || source >= y.inputs) {
-        std::fill_n(to, wanted.size(), T{0});
+        std::fill_n(to, wanted.size(), outside);
         continue;
       }
       const T* from = frame + source * y.in_stride;
       prefetch(from + inside.end, std::min(tile_.columns, x.inputs - inside.end));
       std::copy_n(from + inside.begin, inside.size(), to + (inside.begin - wanted.begin));
       for (const Range edge : {Range{wanted.begin, inside.begin}, Range{inside.end, wanted.end}}) {
-        for (Index c = edge.begin; c < edge.end; ++c) to[c - wanted.begin] = x.wraps ? from[x.source(c)] : 0;
+        for (Index c = edge.begin; c < edge.end; ++c) to[c - wanted.begin] = x.wraps ? from[x.source(c)] : outside;
+      }
+    }
+  }
+
+  bool any_missing() const {
+    int found = 0;
+    for (Index i = 0; i < tile_.values; ++i) found |= is_missing(cells_[i]) ? 1 : 0;
+    return found != 0;
+  }
+
+  /// A tile with missing cells: the ring is summed once more, to count the others.
+  void skip_missing(const T* in, T* out, Range rows, Range columns) {
+    load(in, rows, columns, missing_value<T>());
+    for (Index i = 0; i < tile_.values; ++i) {
+      present_[i] = is_missing(cells_[i]) ? 0 : 1;
+      cells_[i] = is_missing(cells_[i]) ? 0 : cells_[i];
+    }
+    const Index to_right = job_.x.train + job_.x.guarded();
+    const auto ring_sum = [&](Index i) { return first_[i] + second_[i] + first_[i + to_right]; };
+    sum_ring(present_, rows.size());
+    for (Index i = 0; i < rows.size() * tile_.pitch - to_right; ++i) counts_[i] = ring_sum(i);
+    sum_ring(cells_, rows.size());
+    const Index to_centre = job_.y.reach() * tile_.pitch + job_.x.reach();
+    T count = -1;
+    T factor = 0;
+    for (Index r = 0; r < rows.size(); ++r) {
+      const Index start = r * tile_.pitch;
+      for (Index c = 0; c < columns.size(); ++c) {
+        if (counts_[start + c] != count) factor = job_.factor(static_cast<Index>(count = counts_[start + c]));
+        factors_[c] = factor;
+      }
+      T* HWY_RESTRICT to = out + (rows.begin + r) * job_.y.out_stride + columns.begin;
+      for (Index c = 0; c < columns.size(); ++c) {
+        const T threshold = ring_sum(start + c) * factors_[c];
+        const T result = threshold == 0 ? 0 : cells_[start + c + to_centre] / threshold;
+        to[c] = present_[start + c + to_centre] == 0 ? missing_value<T>() : result;
       }
     }
   }
@@ -174,6 +219,8 @@ class TileWork {
   T* bands_;  ///< Per column: the training rows above and below.
   T* whole_;  ///< Per column: all rows of the box.
   T* factors_;
+  T* present_ = nullptr;  ///< 1 for each cell that has a value, else 0.
+  T* counts_ = nullptr;   ///< Of each output's training cells that have one.
 };
 
 template <class T>

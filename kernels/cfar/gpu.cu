@@ -166,17 +166,49 @@ __global__ void __launch_bounds__(most_threads) run_spilled(Job<T> job, Strips s
   }
 }
 
-}  // namespace
+/// The result of one cell, from those of its training cells that are present.
+template <class T>
+__device__ T skipping_missing(const Job<T>& job, const T* frame, Index row, Index column) {
+  const Direction& x = job.x;
+  const Direction& y = job.y;
+  const T value = frame[(y.offset + row) * y.in_stride + x.offset + column];
+  if (is_missing(value)) return value;
+  double sum = 0;
+  Index cells = 0;
+  for (Index down = -y.reach(); down <= y.reach(); ++down) {
+    const Index r = y.source(y.offset + row + down);
+    if (r < 0 || r >= y.inputs) continue;
+    for (Index across = -x.reach(); across <= x.reach(); ++across) {
+      const Index c = x.source(x.offset + column + across);
+      if (c < 0 || c >= x.inputs || (abs(down) <= y.guard && abs(across) <= x.guard)) continue;
+      const T cell = frame[r * y.in_stride + c];
+      sum += is_missing(cell) ? 0 : cell;
+      cells += is_missing(cell) ? 0 : 1;
+    }
+  }
+  return moving::quotient(value, static_cast<T>(sum) * job.factor(cells));
+}
 
-Index scratch_on_gpu(const Direction& x, const Direction& y, Index frames) {
-  const Strips strips(x);
-  if (4 * x.reach() < always_shared_columns) return 0;
-  return std::max(strips.workspace(longest_run), frames * x.inputs * y.inputs);
+/// The sums have made a result missing wherever its ring holds a missing cell. Those alone are done again.
+template <class T>
+__global__ void __launch_bounds__(RunGrid::threads) redo_missing(Job<T> job, Lines<T> out, RunGrid grid) {
+  constexpr int size = run_length<T>;
+  const auto [line, run] = grid.own_place();
+  if (line >= grid.lines) return;
+  T* const results = out.line(line);
+  T y[size];
+  load_run(LineSpan<const T>{results, 1, out.length}, run * size, T{0}, y);
+  unsigned wanted = 0;
+#pragma unroll
+  for (int j = 0; j < size; ++j) wanted |= is_missing(y[j]) ? 1U << j : 0;
+  for (Index column = run * size; wanted != 0; ++column, wanted >>= 1) {
+    if ((wanted & 1) == 0) continue;
+    results[column] = skipping_missing(job, job.in + line / out.inner * job.in_frame_stride, line % out.inner, column);
+  }
 }
 
 template <class T>
-void run_on_gpu(Context& context, const Job<T>& job) {
-  GpuContext& gpu = gpu_of(context);
+void launch_sums(GpuContext& gpu, const Job<T>& job) {
   if (job.y.reach() == 0 && !job.x.wraps) {
     const Lines<const T> in{job.in,         job.x.inputs, 0, job.frames, job.y.outputs, 1, job.in_frame_stride,
                             job.y.in_stride};
@@ -193,6 +225,24 @@ void run_on_gpu(Context& context, const Job<T>& job) {
   const Index blocks = std::min<Index>(total, strips.spilled_blocks(job.frames * job.x.inputs * job.y.inputs));
   gpu.launch(run_spilled<T>, static_cast<unsigned>(blocks), threads, 0, job, strips, total,
              gpu.scratch<T>(blocks * workspace));
+}
+
+}  // namespace
+
+Index scratch_on_gpu(const Direction& x, const Direction& y, Index frames) {
+  const Strips strips(x);
+  if (4 * x.reach() < always_shared_columns) return 0;
+  return std::max(strips.workspace(longest_run), frames * x.inputs * y.inputs);
+}
+
+template <class T>
+void run_on_gpu(Context& context, const Job<T>& job) {
+  GpuContext& gpu = gpu_of(context);
+  launch_sums(gpu, job);
+  if (!job.missing) return;
+  const Lines<T> out{job.out, job.x.outputs, 0, job.frames, job.y.outputs, 1, job.out_frame_stride, job.y.out_stride};
+  const RunGrid grid(out, ceil_div(out.length, run_length<T>));
+  gpu.launch(redo_missing<T>, grid.blocks(), RunGrid::threads, 0, job, out, grid);
 }
 
 template void run_on_gpu(Context&, const Job<float>&);

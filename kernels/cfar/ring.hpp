@@ -42,6 +42,7 @@ struct Job {
   Direction x;
   Direction y;
   T log_odds;         ///< -log(pfa)
+  bool missing;       ///< Whether any cell may be.
   T full_factor = 0;  ///< The `factor` of a ring that lies inside the frame.
 
   Index full_ring() const { return (2 * x.reach() + 1) * (2 * y.reach() + 1) - x.guarded() * y.guarded(); }
@@ -49,7 +50,9 @@ struct Job {
     return y.cells(row, y.reach()) * x.cells(column, x.reach()) - y.cells(row, y.guard) * x.cells(column, x.guard);
   }
   /// The threshold over the training cells' sum: pfa^(-1/N) - 1.
-  FRAMEPIPE_HD T factor(Index cells) const { return cells <= 0 ? 0 : std::expm1(log_odds / static_cast<T>(cells)); }
+  FRAMEPIPE_HD T factor(Index cells) const {
+    return cells <= 0 ? missing_value<T>() : std::expm1(log_odds / static_cast<T>(cells));
+  }
 };
 
 template <class T>
@@ -71,7 +74,7 @@ struct CpuTile {
         pitch(round_up(columns + 2 * x.reach(), lanes)),
         values((rows + 2 * y.reach()) * pitch + 2 * lanes) {}
 
-  Index scratch() const { return 5 * values + columns; }
+  Index scratch(bool missing = true) const { return (missing ? 7 : 5) * values + columns; }
 };
 
 /// In values. It needs only the reaches and sizes.

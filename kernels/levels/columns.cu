@@ -80,12 +80,12 @@ __device__ __forceinline__ void reduce_rows(Sums& sums) {
   for_each_sum<K, V>([&](double Sums::*sum) {
     double& own = sums.*sum;
     for (int distance = blockDim.x; distance < 32; distance *= 2)
-      own = combined<K>(own, __shfl_xor_sync(~0U, own, distance));
+      own = combined<K>(sum, own, __shfl_xor_sync(~0U, own, distance));
     __syncthreads();
     exchange[thread] = own;
     __syncthreads();
     for (int other = thread + 32; threadIdx.y == 0 && other < threads; other += 32)
-      own = combined<K>(own, exchange[other]);
+      own = combined<K>(sum, own, exchange[other]);
   });
 }
 

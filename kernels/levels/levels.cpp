@@ -36,16 +36,29 @@ std::shared_ptr<const Operation> value_operation(const ArrayInfo& array, ValueFu
   if (function == ValueFunction::sign) return single("sign", array, {.kind = Kind::sign});
   if (array.type.complex || function == ValueFunction::phase) return real_function(array, function);
   if (function == ValueFunction::abs) return single("abs", array, {.kind = Kind::abs});
-  if (function == ValueFunction::power) return single("power", array, {.kind = Kind::power});
+  if (function == ValueFunction::power) {
+    return single("power", array, {.kind = Kind::power, .least_safe_input = least_to_square(array.type.scalar)});
+  }
   return function == ValueFunction::imag ? single("imag", array, {.kind = Kind::clip}) : nullptr;
 }
 
 std::shared_ptr<const Operation> gain(const ArrayInfo& array, Role along, std::vector<double> factor,
                                       std::vector<double> offset) {
-  if (std::all_of(offset.begin(), offset.end(), [](double value) { return value == 0; })) {
-    return single("gain", array, scale_by(array, along, std::move(factor)));
+  const bool scales = std::ranges::all_of(offset, [](double value) { return value == 0; });
+  // An affine step multiplies in double, so it also takes the factors that float32 cannot hold. The engine watches it
+  // if one is tiny.
+  double least_safe_input = 0;
+  bool usual = true;
+  for (const double value : factor) {
+    least_safe_input = std::max(least_safe_input, least_to_multiply(array.type.scalar, std::abs(value)));
+    usual = usual && std::abs(value) <= std::numeric_limits<float>::max();
   }
-  Level level{.kind = Kind::affine, .role = along, .a = factor.front(), .b = offset.front()};
+  if (scales && usual && least_safe_input == 0) return single("gain", array, scale_by(array, along, std::move(factor)));
+  Level level{.kind = Kind::affine,
+              .role = along,
+              .a = factor.front(),
+              .b = offset.front(),
+              .least_safe_input = scales ? least_safe_input : 0};
   if (const std::size_t points = std::max(factor.size(), offset.size()); points > 1) {
     factor.resize(points, level.a);
     offset.resize(points, level.b);
@@ -90,7 +103,8 @@ std::shared_ptr<const Operation> remove_statistic(const ArrayInfo& array, Role a
 
 std::shared_ptr<const Operation> widening_levels(const Operation& decoder, const Operation& next) {
   const auto* after = dynamic_cast<const LevelOperation*>(&next);
-  if (after == nullptr || decoder.input().type != Type{Scalar::i16} || decoder.output().type != Type{Scalar::f32}) {
+  if (after == nullptr || after->least_safe_input() > 0 || decoder.input().type != Type{Scalar::i16} ||
+      decoder.output().type != Type{Scalar::f32}) {
     return nullptr;
   }
   return std::make_shared<LevelOperation>(decoder.name() + "+" + next.name(), decoder.input(), next.output(),

@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "kernels/levels/levels.hpp"
-#include "kernels/runtime/values.hpp"
+#include "kernels/runtime/squares.hpp"
 
 namespace framepipe::levels {
 
@@ -44,7 +44,19 @@ inline int step_of_statistic(const Program& program, int statistic) {
 /// In double, since a small signal on a large offset or ramp must survive. t is a point's distance from the middle.
 struct alignas(16) Sums {
   double n, re, im, t, tt, t_re, t_im;
+  /// Sums of a float64 constant are not exact, so this holds the real part that all values share: see `shared`. For a
+  /// mean, `t_im` does so for the imaginary part. It stays 0 for float32.
+  double common;
+
+  // For the rms and the peak, `re` holds the plain squares, and `t` and `tt` those of float64 scaled as tiny and huge.
+  FRAMEPIPE_HD double squares(Size size) const { return size == Size::tiny ? t : size == Size::huge ? tt : re; }
 };
+
+/// Stands for a common value of 0, since 0 stands for no values.
+inline constexpr double common_zero = std::numeric_limits<double>::min();
+
+/// The common value of two groups; missing if they have none.
+FRAMEPIPE_HD double shared(double a, double b) { return a == 0 ? b : b == 0 || a == b ? a : missing_value<double>(); }
 
 struct alignas(16) Fit {
   double re, im, slope_re, slope_im;
@@ -68,16 +80,24 @@ FRAMEPIPE_HD void for_each_sum(F&& f) {
     f(&Sums::t_re);
     if constexpr (is_complex<V>) f(&Sums::t_im);
   }
+  if constexpr (is_float64<V> && K >= Kind::rms) {
+    f(&Sums::t);
+    f(&Sums::tt);
+  } else if constexpr (is_float64<V>) {
+    f(&Sums::common);
+    if constexpr (is_complex<V> && K == Kind::mean) f(&Sums::t_im);
+  }
 }
 
 template <Kind K>
-FRAMEPIPE_HD double combined(double a, double b) {
+FRAMEPIPE_HD double combined(double Sums::*sum, double a, double b) {
+  if (sum == &Sums::common || (K == Kind::mean && sum == &Sums::t_im)) return shared(a, b);
   return K == Kind::peak ? (a > b ? a : b) : a + b;
 }
 
 template <Kind K, class V>
 FRAMEPIPE_HD void merge(Sums& into, const Sums& other) {
-  for_each_sum<K, V>([&](double Sums::*sum) { into.*sum = combined<K>(into.*sum, other.*sum); });
+  for_each_sum<K, V>([&](double Sums::*sum) { into.*sum = combined<K>(sum, into.*sum, other.*sum); });
 }
 
 /// Free of branches, so that it vectorises. Without `Masked`, x must not be missing.
@@ -88,10 +108,24 @@ FRAMEPIPE_HD void add(Sums& sums, V x, double t) {
   const double im = skip ? RealOf<V>{} : imaginary_part(x);
   if constexpr (K != Kind::peak) sums.n += skip ? 0.0 : 1.0;
   if constexpr (K >= Kind::rms) {
-    sums.re = combined<K>(sums.re, is_complex<V> ? re * re + im * im : re * re);
+    const auto add_square = [&](double Sums::*sum, Size size) {
+      const double scale = scale_of<double>(size);
+      sums.*sum =
+          combined<K>(sum, sums.*sum, is_complex<V> ? squared(re * scale) + squared(im * scale) : squared(re * scale));
+    };
+    add_square(&Sums::re, Size::ordinary);
+    if constexpr (is_float64<V>) {
+      add_square(&Sums::t, Size::tiny);
+      add_square(&Sums::tt, Size::huge);
+    }
   } else {
     sums.re += re;
     if constexpr (is_complex<V>) sums.im += im;
+    if constexpr (is_float64<V>) {
+      const auto own = [skip](double part) { return skip ? 0 : part == 0 ? common_zero : part; };
+      sums.common = shared(sums.common, own(re));
+      if constexpr (is_complex<V> && K == Kind::mean) sums.t_im = shared(sums.t_im, own(im));
+    }
   }
   if constexpr (K == Kind::trend) {
     const double counted = skip ? 0.0 : t;
@@ -102,19 +136,41 @@ FRAMEPIPE_HD void add(Sums& sums, V x, double t) {
   }
 }
 
+FRAMEPIPE_HD bool is_constant(double common) { return std::abs(common) > common_zero; }
+
+FRAMEPIPE_HD double mean_of(double sum, double n, double common) { return is_constant(common) ? common : sum / n; }
+
+struct StraightLine {
+  double middle;
+  double slope;
+};
+
+/// Of one part. A constant has a slope of exactly 0.
+FRAMEPIPE_HD StraightLine line_through(const Sums& s, double sum, double moment, double inverse_spread, double common) {
+  if (is_constant(common)) return {common, 0};
+  double slope = (s.n * moment - s.t * sum) * inverse_spread;
+  // The sum of a float32 constant is exact, but on a long line its moment is not.
+  if (s.common == 0 && std::abs(slope) * s.n * s.n < 0x1p-32 * std::abs(sum)) {
+    if (const double mean = sum / s.n; mean == static_cast<float>(mean)) slope = 0;
+  }
+  return {(sum - slope * s.t) / s.n, slope};
+}
+
+/// The sums of float32 may also be taken as those of float64.
 template <Kind K, class V>
 FRAMEPIPE_HD Fit fit_of(const Sums& s) {
   if constexpr (K >= Kind::rms) {
-    const double size = std::sqrt(K == Kind::rms ? s.re / s.n : s.re);
-    return {size > 0 ? size : 1, 0, 0, 0};
+    const Size size = is_float64<V> ? size_of_squares(s.re) : Size::ordinary;
+    const double root = std::sqrt(K == Kind::rms ? s.squares(size) / s.n : s.squares(size));
+    return {root > 0 ? root * inverse_scale_of<double>(size) : 1, 0, 0, 0};
   } else if constexpr (K == Kind::mean) {
-    return {s.re / s.n, is_complex<V> ? s.im / s.n : 0, 0, 0};
+    return {mean_of(s.re, s.n, s.common), is_complex<V> ? mean_of(s.im, s.n, s.t_im) : 0, 0, 0};
   } else {
     const double spread = s.n * s.tt - s.t * s.t;
     const double inverse = s.n > 1 && spread > 0 ? 1 / spread : 0;
-    const double slope_re = (s.n * s.t_re - s.t * s.re) * inverse;
-    const double slope_im = is_complex<V> ? (s.n * s.t_im - s.t * s.im) * inverse : 0;
-    return {(s.re - slope_re * s.t) / s.n, is_complex<V> ? (s.im - slope_im * s.t) / s.n : 0, slope_re, slope_im};
+    const StraightLine re = line_through(s, s.re, s.t_re, inverse, s.common);
+    const StraightLine im = is_complex<V> ? line_through(s, s.im, s.t_im, inverse, 0) : StraightLine{};
+    return {re.middle, im.middle, re.slope, im.slope};
   }
 }
 
@@ -188,6 +244,19 @@ FRAMEPIPE_HD V sign_of(V x) {
   } else {
     return x > 0 ? V{1} : x < 0 ? V{-1} : x;
   }
+}
+
+/// Whether a db step can do with the ratios to its reference: none overflows, and any that vanishes is below the range.
+template <class T>
+FRAMEPIPE_HD bool ratios_suffice(const Step& step) {
+  const bool fits = step.table != nullptr || (step.a >= 1 && step.a <= std::numeric_limits<T>::max());
+  return fits && step.b >= step.c * std::numeric_limits<T>::min_exponent;
+}
+
+template <class T>
+FRAMEPIPE_HD bool ratio_is_lost(T x, T reference) {
+  const T ratio = std::abs(x) / reference;
+  return x != 0 && (ratio < std::numeric_limits<T>::min() || ratio > std::numeric_limits<T>::max());
 }
 
 template <class V>

@@ -154,6 +154,8 @@ std::shared_ptr<const Operation> LevelOperation::fused_with(Backend backend, con
   if (backend != Backend::cuda || other == nullptr || levels_.size() + other->levels_.size() > Program::most_steps) {
     return nullptr;
   }
+  // The engine must see what goes into such a step, and what comes out.
+  if (least_safe_input() > 0 || other->least_safe_input() > 0) return nullptr;
   // Kernels pad lines with missing values, which a fill would turn into data for a later statistic.
   const bool clash = (statistics_ > 0 && along_ != other->along_) || missing() == Missing::removed ||
                      statistics_ + other->statistics_ > Program::most_statistics;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/levels/maths.hpp"
+#include "kernels/runtime/shrinking.hpp"
 
 namespace framepipe::levels {
 
@@ -15,10 +16,11 @@ struct Level {
   Table<double> factors_64;
   Table<double> offsets;
   std::optional<Weights> weights;  ///< On lines too long for a table, computed for each block.
+  double least_safe_input = 0;     ///< See `Shrinking`.
 };
 
 /// Runs a list of levels. On the CPU the list has one entry.
-class LevelOperation final : public Operation {
+class LevelOperation final : public Operation, public Shrinking {
  public:
   LevelOperation(std::string name, const ArrayInfo& input, const ArrayInfo& output, std::vector<Level> levels);
 
@@ -31,6 +33,7 @@ class LevelOperation final : public Operation {
   Index lines_wanted() const override { return 0; }
   double cost() const override { return statistics_ > 0 ? 1.3 : 1; }
   Index state_bytes() const override { return statistics_ * static_cast<Index>(sizeof(State)); }
+  double least_safe_input() const override { return levels_.front().least_safe_input; }
   int gather_rounds() const override { return statistics_; }
   std::shared_ptr<const Operation> fused_with(Backend backend, const Operation& next) const override;
 

@@ -53,6 +53,23 @@ void transform_with_table(const Step& step, const View& in, const View& out, F f
   for_each_row<V>(step, in, out, row);
 }
 
+/// Takes the difference of two logarithms where the ratio is beyond T.
+template <class T>
+void redo_distant_decibels(const Step& step, const View& in, const View& out) {
+  const auto* table = static_cast<const T*>(step.table);
+  for_each_row<T>(step, in, out, [&](const T* from, T* to, Index values, Index point, bool per_value) {
+    const auto reference = [&](Index k) { return table == nullptr ? step.a : double{table[per_value ? k : point]}; };
+    const auto lost = [&](Index k) { return ratio_is_lost(from[k], static_cast<T>(reference(k))); };
+    int any = 0;
+    for (Index k = 0; k < values; ++k) any |= lost(k) ? 1 : 0;
+    for (Index k = 0; any != 0 && k < values; ++k) {
+      if (!lost(k)) continue;
+      const double doublings = std::log2(double{std::abs(from[k])}) - std::log2(reference(k));
+      to[k] = static_cast<T>(std::max(step.c * doublings, step.b));
+    }
+  });
+}
+
 template <class T>
 void to_decibels(const Step& step, const View& in, const View& out) {
   transform_with_table<T, T>(
@@ -71,6 +88,7 @@ void to_decibels(const Step& step, const View& in, const View& out) {
     for (; k + lanes <= values; k += lanes) convert(d, row + k);
     for (; k < values; ++k) convert(hn::CappedTag<T, 1>(), row + k);
   });
+  if (!ratios_suffice<T>(step)) redo_distant_decibels<T>(step, in, out);
 }
 
 template <class V>

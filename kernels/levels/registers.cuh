@@ -113,7 +113,22 @@ struct Registers {
     each([&](V& value, int p, int e) { f(value, base, min(p * per_pack + e * per_value, room)); });
   }
 
+  /// Takes the difference of two logarithms where the ratio is beyond T.
+  __device__ __forceinline__ void to_distant_decibels(const Walk& walk, const Step& step) {
+    const auto* table = static_cast<const T*>(step.table);
+    const auto fixed_doublings = static_cast<T>(log2(step.a));
+    each_with_entry(walk, step.role, [&](T& v, Index base, int at) {
+      const T reference = table != nullptr ? __ldg(table + base + at) : static_cast<T>(step.a);
+      const bool lost = ratio_is_lost(v, reference);
+      T doublings = log2(lost || v == 0 ? fabs(v) : fabs(v) / reference);
+      if (lost) doublings -= table != nullptr ? log2(reference) : fixed_doublings;
+      const T level = static_cast<T>(step.c) * doublings;
+      v = level < static_cast<T>(step.b) ? static_cast<T>(step.b) : level;
+    });
+  }
+
   __device__ __forceinline__ void to_decibels(const Walk& walk, const Step& step) {
+    if (!ratios_suffice<T>(step)) return to_distant_decibels(walk, step);
     const auto* table = static_cast<const T*>(step.table);
     if (table != nullptr) {
       each_with_entry(walk, step.role,

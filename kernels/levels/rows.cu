@@ -23,7 +23,7 @@ template <Kind K, class V>
 __device__ __forceinline__ void reduce_lanes(Sums& sums, int lanes) {
   for (int distance = lanes / 2; distance > 0; distance /= 2) {
     for_each_sum<K, V>(
-        [&](double Sums::*sum) { sums.*sum = combined<K>(sums.*sum, __shfl_xor_sync(~0U, sums.*sum, distance)); });
+        [&](double Sums::*sum) { sums.*sum = combined<K>(sum, sums.*sum, __shfl_xor_sync(~0U, sums.*sum, distance)); });
   }
 }
 

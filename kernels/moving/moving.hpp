@@ -14,7 +14,7 @@ std::shared_ptr<const Operation> subtract_moving_mean(const ArrayInfo& array, Ro
 std::shared_ptr<const Operation> moving_rms(const ArrayInfo& array, Role along, Index window);
 std::shared_ptr<const Operation> divide_by_moving_rms(const ArrayInfo& array, Role along, Index window);
 /// The mean of |x|^2 over the last `short_window` points over that over the last `long_window`; 0 until there are
-/// that many. The result is real, and missing values count as 0.
+/// that many, and where under half of either window is present. The line must hold `long_window`. The result is real.
 std::shared_ptr<const Operation> trailing_power_ratio(const ArrayInfo& array, Role along, Index short_window,
                                                       Index long_window);
 

@@ -6,14 +6,18 @@
 
 namespace framepipe::moving {
 
-/// a / b within 2 units in the last place, at a fifth of the cost of an exact float division. As on the CPU, a
-/// denormal b counts as 0; and then the result is 0.
-__device__ __forceinline__ float quotient(float a, float b) {
-  float reciprocal = 0;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(b));
-  return fabsf(b) < std::numeric_limits<float>::min() ? 0 : a * reciprocal;
+/// In float32 within 2 units in the last place, at a fifth of the cost of an exact division.
+__device__ __forceinline__ float reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
 }
-__device__ __forceinline__ double quotient(double a, double b) { return b == 0 ? 0 : a / b; }
+__device__ __forceinline__ double reciprocal(double x) { return 1 / x; }
+
+/// a / b, or 0 where b is; as on the CPU, a denormal b counts as 0. A missing value stays missing.
+__device__ __forceinline__ float quotient(float a, float b) {
+  return a * (fabsf(b) < std::numeric_limits<float>::min() ? 0 : reciprocal(b));
+}
+__device__ __forceinline__ double quotient(double a, double b) { return b == 0 ? a * 0 : a / b; }
 
 /// Adds to sums[j] the `window` terms that end with term `last + j`, apart from the `left_out` terms just before
 /// `last`. These lie in every window, and are at most `window - size`. `load(start, terms)` fetches `size` terms.

@@ -21,9 +21,6 @@ class MovingSums final : public LineOperation {
   }
 
   Range input_range(Range out) const override { return sums_.window.around(out); }
-  Missing missing() const override {
-    return sums_.statistic == Statistic::power_ratio ? Missing::zero_restored : Missing::handled;
-  }
   Index fewest_columns(Backend /*backend*/) const override { return moving::cpu_lanes / 2; }
   Index lines_wanted() const override { return moving::cpu_lanes; }
   double cost() const override { return 2; }
@@ -31,10 +28,12 @@ class MovingSums final : public LineOperation {
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
     if (backend == Backend::cpu) return sums_scratch_on_cpu(sums_, input().type, in, out);
     if (sums_.window.size() <= moving::longest_direct_window) return 0;
-    // A tree for each part and one for the counts, each with 4/3 doubles per run, for lines rounded up to a strip.
+    // A tree for each part or size and one for the counts, each with 4/3 doubles per run, for lines rounded up to a
+    // strip.
+    const Index trees = sums_.of_power() && input().type.scalar == Scalar::f64 ? 4 : input().type.parts() + 1;
     const Index lines = count(in) / std::max<Index>(in[along()], 1);
     const Index runs = in[along()] / (input().type.bytes() == 4 ? 16 : 8) + 2;
-    return (input().type.parts() + 1) * std::min(2 * lines, lines + 128) * runs * 11;
+    return trees * std::min(2 * lines, lines + 128) * runs * 11;
   }
 
  private:
@@ -66,12 +65,10 @@ std::shared_ptr<const Operation> divide_by_moving_rms(const ArrayInfo& array, Ro
 
 std::shared_ptr<const Operation> trailing_power_ratio(const ArrayInfo& array, Role along, Index short_window,
                                                       Index long_window) {
-  const Index length = array.shape[along];
   const Sums sums{Statistic::power_ratio,
                   along,
-                  Window::trailing(long_window, length),
-                  std::min(short_window, length),
-                  long_window - 1,
+                  {long_window - 1, 0},
+                  short_window,
                   static_cast<double>(long_window) / static_cast<double>(short_window)};
   return std::make_shared<MovingSums>("power ratio", array, sums);
 }

@@ -5,7 +5,7 @@
 
 #include "kernels/moving/window.hpp"
 #include "kernels/runtime/operation.hpp"
-#include "kernels/runtime/values.hpp"
+#include "kernels/runtime/squares.hpp"
 
 namespace framepipe::moving {
 
@@ -17,21 +17,38 @@ struct Sums {
   Window window;
   // For `power_ratio`, where `window` is the long one:
   Index short_size = 0;
-  Index first_ratio = 0;  ///< Earlier points give 0.
-  double ratio_scale = 0;
+  double ratio_scale = 0;  ///< The long window's size over the short one's.
 
   FRAMEPIPE_HD bool of_power() const { return statistic >= Statistic::rms; }
   bool real_result() const { return statistic == Statistic::rms || statistic == Statistic::power_ratio; }
+
+  /// What takes the place of `ratio_scale` where values are missing: 0 unless half of each window is present.
+  template <class T>
+  FRAMEPIPE_HD T ratio_scale_for(T short_count, T long_count) const {
+    const bool enough =
+        2 * short_count >= static_cast<T>(short_size) && 2 * long_count >= static_cast<T>(window.size());
+    return enough ? long_count / short_count : 0;
+  }
 };
 
 /// The real quantities that are summed.
-enum class Term : std::uint8_t { real_part, imaginary_part, power, presence };
+enum class Term : std::uint8_t { real_part, imaginary_part, presence, power, tiny_power, huge_power };
+
+/// The size of the values that a power is meant for.
+constexpr Size size_of(Term term) {
+  return term == Term::tiny_power ? Size::tiny : term == Term::huge_power ? Size::huge : Size::ordinary;
+}
+
+template <Term term, class V>
+FRAMEPIPE_HD V scaled_for(V x) {
+  return term == Term::power ? x : x * scale_of<RealOf<V>>(size_of(term));
+}
 
 template <Term term, class V>
 FRAMEPIPE_HD RealOf<V> term_of_present(V x, RealOf<V> reference = 0) {
   RealOf<V> value = 1;
-  if constexpr (term == Term::power) {
-    value = squared(x);
+  if constexpr (term >= Term::power) {
+    value = squared(scaled_for<term>(x));
   } else if constexpr (term != Term::presence && is_complex<V>) {
     value = (term == Term::real_part ? x.re : x.im) - reference;
   } else if constexpr (term != Term::presence) {
@@ -50,6 +67,12 @@ FRAMEPIPE_HD RealOf<V> term_of(V x, RealOf<V> reference = 0) {
 template <class V, class Result>
 FRAMEPIPE_HD Result where_present(V x, Result result) {
   return is_missing(x) ? missing_value<Result>() : result;
+}
+
+/// False if either is missing.
+template <class T>
+FRAMEPIPE_HD bool differ(T a, T b) {
+  return a < b || a > b;
 }
 
 void sums_on_cpu(Context& context, const Sums& sums, const Call& call);

@@ -1,6 +1,7 @@
 // Moving sums on the CPU, in double. The line is cut into segments of one window's length, and each window is the end
 // of one segment plus the start of the next: nothing is ever subtracted, so a burst leaves no trace.
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/moving/sums.hpp"
 #include "kernels/runtime/copy_matrix.hpp"
@@ -56,15 +57,16 @@ class Panel {
   using T = RealOf<V>;
 
   Panel(Context& context, const Sums& sums, Index lanes, Index most_outputs, bool missing)
-      : sums_(sums), lanes_(lanes), missing_(missing) {
+      : sums_(sums), lanes_(lanes), may_miss_(missing) {
     const Index inputs = (most_outputs + sums.window.size() - 1) * lanes;
     values_ = context.scratch<V>(inputs);
     terms_ = context.scratch<double>(inputs);
     first_ = context.scratch<double>(most_outputs * lanes);
     second_ = context.scratch<double>(most_outputs * lanes);
+    sizes_ = context.scratch<Size>(most_outputs * lanes);
     counts_ = context.scratch<T>(most_outputs * lanes);
     results_ = context.scratch<V>(most_outputs * lanes);
-    std::fill_n(values_, inputs, V{});
+    std::fill_n(values_, inputs, make_value<V>(1, 0));  // Idle lanes are computed too, and zeros would look tiny.
   }
 
   /// `points` are those to compute, as indices into `in`.
@@ -72,12 +74,14 @@ class Panel {
     const Range wanted = sums_.window.around(points);
     const Range inside = intersect(wanted, {0, in.length});
     points_ = points;
+    first_point_ = in.first + points.begin;
     size_ = points.size() * lanes_;
     present_ = {inside.begin - wanted.begin, inside.end - wanted.begin};
     std::fill(values_, values_ + present_.begin * lanes_, missing_value<V>());
     std::fill(values_ + present_.end * lanes_, values_ + wanted.size() * lanes_, missing_value<V>());
     copy_matrix<V>({&point_of(in, outer, inner.begin, inside.begin), in.point_stride, in.inner_stride},
                    {values_ + present_.begin * lanes_, lanes_, 1}, inside.size(), inner.size());
+    missing_ = may_miss_ && any_missing();
   }
 
   const V* means() {
@@ -86,61 +90,103 @@ class Panel {
     if constexpr (is_complex<V>) add<Term::imaginary_part>(second_);
     const V* HWY_RESTRICT x = centres();
     V* HWY_RESTRICT y = results_;
+    const V* before = sums_.window.before > 0 ? x - lanes_ : x;
     const bool subtracts = sums_.statistic == Statistic::residual;
-    const auto finish = [subtracts](T value, double sum, T count) {
-      const double scaled = subtracts ? static_cast<double>(value) * count - sum : sum;
-      return static_cast<T>(scaled) / count;
+    const auto finish = [subtracts](T value, T previous, double sum, T count) {
+      const auto excess = static_cast<T>(static_cast<double>(value) * count - sum);
+      // Sums of a float32 constant are exact. Those of a float64 one are off by no more than their roundings.
+      const bool constant =
+          is_float64<T> ? !moving::differ(value, previous) && std::abs(excess) <= 0x1p-53 * count * std::abs(sum)
+                        : excess == 0;
+      const T result = (subtracts ? excess : static_cast<T>(sum)) / count;
+      return !constant ? result : subtracts ? 0 : value;
     };
     for (Index i = 0; i < size_; ++i) {
       if constexpr (is_complex<V>) {
-        y[i] = moving::where_present(
-            x[i], V{finish(x[i].re, first_[i], counts_[i]), finish(x[i].im, second_[i], counts_[i])});
+        y[i] = moving::where_present(x[i], V{finish(x[i].re, before[i].re, first_[i], counts_[i]),
+                                             finish(x[i].im, before[i].im, second_[i], counts_[i])});
       } else {
-        y[i] = moving::where_present(x[i], finish(x[i], first_[i], counts_[i]));
+        y[i] = moving::where_present(x[i], finish(x[i], before[i], first_[i], counts_[i]));
       }
     }
     return y;
   }
 
-  const T* rms() {
-    count_present();
-    add<Term::power>(first_);
-    const V* HWY_RESTRICT x = centres();
-    T* HWY_RESTRICT y = reinterpret_cast<T*>(results_);
-    for (Index i = 0; i < size_; ++i)
-      y[i] = moving::where_present(x[i], std::sqrt(static_cast<T>(first_[i]) / counts_[i]));
-    return y;
-  }
-
-  const V* gain_controlled() {
-    count_present();
-    add<Term::power>(first_);
-    const V* HWY_RESTRICT x = centres();
-    V* HWY_RESTRICT y = results_;
-    for (Index i = 0; i < size_; ++i) {
-      const T rms = std::sqrt(static_cast<T>(first_[i]) / counts_[i]);
-      y[i] = x[i] * (rms == 0 ? 0 : 1 / rms);
+  template <Statistic statistic, class Result>
+  const Result* of_power() {
+    statistic == Statistic::power_ratio ? find_ratio_scales() : count_present();
+    auto* y = reinterpret_cast<Result*>(results_);
+    from_squares<statistic, Term::power>(y);
+    if (!all_ordinary()) {
+      const V* x = centres();
+      for (Index i = 0; i < size_; ++i) sizes_[i] = size_of_window(x[i], first_[i]);
+      const auto any = [&](Size size) { return std::memchr(sizes_, static_cast<int>(size), size_) != nullptr; };
+      if (any(Size::tiny)) from_squares<statistic, Term::tiny_power>(y);
+      if (any(Size::huge)) from_squares<statistic, Term::huge_power>(y);
     }
-    return y;
-  }
-
-  /// `first` is the index of the input's point 0 in the whole line.
-  const T* power_ratios(Index first) {
-    add<Term::power>(first_);
-    const Index skipped = (sums_.window.size() - sums_.short_size) * lanes_;
-    add_windows(terms_ + skipped, lanes_, points_.size(), sums_.short_size, second_);
-    T* HWY_RESTRICT y = reinterpret_cast<T*>(results_);
-    const auto scale = static_cast<T>(sums_.ratio_scale);
-    for (Index i = 0; i < size_; ++i) {
-      const auto below = static_cast<T>(first_[i]);
-      y[i] = below == 0 ? 0 : static_cast<T>(second_[i]) / below * scale;
+    if constexpr (statistic == Statistic::power_ratio) {
+      const Index early = std::clamp<Index>(sums_.window.before - first_point_, 0, points_.size()) * lanes_;
+      for (Index i = 0; i < early; ++i) y[i] = moving::where_present(centres()[i], T{0});
     }
-    std::fill_n(y, std::clamp<Index>(sums_.first_ratio - first - points_.begin, 0, points_.size()) * lanes_, T{0});
     return y;
   }
 
  private:
   const V* centres() const { return values_ + sums_.window.before * lanes_; }
+
+  bool any_missing() const {
+    int found = 0;
+    for (Index i = present_.begin * lanes_; i < present_.end * lanes_; ++i) found |= is_missing(values_[i]) ? 1 : 0;
+    return found != 0;
+  }
+
+  static Size size_of_window(V x, double squares) {
+    return size_of_squares(is_missing(x) ? T{1} : static_cast<T>(squares));
+  }
+
+  bool all_ordinary() const {
+    const V* x = centres();
+    int others = 0;
+    for (Index i = 0; i < size_; ++i) others |= size_of_window(x[i], first_[i]) != Size::ordinary ? 1 : 0;
+    return others == 0;
+  }
+
+  /// Plain squares give all results. Scaled ones replace those whose windows have their size.
+  template <Statistic statistic, Term term, class Result>
+  void from_squares(Result* HWY_RESTRICT y) {
+    add<term>(first_);
+    if constexpr (statistic == Statistic::power_ratio) add_short_windows(second_);
+    const V* HWY_RESTRICT x = centres();
+    constexpr Size size = moving::size_of(term);
+    for (Index i = 0; i < size_; ++i) {
+      const auto squares = static_cast<T>(first_[i]);
+      Result result{};
+      if constexpr (statistic == Statistic::power_ratio) {
+        result = moving::where_present(x[i], squares == 0 ? 0 : static_cast<T>(second_[i]) / squares * counts_[i]);
+      } else if constexpr (statistic == Statistic::rms) {
+        result = moving::where_present(x[i], std::sqrt(squares / counts_[i]) * inverse_scale_of<T>(size));
+      } else {
+        const T rms = std::sqrt(squares / counts_[i]);
+        result = moving::scaled_for<term>(x[i]) * (rms == 0 ? 0 : 1 / rms);
+      }
+      y[i] = size == Size::ordinary || sizes_[i] == size ? result : y[i];
+    }
+  }
+
+  /// Of the terms that were added last.
+  void add_short_windows(double* sums) const {
+    const Index skipped = (sums_.window.size() - sums_.short_size) * lanes_;
+    add_windows(terms_ + skipped, lanes_, points_.size(), sums_.short_size, sums);
+  }
+
+  void find_ratio_scales() {
+    if (!missing_) return static_cast<void>(std::fill_n(counts_, size_, static_cast<T>(sums_.ratio_scale)));
+    add<Term::presence>(first_);
+    add_short_windows(second_);
+    for (Index i = 0; i < size_; ++i) {
+      counts_[i] = sums_.ratio_scale_for(static_cast<T>(second_[i]), static_cast<T>(first_[i]));
+    }
+  }
 
   template <Term term>
   void add(double* sums) {
@@ -167,15 +213,18 @@ class Panel {
 
   Sums sums_;
   Index lanes_;
-  bool missing_;
+  bool may_miss_;
+  bool missing_ = false;
   Range points_;
-  Range present_;  ///< The rows of `values_` that lie inside the line.
+  Index first_point_ = 0;  ///< Of `points_`, in the whole line.
+  Range present_;          ///< The rows of `values_` that lie inside the line.
   Index size_ = 0;
   V* values_;
   double* terms_;
   double* first_;
   double* second_;
-  T* counts_;
+  Size* sizes_;  ///< Of each window's values.
+  T* counts_;    ///< Of each window; for a ratio, its scale.
   V* results_;
 };
 
@@ -200,9 +249,9 @@ void run_sums(Context& context, const Sums& sums, const Call& call, Index lanes,
         switch (sums.statistic) {
           case Statistic::mean:
           case Statistic::residual: store(panel.means()); break;
-          case Statistic::rms: store(panel.rms()); break;
-          case Statistic::gain_control: store(panel.gain_controlled()); break;
-          case Statistic::power_ratio: store(panel.power_ratios(in.first)); break;
+          case Statistic::rms: store(panel.template of_power<Statistic::rms, RealOf<V>>()); break;
+          case Statistic::gain_control: store(panel.template of_power<Statistic::gain_control, V>()); break;
+          case Statistic::power_ratio: store(panel.template of_power<Statistic::power_ratio, RealOf<V>>()); break;
         }
       }
     }
@@ -235,7 +284,7 @@ Index piece_for(const Sums& sums, Index outputs) {
 Index sums_scratch_on_cpu(const Sums& sums, Type type, const Shape& in, const Shape& out) {
   const Index lanes = lanes_for(sums, count(in) / std::max<Index>(in[sums.along], 1));
   const Index per_input = type.bytes() + Index{sizeof(double)};
-  const Index per_output = 2 * per_input + Index{sizeof(double)} + bytes_of(type.scalar);
+  const Index per_output = 2 * per_input + Index{sizeof(double)} + bytes_of(type.scalar) + Index{sizeof(Size)};
   return lanes * (piece_for(sums, out[sums.along]) * per_output + sums.window.size() * per_input);
 }
 

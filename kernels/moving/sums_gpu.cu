@@ -48,6 +48,16 @@ struct Trees {
   const double* first = nullptr;  ///< Of the real part, or the power.
   const double* imaginary = nullptr;
   const double* presence = nullptr;
+  // For float64 alone, since a double holds the square of any float32.
+  const double* tiny = nullptr;
+  const double* huge = nullptr;
+
+  template <Term term, class T>
+  __device__ double sum(Index line, Index first_leaf, Index end_leaf, Size size = Size::ordinary) const {
+    const double* tree = term == Term::presence ? presence : term == Term::imaginary_part ? imaginary : first;
+    if (is_float64<T> && size != Size::ordinary) tree = size == Size::tiny ? tiny : huge;
+    return shape.sum(tree, line, first_leaf, end_leaf) * (is_float64<T> ? 1 : squared(double{scale_of<T>(size)}));
+  }
 };
 
 template <class V, Term term>
@@ -58,10 +68,19 @@ __global__ void __launch_bounds__(RunGrid::threads)
   V x[run_length<V>];
   load_run(span_of(in, line), shape.origin + leaf * run_length<V>, missing_value<V>(), x);
   // Only a mean can be far larger than what is left after subtracting it.
-  std::conditional_t<term == Term::power || term == Term::presence, RealOf<V>, double> sum = 0;
+  std::conditional_t<term >= Term::presence, RealOf<V>, double> sum = 0;
 #pragma unroll
   for (const V value : x) sum += term_of<term>(value);
-  tree[shape.start_of(line) + leaf * shape.width] = sum;
+  double total = sum;
+  if constexpr (term == Term::power && !is_float64<V>) {
+    if (size_of_squares(sum) != Size::ordinary) {
+      keep_branch();
+      total = 0;
+#pragma unroll
+      for (const V value : x) total += term_of<term>(Complex<double>{real_part(value), imaginary_part(value)});
+    }
+  }
+  tree[shape.start_of(line) + leaf * shape.width] = total;
 }
 
 __global__ void __launch_bounds__(RunGrid::threads)
@@ -101,20 +120,20 @@ struct RunWindows {
   const Trees& trees;
   bool missing;
 
-  /// The sums of `term` less `reference` at each point that is present.
+  /// The sums of `term` less `reference` at each point that is present. `flat` says that the run looks constant.
   template <Term term>
-  __device__ __forceinline__ void sum(Index window, T reference, T (&sums)[size]) const {
-    const double* tree = term == Term::presence         ? trees.presence
-                         : term == Term::imaginary_part ? trees.imaginary
-                                                        : trees.first;
+  __device__ __forceinline__ void sum(Index window, T (&sums)[size], T reference = 0, bool flat = false,
+                                      Size scaled_as = Size::ordinary) const {
     const Index leaves = window > longest_direct_window ? window / size - 1 : 0;
     double middle = 0;
     if (leaves > 0) {
       const Index end = (last - trees.shape.origin) / size;
-      middle = trees.shape.sum(tree, line, end - leaves, end);
+      middle = trees.sum<term, T>(line, end - leaves, end, scaled_as);
       if (reference != 0) {
         const auto inside = static_cast<double>(intersect(Range{last - leaves * size, last}, {0, in.length}).size());
-        middle -= reference * (missing ? trees.shape.sum(trees.presence, line, end - leaves, end) : inside);
+        const double level = reference * (missing ? trees.sum<Term::presence, T>(line, end - leaves, end) : inside);
+        // The tree's sums of a float64 constant are off by their few roundings.
+        middle = is_float64<T> && flat && fabs(middle - level) <= 0x1p-47 * fabs(level) ? 0 : middle - level;
       }
     }
 #pragma unroll
@@ -123,7 +142,8 @@ struct RunWindows {
       V x[size];
       load_run(in, start, missing_value<V>(), x);
 #pragma unroll
-      for (int j = 0; j < size; ++j) terms[j] = term_of_present<term>(x[j], reference);
+      for (int j = 0; j < size; ++j)
+        terms[j] = term_of_present<term>(scaled_as == Size::ordinary ? x[j] : x[j] * scale_of<T>(scaled_as), reference);
       if (!missing && in.holds(start, size)) return;
       keep_branch();
 #pragma unroll
@@ -133,7 +153,7 @@ struct RunWindows {
   }
 
   __device__ __forceinline__ void count(Index window, T (&counts)[size]) const {
-    if (missing) return sum<Term::presence>(window, 0, counts);
+    if (missing) return sum<Term::presence>(window, counts);
 #pragma unroll
     for (T& count : counts) count = static_cast<T>(window);
     if (last + 1 >= window && last + size <= in.length) return;
@@ -148,14 +168,17 @@ struct RunWindows {
 };
 
 /// One part of the mean or the residual. A residual's sums are taken from the run's value of least magnitude: on an
-/// offset that is near all the others, and it is never a burst.
+/// offset that is near all the others, and it is never a burst. So are those of a run that looks constant, to keep it
+/// so.
 template <Term part, class V, int size>
 __device__ __forceinline__ void mean_part(const RunWindows<V>& windows, const Sums& sums, const V (&x)[size],
                                           const RealOf<V> (&counts)[size], RealOf<V> (&y)[size]) {
   using T = RealOf<V>;
   const bool subtracts = sums.statistic == Statistic::residual;
+  const auto like_first = [&](int j) { return !differ(term_of_present<part>(x[0]), term_of_present<part>(x[j])); };
+  const bool flat = like_first(size / 3) && like_first(2 * size / 3) && like_first(size - 1);
   T reference = 0;
-  if (subtracts) {
+  if (subtracts || flat) {
     keep_branch();
     T least = std::numeric_limits<T>::infinity();
 #pragma unroll
@@ -165,41 +188,174 @@ __device__ __forceinline__ void mean_part(const RunWindows<V>& windows, const Su
     }
     reference = isinf(least) ? 0 : least;
   }
-  windows.template sum<part>(sums.window.size(), reference, y);
+  windows.template sum<part>(sums.window.size(), y, reference, flat);
 #pragma unroll
   for (int j = 0; j < size; ++j) {
-    const T mean = quotient(y[j], counts[j]);
-    y[j] = where_present(x[j], subtracts ? term_of_present<part>(x[j], reference) - mean : mean);
+    const T mean = is_float64<T> ? y[j] / counts[j] : y[j] * reciprocal(counts[j]);
+    y[j] = where_present(x[j], subtracts ? term_of_present<part>(x[j], reference) - mean : reference + mean);
   }
 }
 
-/// `Statistic::mean` stands for the residual too.
+/// For each point of a run, a bit that is set if its window is tiny, and one if it is huge.
+struct OddWindows {
+  unsigned bits = 0;
+
+  __device__ void add(int point, Size size) {
+    bits |= (size == Size::tiny ? 1U : size == Size::huge ? 1U << 16 : 0) << point;
+  }
+  __device__ unsigned of(Size size) const { return size == Size::tiny ? bits & 0xffffU : bits >> 16; }
+};
+
+template <class T, int size>
+__device__ __forceinline__ OddWindows odd_windows(const T (&squares)[size]) {
+  T least = squares[0];
+  T most = squares[0];
+#pragma unroll
+  for (int j = 1; j < size; ++j) {
+    least = fmin(least, squares[j]);
+    most = fmax(most, squares[j]);
+  }
+  OddWindows odd;
+  if (size_of_squares(least) != Size::tiny && size_of_squares(most) != Size::huge) return odd;
+  keep_branch();
+#pragma unroll
+  for (int j = 0; j < size; ++j) odd.add(j, size_of_squares(squares[j]));
+  return odd;
+}
+
+/// The ratios of a run whose first point is `point` in the whole line.
+template <class V, class T, int size>
+__device__ __forceinline__ OddWindows power_ratios(const RunWindows<V>& windows, const Sums& sums, Index point,
+                                                   T (&y)[size]) {
+  T below[size];
+  windows.template sum<Term::power>(sums.window.size(), below);
+  const OddWindows odd = odd_windows(below);
+  windows.template sum<Term::power>(sums.short_size, y);
+  const auto zeros = static_cast<int>(min(max(sums.window.before - point, Index{0}), Index{size}));
+#pragma unroll
+  for (int j = 0; j < size; ++j) {
+    const T ratio = y[j] * reciprocal(below[j]);  // A sum of 0 is tiny, so its result is replaced.
+    y[j] = j < zeros ? 0 : windows.missing ? ratio : ratio * static_cast<T>(sums.ratio_scale);
+  }
+  if (!windows.missing) return odd;
+  T short_counts[size];
+  windows.count(sums.window.size(), below);
+  windows.count(sums.short_size, short_counts);
+  V x[size];
+  load_run(windows.in, windows.last, missing_value<V>(), x);
+#pragma unroll
+  for (int j = 0; j < size; ++j) y[j] = where_present(x[j], y[j] * sums.ratio_scale_for(short_counts[j], below[j]));
+  return odd;
+}
+
+/// The rms of a run's windows, or its values over that.
+template <Statistic statistic, class V, class Result, int size>
+__device__ __forceinline__ OddWindows from_rms(const RunWindows<V>& windows, const Sums& sums, Result (&y)[size]) {
+  using T = RealOf<V>;
+  T squares[size];
+  T counts[size];
+  V x[size];
+  windows.template sum<Term::power>(sums.window.size(), squares);
+  const OddWindows odd = odd_windows(squares);
+  windows.count(sums.window.size(), counts);
+  const bool needs_centres = statistic == Statistic::gain_control || windows.missing;
+  load_run(windows.in.up_to(needs_centres ? windows.in.length : 0), windows.last - sums.window.after,
+           needs_centres ? missing_value<V>() : V{}, x);
+#pragma unroll
+  for (int j = 0; j < size; ++j) {
+    const T power = squares[j] * reciprocal(counts[j]);
+    if constexpr (statistic == Statistic::rms) {
+      y[j] = where_present(x[j], power * rsqrt(power));
+    } else {
+      y[j] = x[j] * rsqrt(power);
+    }
+  }
+  return odd;
+}
+
+template <class V, class Result>
+struct Job {
+  Lines<const V> in;
+  Lines<Result> out;
+  RunGrid grid;
+  Sums sums;
+  Trees trees;
+  bool missing;
+
+  __device__ RunWindows<V> windows(Index line, Index run, bool may_miss = true) const {
+    const Index last = out.first - in.first + run * run_length<V> + sums.window.after;
+    return {span_of(in, line), line, last, trees, may_miss && missing};
+  }
+};
+
+/// Replaces the results of the odd windows in this thread's run by those from scaled squares. It finds its place anew,
+/// so that the usual path keeps nothing in registers for it.
 template <Statistic statistic, class V, class Result>
-__global__ void __launch_bounds__(RunGrid::threads, sizeof(RealOf<V>) == 4 ? 5 : 3)
-    moving_statistic(Lines<const V> in, Lines<Result> out, RunGrid grid, Sums sums, Trees trees, bool missing) {
+__device__ __noinline__ void redo_odd(const Job<V, Result>& job, OddWindows odd) {
   using T = RealOf<V>;
   constexpr int size = run_length<V>;
-  const auto [line, run] = grid.own_place();
-  if (line >= grid.lines) return;
-  const Index centre = out.first - in.first + run * size;
-  const Index window = sums.window.size();
-  const RunWindows<V> windows{span_of(in, line), line, centre + sums.window.after, trees, missing};
+  const Sums& sums = job.sums;
+  const auto [line, run] = job.grid.own_place();
+  const RunWindows<V> windows = job.windows(line, run);
+  const LineSpan<Result> out = span_of(job.out, line);
+  const Index start = run * size;
+  const Index centre = windows.last - sums.window.after;
+  unsigned present = RunBounds<size>(start, out.length).mask();
+  for (int j = 0; windows.missing && j < size; ++j) {
+    if ((present >> j & 1) != 0 && is_missing(windows.in[centre + j])) present ^= 1U << j;
+  }
+  constexpr bool ratio = statistic == Statistic::power_ratio;
+#pragma unroll 1
+  for (int turn = 0; turn < 2; ++turn) {
+    const Size scaled_as = turn == 0 ? Size::tiny : Size::huge;
+    const unsigned wanted = present & odd.of(scaled_as);
+    if (wanted == 0) continue;
+    T squares[2][size];
+    T counts[2][size];
+#pragma unroll 1
+    for (int w = 0; w < (ratio ? 2 : 1); ++w) {
+      const Index window = w == 0 ? sums.window.size() : sums.short_size;
+      windows.template sum<Term::power>(window, squares[w], 0, false, scaled_as);
+      windows.count(window, counts[w]);
+    }
+#pragma unroll 1
+    for (int j = 0; j < size; ++j) {
+      if ((wanted >> j & 1) == 0) continue;
+      if constexpr (ratio) {
+        const bool early = job.in.first + centre + j < sums.window.before;
+        out[start + j] =
+            early ? 0 : quotient(squares[1][j], squares[0][j]) * sums.ratio_scale_for(counts[1][j], counts[0][j]);
+      } else if constexpr (statistic == Statistic::rms) {
+        out[start + j] = sqrt(squares[0][j] / counts[0][j]) * inverse_scale_of<T>(scaled_as);
+      } else {
+        out[start + j] =
+            windows.in[centre + j] * scale_of<T>(scaled_as) * quotient(T{1}, sqrt(squares[0][j] / counts[0][j]));
+      }
+    }
+  }
+}
 
-  V x[size];
-  T counts[size];
-  T first[size];
+/// `Statistic::mean` stands for the residual too. Ratios have a kernel apart for blocks with missing values, whose
+/// counts would take registers from the others.
+template <Statistic statistic, class V, class Result, bool may_miss = true>
+__global__ void __launch_bounds__(RunGrid::threads, sizeof(RealOf<V>) == 4 ? 5 : 3)
+    moving_statistic(const __grid_constant__ Job<V, Result> job) {
+  using T = RealOf<V>;
+  constexpr int size = run_length<V>;
+  const Sums& sums = job.sums;
+  const auto [line, run] = job.grid.own_place();
+  if (line >= job.grid.lines) return;
+  const RunWindows<V> windows = job.windows(line, run, may_miss);
+  const Index centre = windows.last - sums.window.after;
+
   Result y[size];
-  if constexpr (statistic == Statistic::power_ratio) {
-    windows.template sum<Term::power>(window, 0, first);
-    windows.template sum<Term::power>(sums.short_size, 0, y);
-    const auto zeros = static_cast<int>(min(max(sums.first_ratio - in.first - centre, Index{0}), Index{size}));
-    const auto scale = static_cast<T>(sums.ratio_scale);
-#pragma unroll
-    for (int j = 0; j < size; ++j) y[j] = j < zeros ? 0 : quotient(y[j], first[j]) * scale;
-  } else if constexpr (statistic == Statistic::mean) {
+  if constexpr (statistic == Statistic::mean) {
+    V x[size];
+    T counts[size];
     load_run(windows.in, centre, missing_value<V>(), x);
-    windows.count(window, counts);
+    windows.count(sums.window.size(), counts);
     if constexpr (is_complex<V>) {
+      T first[size];
       T second[size];
       mean_part<Term::real_part>(windows, sums, x, counts, first);
       mean_part<Term::imaginary_part>(windows, sums, x, counts, second);
@@ -208,22 +364,17 @@ __global__ void __launch_bounds__(RunGrid::threads, sizeof(RealOf<V>) == 4 ? 5 :
     } else {
       mean_part<Term::real_part>(windows, sums, x, counts, y);
     }
+    store_run(span_of(job.out, line), run * size, y);
   } else {
-    windows.template sum<Term::power>(window, 0, first);
-    windows.count(window, counts);
-    const bool needs_centres = statistic == Statistic::gain_control || missing;
-    load_run(windows.in.up_to(needs_centres ? in.length : 0), centre, needs_centres ? missing_value<V>() : V{}, x);
-#pragma unroll
-    for (int j = 0; j < size; ++j) {
-      const T power = quotient(first[j], counts[j]);
-      if constexpr (statistic == Statistic::rms) {
-        y[j] = where_present(x[j], power == 0 || isinf(power) ? power : power * rsqrt(power));
-      } else {
-        y[j] = x[j] * (power == 0 ? 0 : rsqrt(power));
-      }
+    OddWindows odd;
+    if constexpr (statistic == Statistic::power_ratio) {
+      odd = power_ratios(windows, sums, job.in.first + centre, y);
+    } else {
+      odd = from_rms<statistic>(windows, sums, y);
     }
+    store_run(span_of(job.out, line), run * size, y);
+    if (odd.bits != 0) redo_odd<statistic>(job, odd);
   }
-  store_run(span_of(out, line), run * size, y);
 }
 
 template <Statistic statistic, class Result, class V>
@@ -232,7 +383,6 @@ void launch_statistic(GpuContext& gpu, const Lines<const V>& in, const Sums& sum
   const Lines<Result> out = lines_of<Result>(call.out, sums.along);
   const RunGrid grid(in, ceil_div(out.length, size));
   const Index window = sums.window.size();
-  const bool missing = call.missing && statistic != Statistic::power_ratio;
   Trees trees;
   if (window > longest_direct_window) {
     const Index last = out.first - in.first + sums.window.after;
@@ -246,10 +396,15 @@ void launch_statistic(GpuContext& gpu, const Lines<const V>& in, const Sums& sum
     if constexpr (statistic == Statistic::mean && is_complex<V>) {
       trees.imaginary = build_tree<Term::imaginary_part>(gpu, in, shape, window);
     }
-    if (missing) trees.presence = build_tree<Term::presence>(gpu, in, shape, window);
+    if constexpr (statistic != Statistic::mean && is_float64<V>) {
+      trees.tiny = build_tree<Term::tiny_power>(gpu, in, shape, window);
+      trees.huge = build_tree<Term::huge_power>(gpu, in, shape, window);
+    }
+    if (call.missing) trees.presence = build_tree<Term::presence>(gpu, in, shape, window);
   }
-  gpu.launch(moving_statistic<statistic, V, Result>, grid.blocks(), RunGrid::threads, 0, in, out, grid, sums, trees,
-             missing);
+  const auto kernel = call.missing ? moving_statistic<statistic, V, Result>
+                                   : moving_statistic<statistic, V, Result, statistic != Statistic::power_ratio>;
+  gpu.launch(kernel, grid.blocks(), RunGrid::threads, 0, Job<V, Result>{in, out, grid, sums, trees, call.missing});
 }
 
 template <class V>

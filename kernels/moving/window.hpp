@@ -15,7 +15,6 @@ struct Window {
   static Window centred(Index size, Index line_length) {
     return {std::min(size / 2, line_length - 1), std::min((size - 1) / 2, line_length - 1)};
   }
-  static Window trailing(Index size, Index line_length) { return {std::min(size, line_length) - 1, 0}; }
 
   FRAMEPIPE_HD Index size() const { return before + after + 1; }
   FRAMEPIPE_HD Range around(Range points) const { return {points.begin - before, points.end + after}; }

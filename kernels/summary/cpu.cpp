@@ -29,15 +29,15 @@ struct SummaryLanes {
             re[lane],
             is_complex<V> ? im[lane] : 0,
             Full ? squares[lane] : 0,
-            Full ? lowest[lane] : 0,
-            Full ? highest[lane] : 0};
+            has_extremes<Full, V> ? lowest[lane] : 0,
+            has_extremes<Full, V> ? highest[lane] : 0};
   }
   HWY_INLINE void set(int lane, const Summary& summary) {
     n[lane] = summary.n;
     re[lane] = summary.re;
     if constexpr (is_complex<V>) im[lane] = summary.im;
-    if constexpr (Full) {
-      squares[lane] = summary.squares;
+    if constexpr (Full) squares[lane] = summary.squares;
+    if constexpr (has_extremes<Full, V>) {
       lowest[lane] = summary.lowest;
       highest[lane] = summary.highest;
     }
@@ -67,7 +67,7 @@ void summarize_lines(const View& view, const Grouping& grouping, const Target& t
       return;
     }
     Summary& known = target.summaries[(o * in.inner + i) * grouping.groups.size() + group - grouping.groups.begin];
-    known = known + summary;
+    known = known.plus<V>(summary);
   };
   const bool columns = !in.rows() && in.inner_stride == 1;
   const Range groups = grouping.touched(in);
@@ -86,7 +86,7 @@ void summarize_lines(const View& view, const Grouping& grouping, const Target& t
         const Index rows = in.rows() && points.size() >= Index{4} * row_lanes ? points.size() / row_lanes : 0;
         Summary summary{};
         if (rows > 0) lanes.sum(first, rows, row_lanes, row_lanes);
-        for (int lane = 0; rows > 0 && lane < row_lanes; ++lane) summary = summary + lanes.get(lane);
+        for (int lane = 0; rows > 0 && lane < row_lanes; ++lane) summary = summary.plus<V>(lanes.get(lane));
         for (Index k = rows * row_lanes; k < points.size(); ++k) summary.add<Full>(first[k * in.point_stride]);
         deliver(o, i, group, summary);
       }
@@ -129,7 +129,7 @@ void summing::summarize_cpu(const View& in, const Grouping& grouping, const Targ
   });
   for (Index i = 0; i < shares * entries; ++i) {
     Summary& total = target.summaries[i % entries];
-    total = total + partial[static_cast<std::size_t>(i)];
+    total = total.plus(partial[static_cast<std::size_t>(i)]);
   }
 }
 

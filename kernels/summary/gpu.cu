@@ -19,6 +19,7 @@ struct Work {
   Lines<V> means;
   Grouping grouping;
   Range groups;
+  double per_point;  ///< Of a full group. It spares a division, and rounds to the same float32.
   Index piece_length;
   Index pieces;
   int lane_shift;
@@ -34,8 +35,12 @@ struct Work {
 template <class V, bool Full>
 __device__ Summary shuffled(const Summary& s, int distance) {
   const auto other = [&](bool used, double value) { return used ? __shfl_xor_sync(~0U, value, distance) : 0; };
-  return {other(true, s.n),       other(true, s.re),     other(is_complex<V>, s.im),
-          other(Full, s.squares), other(Full, s.lowest), other(Full, s.highest)};
+  return {other(true, s.n),
+          other(true, s.re),
+          other(is_complex<V>, s.im),
+          other(Full, s.squares),
+          other(has_extremes<Full, V>, s.lowest),
+          other(has_extremes<Full, V>, s.highest)};
 }
 
 /// The means of short groups. Each thread takes several, so that finding its line costs little and its loads overlap.
@@ -68,11 +73,13 @@ __global__ void __launch_bounds__(threads)
   V* to = work.means.line(outer, inner) + first * work.means.point_stride;
 #pragma unroll
   for (int g = 0; g < groups_per_thread; ++g) {
-    using T = RealOf<V>;
-    const auto n = static_cast<T>(sums[g].n);
     if (g * spacing * size >= points) return;
-    to[g * spacing * work.means.point_stride] =
-        make_value<V>(static_cast<T>(sums[g].re) / n, static_cast<T>(sums[g].im) / n);
+    V& mean = to[g * spacing * work.means.point_stride];
+    if (!is_float64<V> && sums[g].n == size) {
+      mean = make_value<V>(sums[g].re * work.per_point, sums[g].im * work.per_point);
+    } else {
+      mean = sums[g].mean<V>();
+    }
   }
 }
 
@@ -114,14 +121,15 @@ __global__ void __launch_bounds__(threads) piece_kernel(const Work<V> work) {
   Summary summary{};
 #pragma unroll 8
   for (int k = lane; k < length; k += lanes) summary.add<Full>(first[k * work.in.point_stride]);
-  for (int distance = lanes / 2; distance > 0; distance /= 2) summary = summary + shuffled<V, Full>(summary, distance);
+  for (int distance = lanes / 2; distance > 0; distance /= 2)
+    summary = summary.plus<V>(shuffled<V, Full>(summary, distance));
   if (!active || lane != 0) return;
 
   const Index line = rest * work.in.inner + inner;
   if (work.pieces > 1) {
     work.partials[(line * work.groups.size() + group - work.groups.begin) * work.pieces + piece] = summary;
   } else if (work.summaries != nullptr) {
-    work.summary(line, group) = work.summary(line, group) + summary;
+    work.summary(line, group) = work.summary(line, group).template plus<V>(summary);
   } else {
     work.means.line(rest, inner)[(group - work.means.first) * work.means.point_stride] = summary.mean<V>();
   }
@@ -133,12 +141,12 @@ __global__ void __launch_bounds__(Threads) join_kernel(const Work<V> work) {
   __shared__ typename Reduce::TempStorage storage;
   Summary summary{};
   for (Index piece = threadIdx.x; piece < work.pieces; piece += Threads) {
-    summary = summary + work.partials[blockIdx.x * work.pieces + piece];
+    summary = summary.plus<V>(work.partials[blockIdx.x * work.pieces + piece]);
   }
-  summary = Reduce(storage).Reduce(summary, [](const Summary& a, const Summary& b) { return a + b; });
+  summary = Reduce(storage).Reduce(summary, [](const Summary& a, const Summary& b) { return a.plus<V>(b); });
   if (threadIdx.x != 0) return;
   Summary& known = work.summary(blockIdx.x / work.groups.size(), work.groups.begin + blockIdx.x % work.groups.size());
-  known = known + summary;
+  known = known.plus<V>(summary);
 }
 
 template <class V>
@@ -153,6 +161,7 @@ void summarize_lines(GpuContext& gpu, const View& in, const Grouping& grouping, 
   Work<V> work{.in = lines_of<const V>(in, grouping.along), .grouping = grouping, .summaries = target.summaries};
   if (target.summaries == nullptr) work.means = lines_of<V>(target.means, grouping.along);
   work.groups = grouping.touched(work.in);
+  work.per_point = 1 / static_cast<double>(grouping.size);
   if (target.summaries == nullptr && grouping.size <= longest_short_group) return launch_short_groups(gpu, work);
   const Index longest = std::min(grouping.size, work.in.length);
   const auto lanes = work.in.rows() ? std::bit_floor<std::uint64_t>(std::clamp<Index>(longest / 16, 1, 32)) : 1;

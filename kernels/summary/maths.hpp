@@ -2,11 +2,16 @@
 
 #include "kernels/runtime/context.hpp"
 #include "kernels/runtime/lines.hpp"
-#include "kernels/runtime/values.hpp"
+#include "kernels/runtime/squares.hpp"
 
 namespace framepipe::summing {
 
-/// All zeros is the summary of nothing. The extremes of complex values are those of their magnitudes.
+/// The sum of a float64 constant is not exact, so its mean comes from the extremes.
+template <bool Full, class V>
+inline constexpr bool has_extremes = Full || std::is_same_v<V, double>;
+
+/// All zeros is the summary of nothing. The extremes of complex values are those of their magnitudes. The squares are
+/// scaled as the extremes ask, which those of float32 never do.
 struct alignas(16) Summary {
   double n, re, im, squares, lowest, highest;
 
@@ -16,32 +21,53 @@ struct alignas(16) Summary {
     const bool skip = is_missing(x);
     const double x_re = skip ? RealOf<V>{} : real_part(x);
     const double x_im = skip ? RealOf<V>{} : imaginary_part(x);
+    const Size before = size();
+    if constexpr (has_extremes<Full, V>) {
+      const double value = is_complex<V> ? magnitude(x) : real_part(x);
+      const double lower = value < lowest ? value : lowest;
+      const double higher = value > highest ? value : highest;
+      lowest = n == 0 ? value : lower;
+      highest = n == 0 ? value : higher;
+    }
     if constexpr (Full) {
-      const double size = is_complex<V> ? magnitude(x) : real_part(x);
-      const double lower = size < lowest ? size : lowest;
-      const double higher = size > highest ? size : highest;
-      squares += is_complex<V> ? x_re * x_re + x_im * x_im : x_re * x_re;
-      lowest = n == 0 ? size : lower;
-      highest = n == 0 ? size : higher;
+      const double scale = is_float64<V> ? scale_of<double>(size()) : 1;
+      if constexpr (is_float64<V>) squares = rescaled(squares, before, size());
+      squares += is_complex<V> ? squared(x_re * scale) + squared(x_im * scale) : squared(x_re * scale);
     }
     n += skip ? 0.0 : 1.0;
     re += x_re;
     if constexpr (is_complex<V>) im += x_im;
   }
 
-  FRAMEPIPE_HD Summary operator+(const Summary& other) const {
+  /// Summaries of float32 may also be taken as those of float64.
+  template <class V = double>
+  FRAMEPIPE_HD Summary plus(const Summary& other) const {
     if (n == 0 || other.n == 0) return n == 0 ? other : *this;
-    return {n + other.n,
-            re + other.re,
-            im + other.im,
-            squares + other.squares,
-            other.lowest < lowest ? other.lowest : lowest,
-            other.highest > highest ? other.highest : highest};
+    Summary both{n + other.n,
+                 re + other.re,
+                 im + other.im,
+                 squares + other.squares,
+                 other.lowest < lowest ? other.lowest : lowest,
+                 other.highest > highest ? other.highest : highest};
+    if constexpr (is_float64<V>) {
+      both.squares = rescaled(squares, size(), both.size()) + rescaled(other.squares, other.size(), both.size());
+    }
+    return both;
   }
 
   template <class V>
   FRAMEPIPE_HD V mean() const {
-    return make_value<V>(re / n, is_complex<V> ? im / n : 0);
+    const bool constant = has_extremes<false, V> && n > 0 && lowest == highest;
+    return make_value<V>(constant ? lowest : re / n, is_complex<V> ? im / n : 0);
+  }
+
+  double rms() const { return std::sqrt(squares / n) * inverse_scale_of<double>(size()); }
+
+  FRAMEPIPE_HD Size size() const { return size_of_squares(squared(-lowest > highest ? lowest : highest)); }
+
+  FRAMEPIPE_HD static double rescaled(double sum, Size from, Size to) {
+    const double undo = inverse_scale_of<double>(from);
+    return from == to ? sum : sum * undo * scale_of<double>(to) * undo * scale_of<double>(to);
   }
 };
 

@@ -106,7 +106,7 @@ class StatisticsTable final : public Observer {
       const auto or_missing = [&](double value) { return known.n > 0 ? value : missing_value<double>(); };
       // Each column's final value takes the place of what it has held so far.
       store(line, {static_cast<double>(array_.shape[along_]) - known.n, known.re / known.n, known.im / known.n,
-                   std::sqrt(known.squares / known.n), or_missing(known.lowest), or_missing(known.highest)});
+                   known.rms(), or_missing(known.lowest), or_missing(known.highest)});
     }
     return side_arrays(std::move(mean_), std::move(rms_), std::move(min_), std::move(max_), std::move(missing_));
   }
@@ -179,7 +179,7 @@ class StatisticsTable final : public Observer {
     for (Index o = part.box[outer].begin; o < part.box[outer].end; ++o) {
       for (Index i = part.box[inner].begin; i < part.box[inner].end; ++i) {
         const Index line = o * stride[outer] + i * stride[inner];
-        store(line, load(line) + *found++);
+        store(line, load(line).plus(*found++));
       }
     }
   }

@@ -1,5 +1,6 @@
 #include "kernels/values/values.hpp"
 
+#include "kernels/runtime/shrinking.hpp"
 #include "kernels/values/maths.hpp"
 
 namespace framepipe {
@@ -7,12 +8,15 @@ namespace {
 
 using namespace pointwise;
 
-class RealFunction final : public Operation {
+class RealFunction final : public Operation, public Shrinking {
  public:
   RealFunction(const ArrayInfo& array, ValueFunction function)
       : Operation(names.at(static_cast<std::size_t>(function)), array, {array.shape, array.type.as_real()}),
         function_(function) {}
 
+  double least_safe_input() const override {
+    return function_ == ValueFunction::power ? least_to_square(input().type.scalar) : 0;
+  }
   void run(Context& context, const Call& call) const override {
     FRAMEPIPE_ON_BACKEND(context, to_real_cpu(call.in, call.out, function_),
                          to_real_gpu(context, call.in, call.out, function_));

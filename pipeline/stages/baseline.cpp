@@ -36,7 +36,13 @@ class Demean final : public Stage {
 class Detrend final : public Stage {
  public:
   void declare(OptionTable& options) override { options.along(along_); }
-  void plan(Chain& chain) const override { chain.add(remove_statistic(chain.array(), along_, LineStatistic::trend)); }
+  void plan(Chain& chain) const override {
+    // Of complex128, only the mean's sums have room to tell a constant line, which must leave exactly 0.
+    if (chain.signal().type == Type{Scalar::f64, true}) {
+      chain.add(remove_statistic(chain.array(), along_, LineStatistic::mean));
+    }
+    chain.add(remove_statistic(chain.array(), along_, LineStatistic::trend));
+  }
 
  private:
   Role along_ = Role::sample;

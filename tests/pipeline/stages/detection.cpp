@@ -31,11 +31,12 @@ struct Ring {
       if (row < 0 || row >= shape.vector) continue;
       for (Index column = std::max<Index>(s - reach, 0); column <= std::min(s + reach, shape.sample - 1); ++column) {
         if (std::abs(dv) <= guard_vectors && std::abs(column - s) <= guard_samples) continue;
+        if (std::isnan(x(f, row, column).real())) continue;
         sum += std::abs(x(f, row, column).real());
         ++cells;
       }
     }
-    return cells == 0 ? 0 : (std::pow(1e-4, -1 / cells) - 1) * sum;
+    return cells == 0 ? NAN : (std::pow(1e-4, -1 / cells) - 1) * sum;
   }
 
   Array operator()(const Array& x) const {
@@ -44,7 +45,7 @@ struct Ring {
       for (Index v = 0; v < x.shape.vector; ++v) {
         for (Index s = 0; s < x.shape.sample; ++s) {
           const double limit = threshold(x, f, v, s);
-          y(f, v, s) = limit == 0 ? 0 : std::abs(x(f, v, s).real()) / limit;
+          y(f, v, s) = std::abs(x(f, v, s).real()) * (limit == 0 ? 0 : 1 / limit);
         }
       }
     }
@@ -53,10 +54,12 @@ struct Ring {
 };
 
 StageCase case_of(const Ring& ring) {
-  return {.arguments = ring.stage(),
-          .on_array = ring,
-          .gaps = Gaps::zero_restored,
-          .shapes = {{1, 1, 1}, {3, 1, 40}, {2, 5, 1}, {2, 3, 7}, {2, 37, 301}, {2, 260, 5}}};
+  std::vector<Shape> shapes{{3, 1, 40}, {2, 5, 1}, {2, 3, 7}, {2, 37, 301}, {2, 260, 5}};
+  std::erase_if(shapes, [&](const Shape& shape) {
+    const bool across = ring.train_vectors > 0 && shape.vector > (ring.wrap ? 1 : 2 * ring.guard_vectors + 1);
+    return !across && (ring.train_samples == 0 || shape.sample <= 2 * ring.guard_samples + 1);
+  });
+  return {.arguments = ring.stage(), .on_array = ring, .gaps = Gaps::seen_by_reference, .shapes = shapes};
 }
 
 const StageCases cases{case_of({2, 5, 1, 2, false}), case_of({3, 4, 1, 0, true}), case_of({0, 17, 0, 9, false}),

@@ -69,10 +69,14 @@ Reference despike(Index size, double threshold) {
 Reference sta_lta(Index short_size, Index long_size) {
   return [=](const Line& line) {
     Line result(line.size());
-    for (Index end = long_size; end <= std::ssize(line); ++end) {
-      const auto power = [&](Index size) { return std::norm(rms_of({line.begin() + end - size, line.begin() + end})); };
-      const double usual = power(long_size);
-      result[end - 1] = usual == 0 ? 0 : power(short_size) / usual;
+    for (Index end = 1; end <= std::ssize(line); ++end) {
+      const auto power = [&](Index size) {
+        Line window(line.begin() + end - size, line.begin() + end);
+        std::erase_if(window, [](Value x) { return std::isnan(x.real()); });
+        return 2 * std::ssize(window) < size ? 0 : std::norm(rms_of(window));
+      };
+      const double usual = end < long_size ? 0 : power(long_size);
+      result[end - 1] = std::isnan(line[end - 1].real()) ? NAN : usual == 0 ? 0 : power(short_size) / usual;
     }
     return result;
   };
@@ -94,7 +98,8 @@ const StageCases cases{
     {.arguments = "sta_lta short=5 long=130",
      .on_line = sta_lta(5, 130),
      .data = Data::both,
-     .gaps = Gaps::zero_restored,
+     .gaps = Gaps::seen_by_reference,
+     .shortest = 130,
      .longest = 3000},
 };
 
