@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <csignal>
@@ -21,7 +23,16 @@ void on_stop_signal(int number) {
   if (++stop_requests == 3) std::_Exit(128 + number);
 }
 
+/// A file would otherwise get the number of a closed standard stream, and with it our messages or a library's.
+/// The stand-ins can be neither read nor written, just like a closed descriptor.
+void occupy_standard_descriptors() {
+  int number = 0;
+  while (number >= 0 && number <= STDERR_FILENO) number = open("/", O_PATH);
+  if (number >= 0) close(number);
+}
+
 void prepare_process() {
+  occupy_standard_descriptors();
   struct sigaction stop {};
   stop.sa_handler = on_stop_signal;  // Without SA_RESTART, so that a wait on a pipe ends too.
   for (const int number : {SIGINT, SIGTERM}) sigaction(number, &stop, nullptr);

@@ -55,7 +55,10 @@ void skip_points(Axis& axis, Index skipped, bool one_dimension) {
 }  // namespace
 
 FileRecording::FileRecording(const std::string& path, const InputOptions& options)
-    : root_(hdf5::open_file(path)), choice_(choose_samples(root_, options.dataset)), calibrated_(options.calibrate) {
+    : options_(options),
+      root_(hdf5::open_file(path)),
+      choice_(choose_samples(root_, options.dataset)),
+      calibrated_(options.calibrate) {
   const hdf5::Trail trail;
   context_.watch(root_);
   reader_ = open_members(choice_.members);

@@ -23,6 +23,7 @@ class FileRecording final : public Recording {
   void finish() override { context_.check_unchanged(); }
 
   // What `layout: source` needs to know.
+  const InputOptions& options() const { return options_; }
   const hdf5::Node& root() const { return root_; }
   const ChosenDataset& choice() const { return choice_; }
   const std::vector<hdf5::Node>& imaginary_members() const { return imaginary_; }
@@ -42,6 +43,7 @@ class FileRecording final : public Recording {
   void adopt_calibration(const Decoding& decoding, const ArrayLayout& stated);
   void adopt_lengths();
 
+  InputOptions options_;
   hdf5::Node root_;
   ChosenDataset choice_;
   std::vector<hdf5::Node> imaginary_;

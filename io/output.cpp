@@ -10,11 +10,14 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/file_recording.hpp"
 #include "io/hdf5/create.hpp"
+#include "io/hdf5/driver.hpp"
 #include "io/hdf5/types.hpp"
 #include "io/pipe/pipe.hpp"
 #include "io/write/file_layout.hpp"
 #include "io/write/pending_file.hpp"
+#include "io/write/rights.hpp"
 
 namespace framepipe {
 namespace {
@@ -45,10 +48,37 @@ void check_room(const OutputOptions& options, const Signal& signal, const FileLa
   }
 }
 
+/// The input, if it is an HDF5 file that the output replaces.
+const FileRecording* replaced_file(const OutputOptions& options, const Recording* input) {
+  const auto* file = dynamic_cast<const FileRecording*>(input);
+  return file != nullptr && same_file(file->path(), options.path) ? file : nullptr;
+}
+
+void check_in_place(const OutputOptions& options, const FileRecording& input) {
+  const std::optional<OpenFile> opened = hdf5::file_holding(input.root());
+  if (opened && !state_of(options.path).is_same_file(state_of(opened->descriptor))) refuse_changed_input(options.path);
+  if (options.layout != OutputLayout::plain || input.facts().tables.empty()) return;
+  throw UsageError(
+      fmt::format("{}: replacing it would drop its tables ({}). Use output.layout: source, or write to another file.",
+                  options.path, join(input.facts().tables, ", ")));
+}
+
+void check_spares_sources(const OutputOptions& options) {
+  for (const std::string& source : options.inputs) {
+    if (!same_file(source, options.path) || same_file(source, options.inputs.front())) continue;
+    throw UsageError(fmt::format("{}: the input {} takes values from this file. Write to another one.", options.path,
+                                 options.inputs.front()));
+  }
+}
+
 std::unique_ptr<FileLayout> checked_layout(const OutputOptions& options, const Signal& signal, const Recording* input) {
-  auto layout =
-      options.layout == OutputLayout::plain ? plain_layout(options, signal) : source_layout(options, signal, input);
   check_place(options.path, options.overwrite);
+  check_spares_sources(options);
+  const FileRecording* replaced = replaced_file(options, input);
+  if (replaced != nullptr) check_in_place(options, *replaced);
+  const bool copy =
+      options.layout == OutputLayout::automatic ? replaced != nullptr : options.layout == OutputLayout::source;
+  auto layout = copy ? source_layout(options, signal, input) : plain_layout(options, signal);
   check_room(options, signal, *layout, input);
   return layout;
 }
@@ -77,12 +107,12 @@ void write_side_array(const Node& root, const SideArray& array) {
 
 class FileSink final : public Sink {
  public:
-  FileSink(const OutputOptions& options, const Signal& signal, std::unique_ptr<FileLayout> layout)
+  FileSink(const OutputOptions& options, const Signal& signal, std::unique_ptr<FileLayout> layout, unsigned most_rights)
       : options_(options),
         history_(signal.history),
         shape_(signal.shape()),
         layout_(std::move(layout)),
-        pending_(options.path),
+        pending_(options.path, options.inputs, most_rights),
         container_(pending_.location(), options.path, layout_->model()) {}
 
   void begin(const Shape& block, Index /*cache_bytes*/) override {
@@ -135,10 +165,15 @@ void check_output(const OutputOptions& options, const Signal& signal, const Reco
 Access output_access(const OutputOptions& options) { return {.sequential = options.path == "-"}; }
 
 std::unique_ptr<Sink> create_output(const OutputOptions& options, const Signal& signal, const Recording* input) {
-  if (options.path != "-") return std::make_unique<FileSink>(options, signal, checked_layout(options, signal, input));
+  const unsigned rights = rights_from_stream(input);
+  if (options.path != "-") {
+    return std::make_unique<FileSink>(options, signal, checked_layout(options, signal, input), rights);
+  }
   check_stream_output(options);
-  return create_stream(STDOUT_FILENO, signal, options.encoding);
+  return create_stream(STDOUT_FILENO, signal, options.encoding, rights & public_rights(options.inputs));
 }
+
+bool has_plain_layout(const std::string& path) { return hdf5::open_file(path).has_attribute("framepipe_format"); }
 
 std::optional<std::string> read_fingerprint(const std::string& path) {
   try {

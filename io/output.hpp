@@ -5,23 +5,28 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "io/recording.hpp"
 #include "io/stream.hpp"
 
 namespace framepipe {
 
-enum class OutputLayout : std::uint8_t { plain, source };
+/// `automatic` is `source` where the output replaces its input file, else `plain`.
+enum class OutputLayout : std::uint8_t { plain, source, automatic };
 enum class Compression : std::uint8_t { none, gzip, zstd };
 
 struct OutputOptions {
   std::string path;  ///< "-" is standard output.
-  OutputLayout layout = OutputLayout::plain;
+  OutputLayout layout = OutputLayout::automatic;
   Encoding encoding;
+  bool scale_given = false;  ///< Whether the user chose `encoding.scale`.
   Compression compression = Compression::none;
   bool overwrite = false;
   bool sync = true;         ///< Flush to disk before the rename.
   std::string fingerprint;  ///< Stored with the output, so that `--resume` can tell whether it is current.
+  /// The files that the values come from, the output's own input first. It gives no access that they deny.
+  std::vector<std::string> inputs;
 };
 
 /// Refuses what cannot be written (an existing file, no room, a shape that the layout cannot hold) and writes nothing.
@@ -35,6 +40,9 @@ std::unique_ptr<Sink> create_output(const OutputOptions& options, const Signal& 
 
 /// The fingerprint of an output that framepipe wrote (it may be empty); nothing for any other file.
 std::optional<std::string> read_fingerprint(const std::string& path);
+
+/// Whether the output at `path` has the plain layout, which needs no options to be read.
+bool has_plain_layout(const std::string& path);
 
 /// Removes the temporary files that a killed run left for this one output.
 void remove_leftovers(const std::string& path);

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "io/pipe/pipe.hpp"
 #include "io/write/pending_file.hpp"
 
 namespace framepipe::plot {
@@ -78,7 +79,9 @@ void write_picture(Recording& recording, const Signal& signal, const PictureOpti
 
   const std::string title = options.title.empty() ? file_name(recording.path()) : options.title;
   const std::vector<std::byte> png = figure.draw(cells, title, subtitle_of(recording, plane, options.fixed));
-  PendingFile pending(options.path);
+  std::vector<std::string> inputs = recording.facts().other_files;
+  inputs.insert(inputs.begin(), recording.path());
+  PendingFile pending(options.path, inputs, rights_from_stream(&recording));
   pending.file().write_at(0, png.data(), std::ssize(png));
   pending.publish(options.overwrite, true);
 }
@@ -91,7 +94,7 @@ void add_pictures(BatchOptions& batch) {
                    const Target& output, const std::string& picture) {
     const std::scoped_lock one_at_a_time(*turn);
     // A copy of the input keeps its samples where the input did, and may have no place for their axes and unit.
-    const bool copy = output.options.layout == OutputLayout::source;
+    const bool copy = !has_plain_layout(output.options.path);
     const auto recording = open_recording(output.options.path, copy ? output.reading : InputOptions{});
     const bool as_planned = recording->signal().shape() == output.signal.shape();
     write_picture(*recording, as_planned ? output.signal : recording->signal(),

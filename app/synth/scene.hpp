@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/side_array.hpp"
 #include "base/signal.hpp"
 
 namespace framepipe::synth {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/formats/format.hpp"
+#include "io/formats/write_back.hpp"
 
 namespace framepipe::formats {
 namespace {
@@ -74,8 +75,13 @@ void describe(const Node& /*root*/, const Node& samples, Description& found) {
   found.set_start_time(start);
 }
 
+void write_quantity(WriteBack& file) {
+  if (file.after().same_quantity) return;
+  file.refuse("the result is another quantity than the one that the dataset is named after");
+}
+
 }  // namespace
 
-extern const Format febus{"febus", find, describe};
+extern const Format febus{"febus", find, describe, nullptr, nullptr, write_quantity};
 
 }  // namespace framepipe::formats

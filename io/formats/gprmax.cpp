@@ -7,7 +7,7 @@
 namespace framepipe::formats {
 namespace {
 
-/// The file has one time step, and no start. After a write-back, components state their own in these attributes.
+/// The file has one time step, and no start. In copies by framepipe 0.1, components state their own in these.
 constexpr const char* own_step = "dt";
 constexpr const char* own_start = "framepipe_sample_start";
 constexpr const char* own_spacing = "framepipe_vector_step";
@@ -44,19 +44,18 @@ void describe(const Node& root, const Node& samples, Description& found) {
 
 void write_axes(WriteBack& file) {
   const Node& root = file.root();
-  if (file.changed(Role::vector) && file.before().axes.vector.step) {
-    file.set_number(file.samples(), own_spacing, file.even_step(Role::vector));
-    file.set_number(file.samples(), own_position, file.after().axes.vector.coordinate(0));
+  if (find(root).size() > 1 && (file.moved(Role::sample) || file.moved(Role::vector))) {
+    file.refuse("its other components have the same dt, Iterations and traces, and would not follow");
+  }
+  if (file.changed(Role::vector) && file.stated().axes.vector.step) {
+    file.refuse("rxsteps places its traces, and cannot follow a stage or input.vector_step");
   }
   if (!file.changed(Role::sample)) return;
   const double step = file.even_step(Role::sample);
-  for (const std::string& path : find(root)) {
-    const Node other = root[path];
-    if (!other.has_attribute(own_step)) file.set_number(other, own_step, root.number("dt").value_or(step));
+  if (std::abs(file.after().axes.sample.start - file.stated().axes.sample.start) > rounding_only * step) {
+    file.refuse("gprMax has no place for the new sample_start");
   }
-  file.set_number(file.samples(), own_step, step);
-  file.set_number(file.samples(), own_start, file.after().axes.sample.coordinate(0));
-  file.update_number(root, "dt", step);
+  for (const Node& holder : {root, file.samples()}) file.update_number(holder, "dt", step);
   file.update_number(root, "Iterations", static_cast<double>(file.after().axes.sample.size));
 }
 

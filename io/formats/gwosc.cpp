@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "io/formats/format.hpp"
+#include "io/formats/write_back.hpp"
 
 namespace framepipe::formats {
 namespace {
@@ -28,8 +29,12 @@ void describe(const Node& /*root*/, const Node& samples, Description& found) {
   found.set_unit(samples, "Yunits");
 }
 
+void write_quantity(WriteBack& file) {
+  if (!file.after().same_quantity) file.update_text(file.samples(), "Ylabel", "");
+}
+
 }  // namespace
 
-extern const Format gwosc{"gwosc", find, describe};
+extern const Format gwosc{"gwosc", find, describe, nullptr, nullptr, write_quantity};
 
 }  // namespace framepipe::formats

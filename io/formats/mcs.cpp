@@ -69,13 +69,17 @@ void write_scale(WriteBack& file) {
   const Node table = file.samples().parent()["InfoChannel"];
   // The factor is an integer, so it gets nine digits.
   const double exponent = file.scale() == 1 ? 0 : std::floor(std::log10(std::abs(file.scale()))) - 8;
-  file.fill_column(table, "ConversionFactor", std::round(file.scale() / std::pow(10.0, exponent)));
-  file.fill_column(table, "Exponent", exponent);
-  file.fill_column(table, "ADZero", 0);
+  file.set_column(table, "ConversionFactor", {std::round(file.scale() / std::pow(10.0, exponent))});
+  file.set_column(table, "Exponent", {exponent});
+  file.set_column(table, "ADZero", {0});
+}
+
+void write_quantity(WriteBack& file) {
+  file.set_text_column(file.samples().parent()["InfoChannel"], "Unit", file.after().unit);
 }
 
 }  // namespace
 
-extern const Format mcs{"mcs", find, describe, write_scale};
+extern const Format mcs{"mcs", find, describe, write_scale, nullptr, write_quantity};
 
 }  // namespace framepipe::formats

@@ -147,16 +147,23 @@ void write_scale(WriteBack& file) {
     if (!samples.has_attribute(marker)) continue;
     file.set_like_samples(marker, file.calibrated() ? NAN : samples.number(marker).value_or(NAN));
   }
-  if (!file.calibrated()) return;
-  for (const char* stale :
-       {"scale_factor", "add_offset", "valid_range", "valid_min", "valid_max", "actual_range", "_Unsigned"}) {
+  for (const char* stale : {"valid_range", "valid_min", "valid_max", "actual_range"})
     file.remove_attribute(samples, stale);
-  }
+  file.remove_attribute(samples, "_Unsigned");
+  if (!file.calibrated()) return;
+  for (const char* stale : {"scale_factor", "add_offset"}) file.remove_attribute(samples, stale);
   if (file.scale() != 1) file.set_number(samples, "scale_factor", file.scale());
+}
+
+void write_quantity(WriteBack& file) {
+  // To CF, an empty unit is that of a pure number.
+  if (file.after().unit.empty()) file.remove_attribute(file.samples(), "units");
+  if (file.after().same_quantity) return;
+  for (const char* name : {"standard_name", "long_name"}) file.remove_attribute(file.samples(), name);
 }
 
 }  // namespace
 
-extern const Format netcdf{"netcdf", find, describe, write_scale};
+extern const Format netcdf{"netcdf", find, describe, write_scale, nullptr, write_quantity};
 
 }  // namespace framepipe::formats

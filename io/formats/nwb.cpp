@@ -1,6 +1,12 @@
 // Neurodata Without Borders: any time series, electrical ones first.
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
 #include "io/formats/format.hpp"
+#include "io/formats/nwb_references.hpp"
 #include "io/formats/write_back.hpp"
 #include "io/hdf5/types.hpp"
 
@@ -54,14 +60,17 @@ void write_scale(WriteBack& file) {
 
 void write_time(WriteBack& file, const Node& series) {
   const Axis& axis = file.after().axes.sample;
-  const auto seconds = [&file](Index i) { return file.coordinate_as_before(Role::sample, i); };
+  const auto seconds = [&file](Index i) { return file.seconds_as_stated(i); };
   const Node start = series["starting_time"];
-  file.select_rows(series["control"], Role::sample);
-  if (!start && file.picks_points(Role::sample)) {
-    file.select_rows(series["timestamps"], Role::sample);
-  } else if (!start) {
-    file.replace_series<double>(series["timestamps"], axis.size, seconds);
-  } else if (axis.size == 1 || axis.step > 0) {
+  const Node stamps = series["timestamps"];
+  if (!file.only_shifted(Role::sample)) file.select_rows(series["control"], Role::sample);
+  if (file.picks_points(Role::sample) && !file.restated(Role::sample)) {
+    file.select_rows(stamps, Role::sample);
+  } else {
+    file.replace_series<double>(stamps, axis.size, seconds);
+  }
+  if (!start) return;
+  if (stamps || axis.size == 1 || (axis.step > 0 && axis.breaks.empty())) {
     file.replace_all(start, seconds(0));
     file.update_number(start, "rate", 1 / file.even_step(Role::sample));
   } else {
@@ -72,16 +81,40 @@ void write_time(WriteBack& file, const Node& series) {
   }
 }
 
+void write_channels(WriteBack& file, const Node& series) {
+  bool listed = false;
+  for (const char* list : {"electrodes", "rois", "source_channels", "features", "feature_units"}) {
+    listed = listed || series[list];
+    file.select_rows(series[list], Role::vector);
+  }
+  if (!file.calibrated()) file.select_rows(series["channel_conversion"], Role::vector);
+  if (listed && (file.after().axes.vector.regridded || !file.picks_points(Role::vector))) {
+    file.refuse("it names each channel, and the new ones are mixtures");
+  }
+  const std::string type = series.text("neurodata_type");
+  if (listed || type.empty() || type == "TimeSeries" || type == "ElectricalSeries") return;
+  file.refuse(fmt::format("the place of each channel has a meaning in a {}", printable(type)));
+}
+
 void write_axes(WriteBack& file) {
   const Node series = file.samples().parent();
   if (file.changed(Role::sample)) write_time(file, series);
-  if (!file.changed(Role::vector)) return;
-  for (const char* region : {"electrodes", "rois"}) file.select_rows(series[region], Role::vector);
-  if (!file.calibrated()) file.select_rows(series["channel_conversion"], Role::vector);
+  if (file.moved(Role::vector)) write_channels(file, series);
+  follow_nwb_references(file);
+}
+
+void write_quantity(WriteBack& file) {
+  file.update_number(file.samples(), "resolution", -1);  // Unknown.
+  const std::string type = file.samples().parent().text("neurodata_type");
+  constexpr std::array fixed_units{"ElectricalSeries",   "SpikeEventSeries",           "CurrentClampSeries",
+                                   "VoltageClampSeries", "CurrentClampStimulusSeries", "VoltageClampStimulusSeries",
+                                   "IZeroClampSeries"};
+  if (file.after().same_quantity || std::ranges::find(fixed_units, type) == fixed_units.end()) return;
+  file.refuse(fmt::format("the result is another quantity, and NWB fixes the unit of every {}", type));
 }
 
 }  // namespace
 
-extern const Format nwb{"nwb", find, describe, write_scale, write_axes};
+extern const Format nwb{"nwb", find, describe, write_scale, write_axes, write_quantity};
 
 }  // namespace framepipe::formats

@@ -58,12 +58,18 @@ void write_scale(WriteBack& file) {
   if (!header["dataScale"] && file.scale() != 1) file.refuse("the file has no dataScale to hold output.scale");
   file.replace_all(header["dataScale"], file.scale());
   file.replace_all(sensitivities_of(header), 1);
-  const std::string& unit = (file.after().unit.empty() ? file.before() : file.after()).unit;
-  if (header["unit"].text() != unit) file.replace_text(header["unit"], unit);
+  // Applying the sensitivities changes the unit too.
+  if (header["unit"].text() != file.after().unit) file.replace_text(header["unit"], file.after().unit);
+  const std::vector<double> applied = divisors(header, file.before().axes.vector.size);
+  if (std::ranges::any_of(applied, [](double divisor) { return divisor != 1; })) file.replace_text(header["name"], "");
+}
+
+void write_quantity(WriteBack& file) {
+  if (!file.after().same_quantity) file.replace_text(file.root()["header/name"], "");
 }
 
 }  // namespace
 
-extern const Format optodas{"optodas", find, describe, write_scale};
+extern const Format optodas{"optodas", find, describe, write_scale, nullptr, write_quantity};
 
 }  // namespace framepipe::formats

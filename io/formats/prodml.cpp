@@ -1,6 +1,9 @@
 // PRODML 2.0 and 2.1, as Silixa and OptaSense interrogators write it.
+#include <fmt/core.h>
+
 #include <cmath>
 
+#include "base/text.hpp"
 #include "base/time.hpp"
 #include "io/formats/format.hpp"
 #include "io/formats/write_back.hpp"
@@ -8,7 +11,7 @@
 namespace framepipe::formats {
 namespace {
 
-/// PRODML can only state a first position that is a whole number of steps. This attribute of ours has the exact one.
+/// PRODML states a first position as a whole number of steps. Copies by framepipe 0.1 have the exact one here.
 constexpr const char* exact_start = "framepipe_vector_start";
 
 std::vector<std::string> find(const Node& root) {
@@ -53,9 +56,20 @@ std::string time_text(std::int64_t nanoseconds) {
   return format_time(microseconds(nanoseconds) * 1000).substr(0, 26) + "+00:00";
 }
 
+bool shares_acquisition(const Node& raw) {
+  return raw.parent().children("Raw").size() > 1 || !raw.parent()["Processed"].child_names().empty();
+}
+
+/// The times of the whole measurement move with a clock that the config corrects.
+void correct_clock(WriteBack& file, const Node& node, const char* attribute) {
+  const std::optional<std::int64_t> stated = parse_time(node.text(attribute));
+  if (stated) file.update_text(node, attribute, time_text(file.corrected(*stated)));
+}
+
 void write_time(WriteBack& file, const Node& raw) {
   const Index size = file.after().axes.sample.size;
   const double step = file.even_step(Role::sample);
+  if (size == 1) file.refuse("PRODML's readers need two samples to tell the step");
   const Node times = raw["RawDataTime"];
   file.update_number(raw, "OutputDataRate", 1 / step);
   const Node acquisition = raw.parent();
@@ -64,6 +78,10 @@ void write_time(WriteBack& file, const Node& raw) {
   }
   file.replace_series<std::int64_t>(times, size, [&file](Index i) { return microseconds(file.instant(i)); });
   file.update_number(times, "Count", static_cast<double>(size));
+  if (file.restated(Role::sample)) {
+    for (const char* limit : {"StartTime", "EndTime"}) correct_clock(file, times, limit);
+    if (!shares_acquisition(raw)) correct_clock(file, acquisition, "MeasurementStartTime");
+  }
   for (const Node& part : {file.samples(), times}) {
     file.update_text(part, "PartStartTime", time_text(file.instant(0)));
     file.update_text(part, "PartEndTime", time_text(file.instant(size - 1)));
@@ -72,20 +90,43 @@ void write_time(WriteBack& file, const Node& raw) {
   }
 }
 
+/// A calibration gives the depth of each locus by its number.
+void check_calibration(const WriteBack& file, const Node& raw, double first_locus) {
+  const Node acquisition = raw.parent();
+  const double old_first = raw.number("StartLocusIndex").value_or(acquisition.number("StartLocusIndex").value_or(0));
+  const auto keeps_number = [&](Index i) {
+    return std::abs(old_first + file.position(Role::vector, i) - first_locus - static_cast<double>(i)) < rounding_only;
+  };
+  if (keeps_number(0) && keeps_number(file.after().axes.vector.size - 1)) return;
+  for (const std::string& name : acquisition.child_names()) {
+    if (name.find("Calibration") == std::string::npos) continue;
+    file.refuse(fmt::format("its loci would get new numbers, and {} places them by the old ones", printable(name)));
+  }
+}
+
 void write_loci(WriteBack& file, const Node& raw) {
   const Node acquisition = raw.parent();
-  if (acquisition.children("Raw").size() > 1 || !acquisition["Processed"].child_names().empty()) {
-    file.refuse("other data in the file share its description of the channels");
-  }
+  if (shares_acquisition(raw)) file.refuse("other data in the file share its description of the channels");
   const Axis& axis = file.after().axes.vector;
   const double step = file.even_step(Role::vector);
   if (step < 0) file.refuse("PRODML cannot list channels backwards");
+  const double first_locus = std::round(axis.coordinate(0) / step);
+  if (std::abs(axis.coordinate(0) / step - first_locus) > rounding_only) {
+    file.refuse(
+        fmt::format("PRODML's first locus lies at a whole number of steps, and {:g} m is no multiple of {:g} m "
+                    "(`select` another start along vector, or set input.vector_start)",
+                    axis.coordinate(0), step));
+  }
+  check_calibration(file, raw, first_locus);
   file.update_number(acquisition, "SpatialSamplingInterval", step / spacing_unit(acquisition));
   for (const Node& group : {acquisition, raw}) {
     file.update_number(group, "NumberOfLoci", static_cast<double>(axis.size));
-    file.update_number(group, "StartLocusIndex", std::round(axis.coordinate(0) / step));
+    file.update_number(group, "StartLocusIndex", first_locus);
   }
-  file.set_number(raw, exact_start, axis.coordinate(0));
+  if (first_locus != 0 && !acquisition.has_attribute("StartLocusIndex")) {
+    file.set_integer(acquisition, "StartLocusIndex", std::llround(first_locus));
+  }
+  file.remove_attribute(raw, exact_start);
 }
 
 void write_axes(WriteBack& file) {
@@ -95,8 +136,12 @@ void write_axes(WriteBack& file) {
   file.update_number(file.samples(), "Count", static_cast<double>(count(file.after().shape())));
 }
 
+void write_quantity(WriteBack& file) {
+  if (!file.after().same_quantity) file.update_text(file.samples().parent(), "RawDescription", "");
+}
+
 }  // namespace
 
-extern const Format prodml{"prodml", find, describe, nullptr, write_axes};
+extern const Format prodml{"prodml", find, describe, nullptr, write_axes, write_quantity};
 
 }  // namespace framepipe::formats

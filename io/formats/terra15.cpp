@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/formats/format.hpp"
+#include "io/formats/write_back.hpp"
 
 namespace framepipe::formats {
 namespace {
@@ -63,8 +64,16 @@ void describe(const Node& root, const Node& samples, Description& found) {
   found.set_unit(root, "data_product_units");
 }
 
+void write_quantity(WriteBack& file) {
+  if (file.after().same_quantity) return;
+  if (file.samples().parent().name() != "data_product") {
+    file.refuse("the result is another quantity than the one that its group is named after");
+  }
+  file.update_text(file.root(), "data_product", "");
+}
+
 }  // namespace
 
-extern const Format terra15{"terra15", find, describe};
+extern const Format terra15{"terra15", find, describe, nullptr, nullptr, write_quantity};
 
 }  // namespace framepipe::formats

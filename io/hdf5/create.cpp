@@ -1,5 +1,7 @@
 #include "io/hdf5/create.hpp"
 
+#include <algorithm>
+
 #include "io/hdf5/api.hpp"
 #include "io/hdf5/file.hpp"
 #include "io/hdf5/types.hpp"
@@ -36,11 +38,27 @@ Handle dataset_creation() {
   return creation_like(H5P_DATASET_CREATE, {});
 }
 
+Growth growth_of(const Node& dataset) {
+  const Lock lock;
+  std::vector<hsize_t> limits(dataset.dims().size());
+  check(H5Sget_simple_extent_dims(own(H5Dget_space(dataset.id()), dataset), nullptr, limits.data()), dataset);
+  if (std::ranges::count(limits, H5S_UNLIMITED) == 0) return {};
+  Growth growth;
+  for (const hsize_t limit : limits) growth.push_back(limit == H5S_UNLIMITED);
+  return growth;
+}
+
 Node create_dataset(const Node& parent, const std::string& name, const Handle& type, const Dims& dims,
-                    const Handle& creation) {
+                    const Handle& creation, const Growth& growth) {
   const Lock lock;
   const Node place({}, parent.file(), parent.path_of(name));
   const Handle space = make_space(dims);
+  if (!growth.empty()) {
+    std::vector<hsize_t> limits = to_sizes(dims);
+    for (std::size_t d = 0; d < limits.size(); ++d) limits[d] = growth[d] ? H5S_UNLIMITED : limits[d];
+    check(H5Sset_extent_simple(space, static_cast<int>(dims.size()), to_sizes(dims).data(), limits.data()), place,
+          "write");
+  }
   return {own(H5Dcreate2(parent.id(), name.c_str(), type, space, H5P_DEFAULT, creation, H5P_DEFAULT), place, "write"),
           place.file(), place.path()};
 }

@@ -15,8 +15,13 @@ Node create_group(const Node& parent, const std::string& name);
 /// Creation properties that record no times, so that equal results give equal bytes.
 Handle dataset_creation();
 
+/// Which dimensions of a dataset have no limit. Empty if all have one.
+using Growth = std::vector<bool>;
+Growth growth_of(const Node& dataset);
+
+/// With any `growth`, `creation` must have chunks.
 Node create_dataset(const Node& parent, const std::string& name, const Handle& type, const Dims& dims,
-                    const Handle& creation = dataset_creation());
+                    const Handle& creation = dataset_creation(), const Growth& growth = {});
 
 /// Writes all of a dataset from values in its own type.
 void write_whole(const Node& dataset, const void* data);

@@ -12,6 +12,7 @@ namespace framepipe::hdf5 {
 namespace {
 
 constexpr Index batch_bytes = Index{4} << 20;
+constexpr Index chunk_extent = 4096;
 
 struct Form {
   Handle type;
@@ -27,15 +28,36 @@ Form attribute_form(const Node& node, const std::string& name) {
           single(dims_of_space(own(H5Aget_space(attribute), node), node))};
 }
 
-/// Calls `write` with a string type like `old`, and `text` in that type.
-void write_text(const Handle& old, const std::string& text, const Node& blamed,
+/// Calls `write` with a string type like `old`, which held `old_text`, and `text` in that type.
+void write_text(const Handle& old, const std::string& old_text, const std::string& text, const Node& blamed,
                 FunctionRef<void(const Handle&, const void*)> write) {
   const Handle type = own(H5Tcopy(H5Tget_class(old) == H5T_STRING ? hid_t{old} : H5T_C_S1), blamed, "write");
   const std::array pointers{text.c_str()};
   if (H5Tis_variable_str(type) > 0) return write(type, pointers.data());
-  const bool terminated = text.empty() || H5Tget_strpad(type) == H5T_STR_NULLTERM;
+  // PyTables writes no 0 at the end, and would read one as a part of the text.
+  const bool terminated =
+      text.empty() || (H5Tget_strpad(type) == H5T_STR_NULLTERM && H5Tget_size(type) > old_text.size());
   check(H5Tset_size(type, text.size() + (terminated ? 1 : 0)), blamed, "write");
   write(type, text.c_str());
+}
+
+/// Writing one field alone would drop the other fields' strings, so whole rows go round.
+void edit_column(const Node& table, const std::string& field,
+                 FunctionRef<void(hid_t type, std::size_t row, std::byte* place)> edit) {
+  const Lock lock;
+  const Index count = product(table.dims());
+  if (count == 0) return;
+  Values rows(copy_type_of(table), count);
+  check(H5Dread(table.id(), rows.type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, rows.data()), table);
+  const auto member = static_cast<unsigned>(check(H5Tget_member_index(rows.type(), field.c_str()), table));
+  const Handle type = own(H5Tget_member_type(rows.type(), member), table);
+  const std::size_t row_bytes = H5Tget_size(rows.type());
+  // `rows` keeps the pointers that it must free.
+  std::vector<std::byte> edited(rows.data(), rows.at(count));
+  for (std::size_t row = 0; row * row_bytes < edited.size(); ++row) {
+    edit(type, row, edited.data() + row * row_bytes + H5Tget_member_offset(rows.type(), member));
+  }
+  write_whole(table, edited.data());
 }
 
 }  // namespace
@@ -43,7 +65,7 @@ void write_text(const Handle& old, const std::string& text, const Node& blamed,
 void set_text_like(const Node& model, const Node& copy, const std::string& name, const std::string& text) {
   const Lock lock;
   const Form form = attribute_form(model, name);
-  write_text(form.type, text, copy,
+  write_text(form.type, model.text(name), text, copy,
              [&](const Handle& type, const void* data) { set_attribute(copy, name, type, form.dims, data); });
 }
 
@@ -74,9 +96,10 @@ void set_number_like(const Node& model, const Node& copy, const std::string& nam
 
 void create_text_like(const Node& model, const Node& parent, const std::string& name, const std::string& text) {
   const Lock lock;
-  write_text(own(H5Dget_type(model.id()), model), text, parent, [&](const Handle& type, const void* data) {
-    write_whole(create_dataset(parent, name, type, single(model.dims())), data);
-  });
+  write_text(own(H5Dget_type(model.id()), model), model.text(), text, parent,
+             [&](const Handle& type, const void* data) {
+               write_whole(create_dataset(parent, name, type, single(model.dims())), data);
+             });
 }
 
 void create_from_rows(const Node& model, const Node& parent, const std::string& name, Index rows,
@@ -85,7 +108,14 @@ void create_from_rows(const Node& model, const Node& parent, const std::string& 
   const Handle type = copy_type_of(model);
   Dims dims = model.dims();
   dims[0] = rows;
-  const Node copy = create_dataset(parent, name, type, dims);
+  const Growth growth = growth_of(model);
+  const Handle creation = dataset_creation();
+  if (!growth.empty()) {
+    Dims chunk = dims;
+    for (Index& extent : chunk) extent = std::clamp<Index>(extent, 1, chunk_extent);
+    check(H5Pset_chunk(creation, static_cast<int>(chunk.size()), to_sizes(chunk).data()), parent, "write");
+  }
+  const Node copy = create_dataset(parent, name, type, dims, creation, growth);
   if (product(dims) == 0) return;
   const Index row_values = product(dims) / rows;
   const auto row_bytes = static_cast<std::size_t>(row_values) * H5Tget_size(type);
@@ -118,19 +148,25 @@ void create_from_rows(const Node& model, const Node& parent, const std::string& 
   }
 }
 
-void fill_column(const Node& table, const std::string& field, double number) {
-  const Lock lock;
-  // Writing one field alone would drop the other fields' strings, so whole rows go round.
-  Values rows(copy_type_of(table), product(table.dims()));
-  check(H5Dread(table.id(), rows.type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, rows.data()), table);
-  const auto member = static_cast<unsigned>(check(H5Tget_member_index(rows.type(), field.c_str()), table));
-  const Handle type = own(H5Tget_member_type(rows.type(), member), table);
-  if (H5Tget_size(type) > sizeof number) table.fail("has a field that is too wide.");
-  check(H5Tconvert(H5T_NATIVE_DOUBLE, type, 1, &number, nullptr, H5P_DEFAULT), table, "write");
-  for (Index i = 0; i < product(table.dims()); ++i) {
-    std::memcpy(rows.at(i) + H5Tget_member_offset(rows.type(), member), &number, H5Tget_size(type));
-  }
-  write_whole(table, rows.data());
+void set_column(const Node& table, const std::string& field, const std::vector<double>& numbers) {
+  edit_column(table, field, [&](hid_t type, std::size_t row, std::byte* place) {
+    double number = numbers[row % numbers.size()];
+    if (H5Tget_size(type) > sizeof number) table.fail("has a field that is too wide.");
+    check(H5Tconvert(H5T_NATIVE_DOUBLE, type, 1, &number, nullptr, H5P_DEFAULT), table, "write");
+    std::memcpy(place, &number, H5Tget_size(type));
+  });
+}
+
+void set_text_column(const Node& table, const std::string& field, const std::string& text) {
+  edit_column(table, field, [&](hid_t type, std::size_t /*row*/, std::byte* place) {
+    if (H5Tis_variable_str(type) > 0) {
+      const char* pointer = text.c_str();
+      std::memcpy(place, static_cast<const void*>(&pointer), sizeof pointer);
+    } else {
+      std::memset(place, 0, H5Tget_size(type));
+      if (text.size() <= H5Tget_size(type)) text.copy(reinterpret_cast<char*>(place), text.size());
+    }
+  });
 }
 
 }  // namespace framepipe::hdf5

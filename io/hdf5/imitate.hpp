@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "io/hdf5/node.hpp"
 
@@ -22,6 +23,10 @@ void create_text_like(const Node& model, const Node& parent, const std::string& 
 void create_from_rows(const Node& model, const Node& parent, const std::string& name, Index rows,
                       FunctionRef<Index(Index)> source_row);
 
-void fill_column(const Node& table, const std::string& field, double number);
+/// Sets one field of a table. There is one number for all rows, or one for each.
+void set_column(const Node& table, const std::string& field, const std::vector<double>& numbers);
+
+/// Text that does not fit a field of fixed length leaves it empty.
+void set_text_column(const Node& table, const std::string& field, const std::string& text);
 
 }  // namespace framepipe::hdf5

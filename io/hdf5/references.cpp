@@ -84,6 +84,24 @@ void create_empty_like(const Node& model, const Node& parent, const std::string&
   own(H5Dcreate2(parent.id(), name.c_str(), type, space, H5P_DEFAULT, creation, H5P_DEFAULT), model, "copy");
 }
 
+std::vector<Identity> column_targets(const Node& table, const std::string& field) {
+  const Lock lock;
+  const Handle type = own(H5Dget_type(table.id()), table);
+  const int member = H5Tget_class(type) == H5T_COMPOUND ? H5Tget_member_index(type, field.c_str()) : -1;
+  if (member < 0 || H5Tget_member_class(type, static_cast<unsigned>(member)) != H5T_REFERENCE) return {};
+  const Handle row = own(H5Tcreate(H5T_COMPOUND, sizeof(hobj_ref_t)), table);
+  check(H5Tinsert(row, field.c_str(), 0, H5T_STD_REF_OBJ), table);
+  std::vector<hobj_ref_t> references(static_cast<std::size_t>(product(table.dims())));
+  if (references.empty()) return {};
+  check(H5Dread(table.id(), row, H5S_ALL, H5S_ALL, H5P_DEFAULT, references.data()), table);
+  std::vector<Identity> targets;
+  for (const hobj_ref_t reference : references) {
+    const Node target(Handle(H5Rdereference2(table.id(), H5P_DEFAULT, H5R_OBJECT, &reference)), table.file(), "");
+    targets.push_back(target ? target.identity() : Identity{});
+  }
+  return targets;
+}
+
 void copy_attribute(const Node& from, const Node& to, const std::string& name, const NewPaths& paths) {
   const Lock lock;
   const Handle old = own(H5Aopen(from.id(), name.c_str(), H5P_DEFAULT), from);

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "io/hdf5/node.hpp"
 
@@ -16,6 +17,9 @@ bool needs_copy_by_value(const Node& dataset);
 
 /// A dataset with the type, shape and storage of `model`, and no values yet.
 void create_empty_like(const Node& model, const Node& parent, const std::string& name);
+
+/// What each row of a table refers to in `field`. Empty unless that is a field of object references.
+std::vector<Identity> column_targets(const Node& table, const std::string& field);
 
 void copy_attribute(const Node& from, const Node& to, const std::string& name, const NewPaths& paths);
 void copy_content(const Node& from, const Node& to, const NewPaths& paths);

@@ -114,6 +114,7 @@ std::string format_stream_header(const StreamHeader& header) {
               {"scale", header.scale},          {"unit", signal.unit},
               {"geometry", signal.geometry},    {"history", signal.history}};
   put_type(object, signal.type);
+  object["public_rights"] = header.public_rights;
   for (const Role role : all_roles) object[name_of(role)] = format_axis(signal.axes[role]);
   if (signal.start_time) object["start_time"] = format_time(*signal.start_time);
   if (signal.carrier) object["carrier"] = *signal.carrier;
@@ -125,6 +126,9 @@ StreamHeader parse_stream_header(std::string_view text) {
   parse(text, [&](const json& object) {
     parse_signal(object, header.signal);
     header.scale = object.value("scale", 1.0);
+    const json rights = object.value("public_rights", json(header.public_rights));
+    require(rights.is_number_unsigned(), "bad public_rights");
+    header.public_rights &= rights.get<unsigned>();
   });
   return header;
 }

@@ -24,11 +24,16 @@ std::unique_ptr<Recording> open_stream(const std::string& path, const InputOptio
 /// Refuses a terminal, and options that only files have.
 void check_stream_output(const OutputOptions& options);
 
-std::unique_ptr<Sink> create_stream(int descriptor, const Signal& signal, const Encoding& encoding);
+/// The `public_rights` in the header of `input`, or all if it is no stream.
+unsigned rights_from_stream(const Recording* input);
+
+std::unique_ptr<Sink> create_stream(int descriptor, const Signal& signal, const Encoding& encoding,
+                                    unsigned public_rights = 7);
 
 struct StreamHeader {
   Signal signal;  ///< With the stored type.
   double scale = 1;
+  unsigned public_rights = 7;  ///< What the files behind the stream allow everyone: 4 read, 2 write.
 };
 
 // The two JSON texts of a stream. The parsers accept any bytes, and throw RunError for all but a consistent text.

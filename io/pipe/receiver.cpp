@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "io/file_recording.hpp"
+#include "io/file_state.hpp"
 #include "io/pipe/channel.hpp"
 #include "io/pipe/pipe.hpp"
 
@@ -36,11 +37,13 @@ class StreamRecording final : public Recording {
   StreamRecording(const std::string& path, const InputOptions& options)
       : path_(path),
         descriptor_(open_source(path)),
+        opened_(state_of(descriptor_.number())),
         channel_(descriptor_.number(), path == "-" ? "standard input" : path) {
     read_marks();
     StreamHeader header;
     parse_text([&](std::string_view text) { header = parse_stream_header(text); });
     signal_ = std::move(header.signal);
+    public_rights_ = header.public_rights;
     if (header.scale != 1 && options.calibrate) decoding_.scale = {header.scale};
     if (header.scale != 1 && !options.calibrate) signal_.unit.clear();
     const ArrayLayout layout(signal_.dimensions);
@@ -63,6 +66,7 @@ class StreamRecording final : public Recording {
   Access access() const override { return {.sequential = true}; }
   void set_cache(Index bytes) override { cache_bytes_ = bytes; }
   std::vector<SideArray> side_arrays() const override { return side_arrays_; }
+  unsigned public_rights() const { return public_rights_; }
 
   void read(const View& into) override {
     if (count(into.box) == 0) return;
@@ -93,6 +97,9 @@ class StreamRecording final : public Recording {
     }
     if (channel_.read_text(stream_end_mark.size()) != stream_end_mark) fail("the stream's end mark is wrong");
     if (channel_.has_more()) fail("more bytes follow the stream's end mark, and streams cannot be joined");
+    if ((path_ == "-" ? state_of(descriptor_.number()) : state_of(path_)) == opened_) return;
+    throw RunError(
+        fmt::format("{}: the file changed while it was read. Run again once it is complete.", channel_.name()));
   }
 
  private:
@@ -152,7 +159,9 @@ class StreamRecording final : public Recording {
 
   std::string path_;
   Descriptor descriptor_;
+  FileState opened_;
   Channel channel_;
+  unsigned public_rights_ = 0;
   Signal signal_;
   Decoding decoding_;
   RecordingFacts facts_;
@@ -172,6 +181,11 @@ bool is_stream(const std::string& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string mark(stream_mark.size(), '\0');
   return file && ::read(file.number(), mark.data(), mark.size()) > 0 && mark == stream_mark;
+}
+
+unsigned rights_from_stream(const Recording* input) {
+  const auto* stream = dynamic_cast<const StreamRecording*>(input);
+  return stream != nullptr ? stream->public_rights() : StreamHeader{}.public_rights;
 }
 
 std::unique_ptr<Recording> open_stream(const std::string& path, const InputOptions& options) {

@@ -11,8 +11,8 @@ namespace {
 
 class StreamSink final : public Sink {
  public:
-  StreamSink(int descriptor, const Signal& signal, const Encoding& encoding)
-      : channel_(descriptor, "standard output"), header_{signal, encoding.scale} {
+  StreamSink(int descriptor, const Signal& signal, const Encoding& encoding, unsigned public_rights)
+      : channel_(descriptor, "standard output"), header_{signal, encoding.scale, public_rights} {
     header_.signal.type.scalar = encoding.scalar;
     const std::string text = format_stream_header(header_);
     channel_.write_text(stream_mark);
@@ -52,13 +52,14 @@ void check_stream_output(const OutputOptions& options) {
   if (::isatty(STDOUT_FILENO) != 0) {
     throw UsageError("Standard output is a terminal, and the output is binary. Pipe it on, or name an output file.");
   }
-  if (options.layout != OutputLayout::plain) {
+  if (options.layout == OutputLayout::source) {
     throw UsageError("output.layout: source needs an output file, not a pipe. Name a file.");
   }
 }
 
-std::unique_ptr<Sink> create_stream(int descriptor, const Signal& signal, const Encoding& encoding) {
-  return std::make_unique<StreamSink>(descriptor, signal, encoding);
+std::unique_ptr<Sink> create_stream(int descriptor, const Signal& signal, const Encoding& encoding,
+                                    unsigned public_rights) {
+  return std::make_unique<StreamSink>(descriptor, signal, encoding, public_rights);
 }
 
 }  // namespace framepipe

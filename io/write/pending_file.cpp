@@ -13,6 +13,7 @@
 
 #include "base/error.hpp"
 #include "io/output.hpp"
+#include "io/write/rights.hpp"
 
 namespace framepipe {
 namespace {
@@ -49,10 +50,7 @@ std::string hidden_name(const std::string& path) {
 }
 
 bool is_same_file(const std::string& path, const Descriptor& descriptor) {
-  struct stat named {};
-  struct stat open {};
-  return ::stat(path.c_str(), &named) == 0 && ::fstat(descriptor.number(), &open) == 0 && named.st_ino == open.st_ino &&
-         named.st_dev == open.st_dev;
+  return state_of(path).is_same_file(state_of(descriptor.number()));
 }
 
 [[noreturn]] void refuse_existing(const std::string& path) {
@@ -74,6 +72,12 @@ std::string existing_folder(const std::string& path) {
   std::string folder = folder_of(path);
   while (::access(folder.c_str(), F_OK) != 0 && folder_of(folder) != folder) folder = folder_of(folder);
   return folder;
+}
+
+void refuse_changed_input(const std::string& path) {
+  throw RunError(fmt::format(
+      "{}: the input was changed or replaced during the run, and is left as it now is. Run again once it is complete.",
+      path));
 }
 
 void check_place(const std::string& path, bool overwrite) {
@@ -117,15 +121,25 @@ PendingFile::FolderUse::~FolderUse() {
   folders.remove_if_unused();
 }
 
-PendingFile::PendingFile(const std::string& path) : path_(final_target(path)), folders_(path_) {
+PendingFile::PendingFile(const std::string& path, const std::vector<std::string>& inputs, unsigned most_rights)
+    : path_(final_target(path)), folders_(path_) {
+  if (!inputs.empty() && same_file(inputs.front(), path_)) replaced_input_ = state_of(path_);
   remove_leftovers(path_);
-  descriptor_ = Descriptor(::open(folder_of(path_).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
-  if (!descriptor_ || ::access(location().c_str(), R_OK | W_OK) != 0) open_hidden();
+  descriptor_ = Descriptor(::open(folder_of(path_).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, DEFFILEMODE));
+  if (!descriptor_ || ::access(location().c_str(), R_OK | W_OK) != 0) open_hidden(DEFFILEMODE);
+  struct stat usual {};
+  if (::fstat(descriptor_.number(), &usual) != 0) fail_to_write(path_, errno);
+  new_mode_ = usual.st_mode & (S_IRWXU | (allowed_mode(descriptor_, inputs) & mode_for_all(most_rights)));
+  if (hidden_) {
+    // That one only showed what the umask and the folder allow. Whoever has opened it must not see the content.
+    ::unlink(hidden_name(path_).c_str());
+    open_hidden(S_IRUSR | S_IWUSR);
+  }
   ::flock(descriptor_.number(), LOCK_EX | LOCK_NB);  // Without locks, `publish` still notices a second writer.
 }
 
-void PendingFile::open_hidden() {
-  const int number = ::open(hidden_name(path_).c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+void PendingFile::open_hidden(mode_t mode) {
+  const int number = ::open(hidden_name(path_).c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
   if (number < 0 && errno == EEXIST) refuse_shared(path_);
   if (number < 0) fail_to_write(path_, errno);
   descriptor_ = Descriptor(number);
@@ -147,15 +161,20 @@ bool PendingFile::link_as(const std::string& name) const {
   return false;
 }
 
+void PendingFile::check_input_unchanged() const {
+  if (replaced_input_ && state_of(path_) != replaced_input_) refuse_changed_input(path_);
+}
+
 void PendingFile::publish(bool overwrite, bool sync) {
   struct stat old {};
   const bool exists = ::lstat(path_.c_str(), &old) == 0;
   if (exists && !overwrite) refuse_existing(path_);
-  if (exists && S_ISREG(old.st_mode)) ::fchmod(descriptor_.number(), old.st_mode & 0777U);
+  if (!take_over_rights(descriptor_, path_)) ::fchmod(descriptor_.number(), new_mode_);
   if (sync && ::fsync(descriptor_.number()) != 0 && errno != EINVAL) fail_to_write(path_, errno);
   // Network file systems report late errors at a close.
   if (::close(::dup(descriptor_.number())) != 0 && errno != EBADF && errno != EINTR) fail_to_write(path_, errno);
   check_interrupt();
+  check_input_unchanged();
   ::flock(descriptor_.number(), LOCK_UN);  // Readers would take it for a writer's.
   if (hidden_ || !link_as(path_)) {
     if (!hidden_ && !overwrite) refuse_existing(path_);

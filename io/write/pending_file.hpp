@@ -1,8 +1,13 @@
 // A file that appears under its name whole, or not at all.
 #pragma once
 
-#include <string>
+#include <sys/types.h>
 
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/file_state.hpp"
 #include "io/posix.hpp"
 
 namespace framepipe {
@@ -11,7 +16,9 @@ namespace framepipe {
 /// a hidden file beside the output. Missing folders are created, and removed again if nothing was published in them.
 class PendingFile {
  public:
-  explicit PendingFile(const std::string& path);
+  /// A new file gives group and others no more than `inputs` do, nor more than `most_rights` (4 read, 2 write).
+  /// If it replaces the first input, that must stay as it is now until `publish`.
+  explicit PendingFile(const std::string& path, const std::vector<std::string>& inputs = {}, unsigned most_rights = 7);
   ~PendingFile();
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
@@ -29,13 +36,16 @@ class PendingFile {
     ~FolderUse();
   };
 
-  void open_hidden();
+  void open_hidden(mode_t mode);
+  void check_input_unchanged() const;
   bool link_as(const std::string& name) const;
 
   std::string path_;
   FolderUse folders_;
   Descriptor descriptor_;
   bool hidden_ = false;  ///< Whether the hidden name is ours to remove.
+  mode_t new_mode_ = 0;  ///< For when it replaces no file.
+  std::optional<FileState> replaced_input_;
 };
 
 /// The file that writing to `path` replaces: a symbolic link's target, else `path`.
@@ -43,6 +53,9 @@ std::string final_target(const std::string& path);
 
 /// The innermost folder of `path` that exists.
 std::string existing_folder(const std::string& path);
+
+/// Throws RunError for an input that would be replaced, but is no longer what was read.
+[[noreturn]] void refuse_changed_input(const std::string& path);
 
 /// Throws now what would stop a file from appearing at `path` later.
 void check_place(const std::string& path, bool overwrite);

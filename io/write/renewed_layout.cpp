@@ -17,8 +17,8 @@ bool describes_samples(const std::string& name) {
       if (name == name_of(role) + std::string(ending)) return true;
     }
   }
-  for (const char* own :
-       {"axes", "sample_rate", "start_time", "unit", "scale_factor", "carrier", "geometry", "DIMENSION_LIST"}) {
+  for (const char* own : {"axes", "sample_rate", "start_time", "unit", "scale_factor", "carrier", "geometry",
+                          "frame_centre", "sample_name", "DIMENSION_LIST"}) {
     if (name == own) return true;
   }
   return name.starts_with("geometry_") || name.starts_with("_Netcdf4");

@@ -8,6 +8,7 @@
 #include "io/file_recording.hpp"
 #include "io/formats/write_back.hpp"
 #include "io/hdf5/driver.hpp"
+#include "io/write/description.hpp"
 #include "io/write/file_layout.hpp"
 #include "io/write/tree_copy.hpp"
 
@@ -113,15 +114,21 @@ class SourceLayout final : public FileLayout {
         stacked_(input.choice().stacked()),
         layout_(input.layout()),
         stored_(input.array().dims),
-        file_({root_, parts_[0][0], layout_.axes, input.signal(), signal, options.encoding, input.calibrated()}) {
+        file_({root_, parts_[0][0], layout_.axes, stated_signal(input), input.signal(), signal, options.encoding,
+               input.calibrated(), input.options().overrides}) {
     if (!input.imaginary_members().empty()) parts_.push_back(input.imaginary_members());
     if (!input.array().lengths.empty()) file_.refuse("its vectors differ in length");
     split_complex_ = parts_.size() == 2 || !layout_.dimensions_of(StoredRole::complex).empty();
     if (split_complex_ && !signal.type.complex)
       file_.refuse("the file has places for imaginary parts, and the result is real");
     other_bytes_ = bytes_beside_samples(input);
-    plan_scale(input);
-    plan_axes(input);
+    if (same_file(input.path(), options.path)) check_no_rows_lost(input);
+    renew_description(file_, input);
+    resize_samples();
+    for (const std::vector<Node>& members : parts_) {
+      for (const Node& member : members)
+        file_.update_text(member, "MATLAB_class", matlab_class(options_.encoding.scalar));
+    }
   }
 
   const ArrayLayout& samples() const override { return layout_; }
@@ -140,6 +147,9 @@ class SourceLayout final : public FileLayout {
     for (std::size_t part = 0; part < parts_.size(); ++part) {
       for (std::size_t member = 0; member < parts_[part].size(); ++member) {
         const auto create = [&, part, member](const Destination& to, const Node& group, const std::string& name) {
+          const Node& old = parts_[part][member];
+          plan.growth = old.dims().size() == plan.dims.size() ? hdf5::growth_of(old) : hdf5::Growth{};
+          plan.nan_until_written = !plan.growth.empty() && !is_integer(type.scalar);
           split->slot(member, part) = create_array(to, group, name, plan);
         };
         edits.replacements.push_back({parts_[part][member], "", create, true});
@@ -157,77 +167,27 @@ class SourceLayout final : public FileLayout {
     return parts_[0][0].has_attribute("MATLAB_class") ? hdf5::make_type(type, "real", "imag") : hdf5::make_type(type);
   }
 
-  void plan_scale(const FileRecording& input) {
-    const formats::Format* format = input.choice().format;
-    const bool has_scale = format != nullptr && format->write_scale != nullptr;
-    if (file_.scale() != 1 && !(has_scale && input.calibrated()))
-      file_.refuse("the file has no place for output.scale");
-    if (stacked_ && (has_scale ? input.decoding() != Decoding{} : !input.decoding().scale.empty()))
-      file_.refuse("each member of the stack has its own scale");
-    if (has_scale) format->write_scale(file_);
-    const ValueLocation& unit = input.unit_place();
-    if (file_.after().unit != file_.before().unit) {
-      // Formats demand a unit, so one that a stage dropped is only marked as void.
-      file_.set_text(file_.samples(), "framepipe_unit", file_.after().unit);
-      if (!unit.attribute.empty() && !file_.after().unit.empty()) {
-        file_.update_text(root_[unit.object], unit.attribute, file_.after().unit);
-      }
-    }
-    for (const std::vector<Node>& members : parts_) {
-      for (const Node& member : members)
-        file_.update_text(member, "MATLAB_class", matlab_class(options_.encoding.scalar));
-    }
-  }
-
-  /// Whether the result's points along `role` are points of the same stretch of the same axis.
-  bool keeps_meaning(Role role) const {
-    const Axis& before = file_.before().axes[role];
-    const Axis& after = file_.after().axes[role];
-    if (after.unit != before.unit || role == Role::frame) return false;
-    const auto inside = [&](Index point) {
-      return file_.position(role, point) > -1 && file_.position(role, point) < static_cast<double>(before.size) + 1;
-    };
-    return after.size > 0 && inside(0) && inside(after.size - 1);
-  }
-
-  /// As several files joined do.
-  bool outlasts_input() const {
-    const Axis& before = file_.before().axes.sample;
-    const Axis& after = file_.after().axes.sample;
-    return after.unit == before.unit && after.size > 0 && file_.position(Role::sample, 0) > -1 &&
-           file_.position(Role::sample, after.size - 1) >= static_cast<double>(before.size) + 1;
-  }
-
-  void plan_axes(const FileRecording& input) {
-    const formats::Format* format = input.choice().format;
+  void resize_samples() {
     const Shape shape = file_.after().shape();
-    const bool same_shape = shape == file_.before().shape();
-    bool changed = false;
-    bool same_meaning = true;
-    for (const Role role : all_roles) {
-      changed = changed || file_.changed(role);
-      same_meaning = same_meaning && (!file_.changed(role) || keeps_meaning(role));
-    }
-    const bool can_update = format != nullptr && format->write_axes != nullptr && !input.reinterpreted() && !stacked_;
-    if (!changed || (same_shape && !(can_update && same_meaning))) return;
-    const std::string change =
-        fmt::format("the shape changes from {} to {}", to_string(file_.before().shape()), to_string(shape));
-    if (!can_update) {
-      file_.refuse(change +
-                   ", and only PRODML, DASDAE, NWB and gprMax files, read with their own axes, can follow that");
-    }
-    if (outlasts_input())
-      file_.refuse(change + ", which goes on past this file; to copy each of several, put {stem} in the output path");
-    if (!same_meaning) file_.refuse(change + " and a stage gives an axis another meaning");
-    if (layout_.dims() != stored_) file_.refuse(change + " after input.trim");
+    if (shape == file_.before().shape()) return;
+    if (layout_.dims() != stored_) file_.refuse("the shape changes after input.trim");
     for (const Role role : all_roles) {
       if (shape[role] == file_.before().axes[role].size) continue;
       const std::vector<std::size_t> dimensions = layout_.dimensions_of(stored_role(role));
-      if (dimensions.size() != 1) file_.refuse(change + " along a role that is not one dimension of the file");
+      if (dimensions.size() != 1) file_.refuse("the shape changes along a role that is not one dimension of the file");
       stored_[dimensions[0]] = shape[role];
     }
     layout_ = ArrayLayout(layout_.axes, stored_);
-    format->write_axes(file_);
+  }
+
+  /// The rows that a format leaves out at the end of an unfinished file hold no samples.
+  void check_no_rows_lost(const FileRecording& input) const {
+    const bool blocks = layout_.dimensions_of(StoredRole::sample).size() > 1;
+    if (layout_.dims() == stored_ || !(blocks || input.options().trim)) return;
+    throw UsageError(
+        fmt::format("{}: replacing it would lose the rows that input.trim leaves out and no other block "
+                    "repeats. Write to another file.",
+                    input.path()));
   }
 
   OutputOptions options_;
@@ -250,6 +210,7 @@ std::unique_ptr<FileLayout> source_layout(const OutputOptions& options, const Si
         "output.layout: source needs an input file to copy, and a pipe is none. Use output.layout: plain.");
   }
   if (file->facts().format == "framepipe" && !file->choice().stacked()) {
+    check_additions(*file, signal);
     return renewed_layout(options, signal, file->root(), bytes_beside_samples(*file));
   }
   return std::make_unique<SourceLayout>(options, signal, *file);

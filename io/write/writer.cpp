@@ -137,15 +137,17 @@ std::unique_ptr<ArrayWriter> create_contiguous(const Destination& destination, c
 
 std::unique_ptr<ArrayWriter> create_array(const Destination& destination, const Node& parent, const std::string& name,
                                           const ArrayPlan& plan) {
-  const bool compress = plan.compression != Compression::none && product(plan.dims) > 0;
-  return (compress ? create_compressed : create_contiguous)(destination, parent, name, plan);
+  const bool chunks = (plan.compression != Compression::none || !plan.growth.empty()) && product(plan.dims) > 0;
+  return (chunks ? create_chunked : create_contiguous)(destination, parent, name, plan);
 }
 
 void write_series(const Destination& destination, const Node& parent, const std::string& name, Scalar scalar,
-                  Index size, FunctionRef<void(Range, std::byte*)> fill) {
+                  Index size, FunctionRef<void(Range, std::byte*)> fill, const hdf5::Growth& growth) {
   const Index item_bytes = bytes_of(scalar);
-  const auto writer = create_contiguous(destination, parent, name, {hdf5::make_type({scalar}), item_bytes, {size}});
-  parallel_ranges(size, window_bytes / 2 / item_bytes, [&](Range range) {
+  const Index grain = window_bytes / 2 / item_bytes;
+  const auto writer = create_array(destination, parent, name,
+                                   {hdf5::make_type({scalar}), item_bytes, {size}, Compression::none, {grain}, growth});
+  parallel_ranges(size, grain, [&](Range range) {
     const Buffer buffer(range.size() * item_bytes);
     fill(range, buffer.data());
     writer->write(dense_slab(buffer.data(), item_bytes, {range.size()}, {range.begin}));

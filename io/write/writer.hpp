@@ -5,6 +5,7 @@
 #include <string>
 
 #include "io/array/slab.hpp"
+#include "io/hdf5/create.hpp"
 #include "io/hdf5/file.hpp"
 #include "io/output.hpp"
 #include "io/posix.hpp"
@@ -24,6 +25,8 @@ struct ArrayPlan {
   Dims dims;
   Compression compression = Compression::none;
   Dims block;  ///< The usual shape of a write. Chunks are chosen to fit it.
+  hdf5::Growth growth;
+  bool nan_until_written = false;  ///< Of the values that growing adds. For floats.
 };
 
 class ArrayWriter {
@@ -41,11 +44,11 @@ std::unique_ptr<ArrayWriter> create_array(const Destination& destination, const 
 // The two kinds that `create_array` chooses from.
 std::unique_ptr<ArrayWriter> create_contiguous(const Destination& destination, const hdf5::Node& parent,
                                                const std::string& name, const ArrayPlan& plan);
-std::unique_ptr<ArrayWriter> create_compressed(const Destination& destination, const hdf5::Node& parent,
-                                               const std::string& name, const ArrayPlan& plan);
+std::unique_ptr<ArrayWriter> create_chunked(const Destination& destination, const hdf5::Node& parent,
+                                            const std::string& name, const ArrayPlan& plan);
 
 /// Creates a 1-D dataset of any length within little memory. `fill` stores the items of a range.
 void write_series(const Destination& destination, const hdf5::Node& parent, const std::string& name, Scalar scalar,
-                  Index size, FunctionRef<void(Range, std::byte*)> fill);
+                  Index size, FunctionRef<void(Range, std::byte*)> fill, const hdf5::Growth& growth = {});
 
 }  // namespace framepipe

@@ -146,8 +146,9 @@ void OutputSection::declare(OptionTable& options) {
   for (int i = 0; i <= static_cast<int>(Scalar::f64); ++i) types.emplace_back(name_of(static_cast<Scalar>(i)));
   options.add("path", path,
               "The file to write. {stem} is the input's name; a folder means FOLDER/{stem}.h5; - is standard output.");
-  options.choice("layout", layout, {"plain", "source"},
-                 "plain writes /data. source writes a copy of the input with the samples replaced.");
+  options.choice("layout", layout, {"plain", "source", "auto"},
+                 "plain writes /data. source writes a copy of the input with the samples replaced. "
+                 "auto is source where the output replaces its input, else plain.");
   options.choice("dtype", dtype, types, "The stored type, of each part if complex. auto is the precision.");
   options.add("scale", scale, "For integer types: the value of one count.").above(0).defaults_to("1");
   options.choice("compression", compression, {"none", "gzip", "zstd"}, "How chunks are compressed.");
@@ -159,6 +160,7 @@ void OutputSection::declare(OptionTable& options) {
 OutputOptions OutputSection::options(Scalar precision) const {
   OutputOptions result;
   result.layout = layout;
+  result.scale_given = scale.has_value();
   result.encoding = {dtype == 0 ? precision : static_cast<Scalar>(dtype - 1), scale.value_or(1)};
   if (result.encoding.scale != 1 && !is_integer(result.encoding.scalar)) {
     throw OptionError("scale", "scale is for integer types; set dtype too, or use the stage gain");

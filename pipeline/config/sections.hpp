@@ -43,7 +43,7 @@ struct InputSection {
 
 struct OutputSection {
   std::string path;
-  OutputLayout layout = OutputLayout::plain;
+  OutputLayout layout = OutputLayout::automatic;
   std::size_t dtype = 0;  ///< 0 for the precision, else 1 + a Scalar.
   std::optional<double> scale;
   Compression compression = Compression::none;

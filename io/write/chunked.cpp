@@ -1,4 +1,5 @@
-// Compresses chunks on all cores. Only storing them takes HDF5's lock.
+// Datasets that are compressed or can grow. Chunks are put together and compressed on all cores.
+// Only storing them takes HDF5's lock.
 #include <algorithm>
 #include <atomic>
 #include <map>
@@ -39,12 +40,16 @@ Dims choose_chunk(const ArrayPlan& plan) {
   return chunk;
 }
 
-class CompressedWriter final : public ArrayWriter {
+/// All bits set is a NaN in every floating-point type.
+unsigned char fill_byte(const ArrayPlan& plan) { return plan.nan_until_written ? 0xff : 0; }
+
+class ChunkedWriter final : public ArrayWriter {
  public:
-  CompressedWriter(const Destination& destination, Node dataset, const ArrayPlan& plan, Dims chunk)
+  ChunkedWriter(const Destination& destination, Node dataset, const ArrayPlan& plan, Dims chunk)
       : container_(destination.container),
         dataset_(std::move(dataset)),
         compression_(plan.compression),
+        padding_(fill_byte(plan)),
         array_(dense_slab(nullptr, plan.item_bytes, plan.dims)),
         chunk_(std::move(chunk)) {}
 
@@ -80,23 +85,29 @@ class CompressedWriter final : public ArrayWriter {
     Index inside = 1;
     for (std::size_t d = 0; d < chunk.rank; ++d) inside *= intersect(chunk[d].range, array_[d].range).size();
     partial->missing = inside;
-    if (inside < chunk.values()) std::memset(partial->content.data(), 0, static_cast<std::size_t>(chunk.bytes()));
+    if (inside < chunk.values())
+      std::memset(partial->content.data(), padding_, static_cast<std::size_t>(chunk.bytes()));
     return partial;
   }
 
   void store(const Slab& chunk) const {
+    if (compression_ == Compression::none) return store_bytes(chunk, chunk.data, chunk.bytes());
     const Buffer encoded = hdf5::encode_chunk(compression_, chunk.data, chunk.bytes(), chunk.item_bytes);
+    store_bytes(chunk, encoded.data(), encoded.size());
+  }
+
+  void store_bytes(const Slab& chunk, const std::byte* data, Index bytes) const {
     const std::vector<hsize_t> corner = hdf5::to_sizes(chunk.corner());
     const hdf5::Lock lock;
-    check(H5Dwrite_chunk(dataset_.id(), H5P_DEFAULT, 0, corner.data(), static_cast<std::size_t>(encoded.size()),
-                         encoded.data()),
-          dataset_, "write");
+    check(H5Dwrite_chunk(dataset_.id(), H5P_DEFAULT, 0, corner.data(), static_cast<std::size_t>(bytes), data), dataset_,
+          "write");
     container_.check_writes();
   }
 
   const hdf5::WritableFile& container_;
   Node dataset_;
   Compression compression_;
+  unsigned char padding_;
   Slab array_;
   Dims chunk_;
   std::mutex mutex_;
@@ -105,15 +116,20 @@ class CompressedWriter final : public ArrayWriter {
 
 }  // namespace
 
-std::unique_ptr<ArrayWriter> create_compressed(const Destination& destination, const Node& parent,
-                                               const std::string& name, const ArrayPlan& plan) {
+std::unique_ptr<ArrayWriter> create_chunked(const Destination& destination, const Node& parent, const std::string& name,
+                                            const ArrayPlan& plan) {
   const hdf5::Lock lock;
   Dims chunk = choose_chunk(plan);
   const hdf5::Handle creation = hdf5::dataset_creation();
   check(H5Pset_chunk(creation, static_cast<int>(chunk.size()), hdf5::to_sizes(chunk).data()), parent, "write");
-  hdf5::set_compression(creation, plan.compression, parent);
-  return std::make_unique<CompressedWriter>(
-      destination, hdf5::create_dataset(parent, name, plan.type, plan.dims, creation), plan, std::move(chunk));
+  if (plan.compression != Compression::none) hdf5::set_compression(creation, plan.compression, parent);
+  if (plan.nan_until_written) {
+    const std::vector<unsigned char> nan(static_cast<std::size_t>(plan.item_bytes), fill_byte(plan));
+    check(H5Pset_fill_value(creation, plan.type, nan.data()), parent, "write");
+  }
+  return std::make_unique<ChunkedWriter>(
+      destination, hdf5::create_dataset(parent, name, plan.type, plan.dims, creation, plan.growth), plan,
+      std::move(chunk));
 }
 
 }  // namespace framepipe
