@@ -30,7 +30,7 @@ class ChunkMask final : public ArrayReader {
   void read(const Slab& into) const override {
     const SlabGrid parts(into, facts().chunk);
     for (Index i = 0; i < parts.size(); ++i) {
-      const bool written = hdf5::chunk_bytes(dataset_, parts.cell_of(parts[i], nullptr).corner()) > 0;
+      const bool written = hdf5::has_chunk(dataset_, parts.cell_of(parts[i], nullptr).corner());
       fill_slab(parts[i], written ? nullptr : unwritten_mark.data());
     }
   }

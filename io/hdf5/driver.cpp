@@ -98,6 +98,22 @@ hid_t driver_id() {
   return id;
 }
 
+/// Nothing if the chunk was never written. Its size alone does not tell: without filters, an absent one has a size too.
+std::optional<ChunkPlace> pretend_to_read(const Node& dataset, const Dims& corner) {
+  const std::vector<hsize_t> offsets = to_sizes(corner);
+  hsize_t bytes = 0;
+  if (H5Dget_chunk_storage_size(dataset.id(), offsets.data(), &bytes) < 0 || bytes == 0) return std::nullopt;
+  // Never touched, but of full size in case a version of HDF5 should copy into it.
+  static Buffer decoy;
+  if (decoy.size() < static_cast<Index>(bytes)) decoy = Buffer(static_cast<Index>(bytes));
+  state().decoy = decoy.data();
+  state().noted_address.reset();
+  ChunkPlace place{.bytes = static_cast<Index>(bytes)};
+  const herr_t status = read_chunk(dataset.id(), offsets.data(), &place.skipped_filters, decoy.data(), bytes);
+  state().decoy = nullptr;
+  return status < 0 ? std::nullopt : std::optional(place);
+}
+
 }  // namespace
 
 Handle file_access() {
@@ -125,29 +141,17 @@ std::string path_holding(const Node& node) {
   return file ? file->path : node.file();
 }
 
-Index chunk_bytes(const Node& dataset, const Dims& corner) {
+bool has_chunk(const Node& dataset, const Dims& corner) {
   const Lock lock;
-  hsize_t bytes = 0;
-  return H5Dget_chunk_storage_size(dataset.id(), to_sizes(corner).data(), &bytes) < 0 ? 0 : static_cast<Index>(bytes);
+  return pretend_to_read(dataset, corner).has_value();
 }
 
 std::optional<ChunkPlace> locate_chunk(const Node& dataset, const Dims& corner) {
-  const std::vector<hsize_t> offsets = to_sizes(corner);
   const Lock lock;
-  const Index bytes = chunk_bytes(dataset, corner);
-  if (bytes == 0) return std::nullopt;
-  // Never touched, but of full size in case a version of HDF5 should copy into it.
-  static Buffer decoy;
-  if (decoy.size() < bytes) decoy = Buffer(bytes);
-  state().decoy = decoy.data();
-  state().noted_address.reset();
-  ChunkPlace place{.bytes = bytes};
-  const herr_t status =
-      read_chunk(dataset.id(), offsets.data(), &place.skipped_filters, decoy.data(), static_cast<std::size_t>(bytes));
-  state().decoy = nullptr;
+  std::optional<ChunkPlace> place = pretend_to_read(dataset, corner);
   const std::optional<haddr_t> address = state().noted_address;
-  if (status < 0 || !address) return std::nullopt;
-  place.offset = static_cast<Index>(*address);
+  if (!place || !address) return std::nullopt;
+  place->offset = static_cast<Index>(*address);
   return place;
 }
 

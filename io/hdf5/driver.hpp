@@ -26,8 +26,8 @@ struct ChunkPlace {
   std::uint32_t skipped_filters = 0;
 };
 
-/// The size in the file of the chunk whose first element is `corner`; 0 if it was never written.
-Index chunk_bytes(const Node& dataset, const Dims& corner);
+/// Whether the chunk whose first element is `corner` was ever written.
+bool has_chunk(const Node& dataset, const Dims& corner);
 
 /// Finds the chunk whose first element is `corner`; nothing if it was never written or cannot be found.
 /// HDF5's own queries scan the whole index on each call, and some give wrong answers.

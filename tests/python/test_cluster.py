@@ -74,7 +74,7 @@ def test_share_that_cannot_be_told(tmp_path, variables, cause):
 @pytest.mark.skipif(BACKEND != "cpu" or "ASAN_OPTIONS" in os.environ, reason="CUDA and sanitizers map terabytes")
 @pytest.mark.parametrize("limit", [resource.RLIMIT_AS, resource.RLIMIT_DATA], ids=["-v", "-d"])
 def test_default_memory_fits_under_ulimit(tmp_path, limit):
-    path = write_dataset(tmp_path / "in.h5", np.ones((8, 2**22), "i1"))
+    path = write_dataset(tmp_path / "in.h5", np.ones((16, 2**21), "i1"))
     words = ["apply", path, tmp_path / "out.h5", "envelope", "stack", "--set", "precision=float64"]
     framepipe(*words, preexec_fn=lambda: resource.setrlimit(limit, (600 << 20, 600 << 20)))
     assert np.allclose(read_output(tmp_path / "out.h5"), 1)
