@@ -127,7 +127,7 @@ void ReadContext::watch(const Node& node) {
     node[node.path()];  // It may have been found before the trail began.
   } else if (const auto file = hdf5::file_holding(node)) {
     own_file_ = *file;
-    own_state_ = hdf5::state_of(file->descriptor);
+    own_state_ = state_of(file->descriptor);
   }
 }
 
@@ -156,8 +156,8 @@ void ReadContext::check_unchanged() const {
     throw RunError(
         fmt::format("{}: the file changed while it was read. Run again once it is complete.", printable(path)));
   };
-  require(hdf5::state_of(own_file_.descriptor) == own_state_, own_file_.path);
-  for (const auto& [path, state] : other_files_) require(hdf5::state_of(path) == state, path);
+  require(state_of(own_file_.descriptor) == own_state_, own_file_.path);
+  for (const auto& [path, state] : other_files_) require(state_of(path) == state, path);
 }
 
 void read_plain(const OpenFile& file, Index offset, const Slab& array, const Swaps& swaps, const Slab& into) {

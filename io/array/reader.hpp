@@ -69,8 +69,8 @@ class ReadContext {
  private:
   std::map<std::uint64_t, hdf5::Node> holders_;
   OpenFile own_file_;
-  hdf5::FileState own_state_;
-  std::map<std::string, hdf5::FileState> other_files_;
+  FileState own_state_;
+  std::map<std::string, FileState> other_files_;
 };
 
 /// Throws if `dataset` holds no numbers, or if some of its storage is missing.

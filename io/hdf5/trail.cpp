@@ -1,7 +1,5 @@
 #include "io/hdf5/trail.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -10,21 +8,7 @@ namespace {
 
 thread_local const Trail* newest = nullptr;
 
-FileState state_from(const struct stat& status) {
-  return {status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
-}
-
 }  // namespace
-
-FileState state_of(int descriptor) {
-  struct stat status {};
-  return ::fstat(descriptor, &status) == 0 ? state_from(status) : FileState{};
-}
-
-FileState state_of(const std::string& path) {
-  struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 ? state_from(status) : FileState{};
-}
 
 Trail::Trail() : outer_(std::exchange(newest, this)) {}
 Trail::~Trail() { newest = outer_; }

@@ -1,26 +1,14 @@
 // What HDF5 does in silence: it opens further files, and treats a link that leads nowhere like an absent name.
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "io/file_state.hpp"
 #include "io/hdf5/node.hpp"
 
 namespace framepipe::hdf5 {
-
-/// Which file this is, and its size and time. All 0 for one that is not there.
-struct FileState {
-  std::uint64_t device = 0;
-  std::uint64_t inode = 0;
-  Index bytes = 0;
-  Index nanoseconds = 0;
-  bool operator==(const FileState&) const = default;
-};
-
-FileState state_of(int descriptor);
-FileState state_of(const std::string& path);
 
 /// A link that leads nowhere, or a virtual dataset for which HDF5 found no source.
 struct DeadEnd {
