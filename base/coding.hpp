@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -43,10 +44,13 @@ Scalar as_unsigned(Scalar stored);
 /// Likewise for one number of that type, such as a marker: -1 in int8 is 255.
 double as_unsigned(Scalar stored, double number);
 
+class RoundingGauge;
+
 /// How values become stored numbers: value / scale, and for integers rounded half to even and saturated.
 struct Encoding {
   Scalar scalar = Scalar::f32;
   double scale = 1;
+  std::shared_ptr<RoundingGauge> gauge;  ///< If set, it is shown every value of a run.
 };
 
 }  // namespace framepipe
