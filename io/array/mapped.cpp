@@ -40,17 +40,22 @@ std::vector<std::pair<Stripe, Stripe>> even_parts(const Stripe& a, const Stripe&
   const Index points = a.points;
   const auto run = [&](const Stripe& stripe) { return stripe.evenly_spaced() ? points : stripe.block; };
   const auto period = [](const Stripe& stripe) { return stripe.evenly_spaced() ? 1 : stripe.block; };
-  const auto blocks = static_cast<double>(points / run(a) + points / run(b));  // NOLINT(*-division)
-  const double places = static_cast<double>(period(a) / std::gcd(period(a), period(b))) *
-                        static_cast<double>(period(b));  // NOLINT(*-division)
-  require_few_pieces(std::min(blocks, places), blamed);
+  const Index blocks = points / run(a) + points / run(b);
+  const Index factor = period(a) / std::gcd(period(a), period(b));
+  const Index places = factor <= blocks / period(b) ? factor * period(b) : blocks;
+  require_few_pieces(static_cast<double>(places), blamed);
   std::vector<std::pair<Stripe, Stripe>> parts;
-  const Index step = places < blocks ? static_cast<Index>(places) : 1;
-  for (Index first = 0; first < (step > 1 ? std::min(step, points) : points);) {
-    const Index length = step > 1 ? ceil_div(points - first, step)
-                                  : std::min({points - first, run(a) - first % run(a), run(b) - first % run(b)});
+  const auto add = [&](Index first, Index length, Index step) {
     parts.emplace_back(even_part(a, first, length, step), even_part(b, first, length, step));
-    first += step > 1 ? 1 : length;
+    return length;
+  };
+  if (places < blocks) {
+    for (Index first = 0; first < std::min(places, points); ++first)
+      add(first, ceil_div(points - first, places), places);
+    return parts;
+  }
+  for (Index first = 0; first < points;) {
+    first += add(first, std::min({points - first, run(a) - first % run(a), run(b) - first % run(b)}), 1);
   }
   return parts;
 }
