@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "base/rounding.hpp"
 #include "base/text.hpp"
 #include "io/file_recording.hpp"
 #include "io/hdf5/create.hpp"
@@ -54,9 +55,15 @@ const FileRecording* replaced_file(const OutputOptions& options, const Recording
   return file != nullptr && same_file(file->path(), options.path) ? file : nullptr;
 }
 
-void check_in_place(const OutputOptions& options, const FileRecording& input) {
+void check_in_place(const OutputOptions& options, const Signal& signal, const FileRecording& input) {
   const std::optional<OpenFile> opened = hdf5::file_holding(input.root());
   if (opened && !state_of(options.path).is_same_file(state_of(opened->descriptor))) refuse_changed_input(options.path);
+  if (signal.type.scalar == Scalar::f32 && exact_precision(input.signal().type.scalar) == Scalar::f64) {
+    throw UsageError(
+        fmt::format("{}: precision: float32 may flatten its {} values unnoticed, and the output would replace "
+                    "them. Leave precision out; output.dtype: float32 is checked.",
+                    options.path, name_of(input.signal().type.scalar)));
+  }
   if (options.layout != OutputLayout::plain || input.facts().tables.empty()) return;
   throw UsageError(
       fmt::format("{}: replacing it would drop its tables ({}). Use output.layout: source, or write to another file.",
@@ -75,7 +82,7 @@ std::unique_ptr<FileLayout> checked_layout(const OutputOptions& options, const S
   check_place(options.path, options.overwrite);
   check_spares_sources(options);
   const FileRecording* replaced = replaced_file(options, input);
-  if (replaced != nullptr) check_in_place(options, *replaced);
+  if (replaced != nullptr) check_in_place(options, signal, *replaced);
   const bool copy =
       options.layout == OutputLayout::automatic ? replaced != nullptr : options.layout == OutputLayout::source;
   auto layout = copy ? source_layout(options, signal, input) : plain_layout(options, signal);
@@ -160,6 +167,15 @@ class FileSink final : public Sink {
 void check_output(const OutputOptions& options, const Signal& signal, const Recording* input) {
   if (options.path == "-") return check_stream_output(options);
   checked_layout(options, signal, input);
+}
+
+std::shared_ptr<RoundingGauge> rounding_gauge(const OutputOptions& options, const Signal& signal) {
+  const Encoding& encoding = options.encoding;
+  const bool in_place = !options.inputs.empty() && same_file(options.inputs.front(), options.path);
+  const bool exact = encoding.scalar == signal.type.scalar || encoding.scalar == Scalar::f64;
+  if (exact || (is_integer(encoding.scalar) && options.scale_given && !in_place)) return nullptr;
+  return std::make_shared<RoundingGauge>(
+      RoundingGauge::Setting{signal.shape(), signal.type.scalar, encoding.scalar, encoding.scale, in_place});
 }
 
 Access output_access(const OutputOptions& options) { return {.sequential = options.path == "-"}; }

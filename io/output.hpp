@@ -33,6 +33,10 @@ struct OutputOptions {
 /// `signal` describes the result; `input` is the recording that `layout: source` copies, and may otherwise be null.
 void check_output(const OutputOptions& options, const Signal& signal, const Recording* input);
 
+/// For one run with the result `signal`. Null where no value can be lost, or the user accepts that by giving a scale
+/// for a new file.
+std::shared_ptr<RoundingGauge> rounding_gauge(const OutputOptions& options, const Signal& signal);
+
 Access output_access(const OutputOptions& options);
 
 /// Checks likewise, then starts a temporary file beside the output.

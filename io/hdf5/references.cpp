@@ -53,8 +53,11 @@ class Redirection {
         Handle(old[0] == 0 ? H5I_INVALID_HID : H5Rdereference2(from_.id(), H5P_DEFAULT, kind, old.data())),
         from_.file(), from_.path());
     if (const auto path = target ? paths_.find(target.identity()) : paths_.end(); path != paths_.end()) {
+      if (region && path->second.rearranged) {
+        from_.fail("refers to a region of samples that the stages move. Use output.layout: plain.");
+      }
       const Handle selection = region ? own(H5Rget_region(from_.id(), kind, old.data()), from_) : Handle();
-      check(H5Rcreate(fresh.data(), to_.id(), path->second.c_str(), kind, selection), to_, "write");
+      check(H5Rcreate(fresh.data(), to_.id(), path->second.path.c_str(), kind, selection), to_, "write");
     }
     std::memcpy(place, fresh.data(), bytes);
   }

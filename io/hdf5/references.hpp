@@ -9,8 +9,13 @@
 
 namespace framepipe::hdf5 {
 
+struct NewPlace {
+  std::string path;
+  bool rearranged = false;  ///< Whether its values have other indices now, so that no region of it carries over.
+};
+
 /// Where each object of the old file is in the new one.
-using NewPaths = std::map<Identity, std::string>;
+using NewPaths = std::map<Identity, NewPlace>;
 
 /// Whether H5Ocopy would damage it: it holds references, or its fill value is a string.
 bool needs_copy_by_value(const Node& dataset);

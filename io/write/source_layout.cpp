@@ -144,6 +144,7 @@ class SourceLayout final : public FileLayout {
       plan.block.erase(plan.block.begin());
     }
     TreeEdits edits = file_.edits();
+    edits.rearranges = !std::ranges::all_of(all_roles, [&](Role role) { return file_.only_shifted(role); });
     for (std::size_t part = 0; part < parts_.size(); ++part) {
       for (std::size_t member = 0; member < parts_[part].size(); ++member) {
         const auto create = [&, part, member](const Destination& to, const Node& group, const std::string& name) {

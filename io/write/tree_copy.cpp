@@ -46,7 +46,7 @@ class TreeCopy {
   }
 
   void run() {
-    paths_[root_.identity()] = "/";
+    paths_[root_.identity()] = {"/"};
     copies_.push_back({"/", "/"});
     // References can only be made once all objects exist, so attributes follow in a second round.
     for (groups_.push_back(root_); !groups_.empty(); groups_.pop_front()) {
@@ -58,7 +58,7 @@ class TreeCopy {
         destination_.container.check_writes();
       }
     }
-    for (const auto& [path, identity] : aliases_) link(paths_.at(identity), path);
+    for (const auto& [path, identity] : aliases_) link(paths_.at(identity).path, path);
     for (const Copy& copy : copies_) finish(copy);
   }
 
@@ -81,7 +81,7 @@ class TreeCopy {
     const std::optional<hdf5::Link> soft_or_external = hdf5::read_link(group, name);
     if (soft_or_external && !keeps_old_values && copy_as_link(*soft_or_external, copy, name, child)) return;
     if (keeps_old_values) return copy_object(child, copy, false);
-    if (is_replaced || !paths_.emplace(child.identity(), child.path()).second) {
+    if (is_replaced || !paths_.emplace(child.identity(), hdf5::NewPlace{child.path()}).second) {
       aliases_.emplace_back(child.path(), child.identity());
     } else {
       copy_object(child, copy, true);
@@ -91,7 +91,7 @@ class TreeCopy {
   void replace(const Replacement& replacement, const Node& old, const Node& group) {
     const std::string name = replacement.new_name.empty() ? old.name() : replacement.new_name;
     replacement.create(destination_, group, name);
-    paths_[old.identity()] = group.path_of(name);
+    paths_[old.identity()] = {group.path_of(name), edits_.rearranges};
     copies_.push_back({old.path(), group.path_of(name)});
   }
 

@@ -24,6 +24,7 @@ struct TreeEdits {
   using Edit = std::function<void(const hdf5::Node& copy)>;
 
   std::vector<Replacement> replacements;
+  bool rearranges = false;  ///< Whether the replacements hold other points than the old datasets.
   /// Each runs in place of copying the attribute of that name.
   std::map<hdf5::Identity, std::map<std::string, Edit>> attributes;
   std::map<hdf5::Identity, std::vector<Edit>> afterwards;

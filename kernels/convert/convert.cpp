@@ -1,5 +1,6 @@
 #include "kernels/convert/convert.hpp"
 
+#include "kernels/convert/gauge.hpp"
 #include "kernels/convert/maths.hpp"
 #include "kernels/levels/levels.hpp"
 
@@ -80,8 +81,12 @@ class Encode final : public Operation {
  public:
   Encode(const ArrayInfo& values, const Encoding& encoding, std::shared_ptr<Losses> losses)
       : Operation("encode", values, {values.shape, {encoding.scalar, values.type.complex}}),
-        scale_(encoding.scale),
+        encoding_(encoding),
         losses_(std::move(losses)) {}
+
+  Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
+    return backend == Backend::cuda && encoding_.gauge ? gauge_threads_at_most(in) * Index{sizeof(Extremes)} : 0;
+  }
 
   void run(Context& context, const Call& call) const override {
     LossCounts counts;
@@ -90,9 +95,10 @@ class Encode final : public Operation {
     const Role adjacent = fastest_role(call.out.order, call.out.shape());
     const View from = as_real(call.in, adjacent);
     const View to = as_real(call.out, adjacent);
-    FRAMEPIPE_ON_BACKEND(context, narrow_cpu(from, to, scale_, counters),
-                         narrow_gpu(context, from, to, scale_, counters));
+    FRAMEPIPE_ON_BACKEND(context, narrow_cpu(from, to, encoding_.scale, counters),
+                         narrow_gpu(context, from, to, encoding_.scale, counters));
     if (to.type.scalar == Scalar::f64) return;
+    if (encoding_.gauge) gauge(context, call.in);
     context.download(&counts, counters, sizeof counts);
     losses_->clipped += static_cast<Index>(counts.clipped);
     losses_->missing += static_cast<Index>(counts.missing);
@@ -101,7 +107,14 @@ class Encode final : public Operation {
   }
 
  private:
-  double scale_;
+  void gauge(Context& context, const View& values) const {
+    for (Index part = 0; count(values.box) > 0 && part < values.type.parts(); ++part) {
+      const View real = values.type.complex ? part_view(values, part) : values;
+      FRAMEPIPE_ON_BACKEND(context, gauge_cpu(real, encoding_), gauge_gpu(context, real, encoding_));
+    }
+  }
+
+  Encoding encoding_;
   std::shared_ptr<Losses> losses_;
 };
 

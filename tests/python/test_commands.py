@@ -105,7 +105,7 @@ def test_dry_run_prints_the_plan_and_writes_nothing(tmp_path, recording):
 def test_verify_and_report(tmp_path):
     values = random_array(6, 500)
     values[0, :7], values[1, :3] = np.nan, 1e6
-    flags = ["--verify", "--report", tmp_path / "r.json", *settings("output", dtype="int16")]
+    flags = ["--verify", "--report", tmp_path / "r.json", *settings("output", dtype="int16", scale=1)]
     done = framepipe("apply", write_dataset(tmp_path / "in.h5", values), tmp_path / "out.h5", "fill", "abs", *flags)
     assert "fill" in done.stdout and "clipped" in done.stderr
     report = json.loads((tmp_path / "r.json").read_text())
@@ -116,9 +116,10 @@ def test_verify_and_report(tmp_path):
 
 def test_overwrite_may_replace_the_input(recording):
     framepipe("apply", recording, recording, "abs", "--overwrite")
-    assert_close(read_output(recording)[0], abs(random_array(6, 500)))
     with h5py.File(recording) as file:
-        assert "x" not in file
+        assert_close(file["x"], abs(random_array(6, 500)))
+    framepipe("apply", recording, recording, "--overwrite", *settings("output", layout="plain"))
+    assert_close(read_output(recording)[0], abs(random_array(6, 500)))
 
 
 @pytest.mark.parametrize("backend", ["cpu", "auto"])

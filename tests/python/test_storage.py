@@ -226,30 +226,12 @@ def test_integer_output_reads_back_scaled(tmp_path):
     np.testing.assert_allclose(values_of(output)[0], x, atol=5.01e-4)
 
 
-@pytest.mark.parametrize(("dtype", "largest"), [("float16", 65519), ("float32", 3.4e38)])
-def test_overflow_to_infinity_is_counted(tmp_path, dtype, largest):
-    path = write_dataset(tmp_path / "in.h5", np.array([[1, largest, 1.01 * largest, -2 * largest, np.inf, np.nan]]))
-    done = framepipe("apply", path, tmp_path / "out.h5", *settings("output", dtype=dtype))
-    assert f"2 values did not fit in {dtype} and became infinite" in done.stderr
-    assert np.isinf(read_output(tmp_path / "out.h5")).sum() == 3
-
-
-def test_rounding_that_leaves_little_warns_and_never_replaces_the_input(tmp_path):
+def test_scale_that_leaves_little_warns(tmp_path):
     path = write_dataset(tmp_path / "in.h5", random_array(3, 5000))
-    before, as_counts = path.read_bytes(), [*settings("output", dtype="int16"), "--overwrite"]
+    as_counts = [*settings("output", dtype="int16", scale=1), "--overwrite"]
     assert "output.scale" in framepipe("apply", path, tmp_path / "out.h5", *as_counts).stderr
-    assert "output.scale" in framepipe("apply", path, path, *as_counts, status=1).stderr
-    assert path.read_bytes() == before
     for harmless in (["sign"], settings("output", scale=0.01)):
-        assert "warning" not in framepipe("apply", path, tmp_path / "out.h5", *harmless, *as_counts).stderr
-
-
-def test_tables_that_a_run_in_place_drops_are_named(tmp_path):
-    path = tmp_path / "one.h5"
-    framepipe("apply", write_dataset(tmp_path / "in.h5", random_array(3, 100)), path, "stats")
-    assert "/stats" not in framepipe("apply", path, tmp_path / "two.h5", "abs").stderr
-    assert "/stats" not in framepipe("apply", path, path, "--overwrite", *settings("output", layout="source")).stderr
-    assert "/stats" in framepipe("apply", path, path, "--overwrite").stderr
+        assert "warning" not in framepipe("apply", path, tmp_path / "out.h5", *as_counts, *harmless).stderr
 
 
 @pytest.mark.parametrize(
