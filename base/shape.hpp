@@ -61,6 +61,16 @@ constexpr Range intersect(Range a, Range b) {
 constexpr Box intersect(const Box& a, const Box& b) {
   return {intersect(a.frame, b.frame), intersect(a.vector, b.vector), intersect(a.sample, b.sample)};
 }
+/// The smallest range that holds both.
+constexpr Range hull(Range a, Range b) {
+  return {a.begin < b.begin ? a.begin : b.begin, a.end > b.end ? a.end : b.end};
+}
+constexpr Box with_range(Box box, Role role, Range range) {
+  box[role] = range;
+  return box;
+}
+constexpr bool encloses(const Box& outer, const Box& inner) { return intersect(outer, inner) == inner; }
+
 constexpr Box whole(const Shape& shape) { return {{0, shape.frame}, {0, shape.vector}, {0, shape.sample}}; }
 constexpr Shape shape_of(const Box& box) { return {box.frame.size(), box.vector.size(), box.sample.size()}; }
 constexpr PerRole<Index> corner(const Box& box) { return {box.frame.begin, box.vector.begin, box.sample.begin}; }

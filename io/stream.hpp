@@ -39,6 +39,8 @@ class Source {
   /// Several threads may call at once, unless access is sequential.
   virtual void read(const View& into) = 0;
 
+  /// Likewise for a box outside the order of the plan's blocks.
+  virtual void read_aside(const View& into) { read(into); }
   /// Called after the last read. Throws if the data cannot be trusted: the file changed, or the stream was cut.
   virtual void finish() {}
 };

@@ -22,7 +22,7 @@ text as this page.
   [config.md](config.md).
 - A *window* of w points covers i − w//2 … i + (w−1)//2, and is cut off at the ends of the line. 0/0 gives 0.
 - NaN means *missing*, and does not spread. Means, medians, fits, peaks and moving windows skip missing values. Filters
-  and transforms take them as 0, with a warning. Where a stage keeps the axis, what was missing stays missing.
+  and transforms bridge them, with a warning. Where a stage keeps the axis, what was missing stays missing.
 - Coordinates, rates and units are kept true through every stage. A reduced axis stays, with length 1.
 
 | Group | Stages |

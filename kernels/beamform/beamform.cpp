@@ -46,7 +46,8 @@ class Beamform final : public Operation {
   }
 
   Need need(Role /*role*/) const override { return Need::margin; }
-  Missing missing() const override { return Missing::zero; }
+  Missing missing() const override { return Missing::removed; }
+  std::optional<Bridging> bridging() const override { return Bridging{.restores = false, .empty_value = 0}; }
   Box input_box(const Box& out) const override {
     const Index angles = transmits_.size();
     return {{out.frame.begin * angles, out.frame.end * angles}, {0, input().shape.vector}, samples_};

@@ -19,7 +19,7 @@ class Gradient final : public LineOperation {
   }
 
   Range input_range(Range out) const override { return {out.begin - 1, out.end + 1}; }
-  Missing missing() const override { return Missing::zero_restored; }
+  std::optional<Bridging> bridging() const override { return local_bridging(along()); }
   Index fewest_columns(Backend /*backend*/) const override { return 4; }
 
  private:

@@ -68,7 +68,7 @@ class Cascade final : public LineOperation, public std::enable_shared_from_this<
   Cascade(const IirFilter& filter, const ArrayInfo& array, Need need);
 
   void run(Context& context, const Call& call) const override;
-  Missing missing() const override { return Missing::zero_restored; }
+  std::optional<Bridging> bridging() const override { return Bridging{.along = along(), .skips_empty = !carries()}; }
   Index fewest_columns(Backend /*backend*/) const override { return 8; }
   Index lines_wanted() const override { return iir_cpu_lanes; }
   double cost() const override;

@@ -7,7 +7,6 @@
 
 #include "kernels/resample/forms.hpp"
 #include "kernels/resample/polyphase.hpp"
-#include "kernels/runtime/shortcut.hpp"
 
 namespace framepipe {
 namespace {
@@ -18,7 +17,7 @@ constexpr std::size_t most_fused_sections = 8;
 /// On a shorter line, the ends are too much of the work.
 constexpr Index fewest_filter_lengths = 8;
 
-class DecimatingCascade final : public LineOperation, public FusedPair {
+class DecimatingCascade final : public LineOperation {
  public:
   DecimatingCascade(std::shared_ptr<const Cascade> cascade, const Operation& next, const Polyphase& filter)
       : LineOperation(cascade->name() + "+" + next.name(), cascade->input(), next.output(), cascade->along(),
@@ -39,15 +38,8 @@ class DecimatingCascade final : public LineOperation, public FusedPair {
     }
   }
 
-  bool run_parts(Context& context, const Call& call, RunPart run) const override {
-    const View filtered = filtered_for(context, call, call.out.box[along()]);
-    const bool missing = run(cascade_, {call.in.slice(cascade_->input_box(filtered.box)), filtered, call.missing});
-    return run(decimator_, {filtered, call.out, missing});
-  }
-  Index copies_between() const override { return 1; }
-
-  Missing missing() const override { return Missing::zero_restored; }
-  Ratio source_point() const override { return {1, factor_}; }
+  Missing missing() const override { return Missing::unfused; }
+  std::optional<Bridging> bridging() const override { return local_bridging(along(), {1, factor_}); }
   Index fewest_columns(Backend backend) const override { return cascade_->fewest_columns(backend); }
   double cost() const override { return 0.7 * cascade_->cost(); }
 
@@ -70,11 +62,9 @@ class DecimatingCascade final : public LineOperation, public FusedPair {
     const Range out = call.out.box[along()];
     const Range inner = intersect(out, within_chunks(call));
     if (inner.empty()) {
-      run_parts(context, call, [&](const Part& part, const Call& own) {
-        part->run(context, own);
-        return false;
-      });
-      return;
+      const View filtered = filtered_for(context, call, out);
+      cascade_->run(context, {call.in.slice(cascade_->input_box(filtered.box)), filtered});
+      return decimator_->run(context, {filtered, call.out});
     }
     const Range before{out.begin, inner.begin};
     const Range after{inner.end, out.end};

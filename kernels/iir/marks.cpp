@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "kernels/iir/each_point.hpp"
-#include "kernels/missing/missing.hpp"
 
 namespace framepipe {
 namespace {
@@ -17,7 +16,9 @@ class MarkedFilter final : public Operation {
         out_marked_(out_marked) {}
 
   Need need(Role role) const override { return filter_->need(role); }
-  bool carries_gaps() const override { return true; }
+  std::optional<Bridging> bridging() const override {
+    return in_marked_ ? std::nullopt : std::optional(Bridging{.along = filter_->along(), .restores = false});
+  }
   Box input_box(const Box& out) const override { return filter_->input_box(out); }
   Order input_order(Backend backend, const Order& at_hand) const override {
     return filter_->input_order(backend, at_hand);
@@ -27,8 +28,7 @@ class MarkedFilter final : public Operation {
   Index state_bytes() const override { return filter_->state_bytes(); }
 
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
-    const Index zeroed = in_marked_ ? 0 : count(in) * input().type.bytes() / 8 * 9;  // With padded rows.
-    return zeroed + filter_->scratch_bytes(backend, in, out);
+    return filter_->scratch_bytes(backend, in, out);
   }
 
   Operations decomposed() const override {
@@ -39,15 +39,10 @@ class MarkedFilter final : public Operation {
   }
 
   void run(Context& context, const Call& call) const override {
-    Call own = call;
-    own.missing = false;
-    if (call.missing && !in_marked_) {
-      own.in = scratch_view(context, call.in.type, call.in.box, call.in.order);
-      zero_missing(context, call.in, own.in);
-    }
-    filter_->run(context, own);
+    filter_->run(context, call);
+    const View& marks = call.missing && !in_marked_ ? call.raw : call.in;
     with_precision(input().type.scalar, [&]<class T>(T) {
-      write_each_point(context, MarkJob<T>{lines_of<const T>(call.in.slice(call.out.box), filter_->along()),
+      write_each_point(context, MarkJob<T>{lines_of<const T>(marks.slice(call.out.box), filter_->along()),
                                            lines_of<T>(call.out, filter_->along()), in_marked_, out_marked_});
     });
   }

@@ -11,7 +11,7 @@
 
 namespace framepipe {
 
-/// Makes filters that keep the line's length act as one that takes missing values as zeros and then restores them.
+/// Makes filters that keep the line's length act as one that bridges missing values and then restores them.
 Operations as_one_filter(const std::vector<std::shared_ptr<const LineOperation>>& filters);
 
 /// Passes on which points are missing, from an operation's input to its output.

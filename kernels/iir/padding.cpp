@@ -16,8 +16,13 @@ class OddPadding final : public LineOperation {
  public:
   OddPadding(const ArrayInfo& array, Role along, Index points)
       : LineOperation(points < 0 ? "crop" : "pad", array, lengthened(array, along, points), along, Need::margin),
-        points_(points) {}
+        points_(points),
+        delay_(std::vector{points}) {}
 
+  std::optional<Bridging> bridging() const override {
+    if (points_ <= 0) return std::nullopt;
+    return Bridging{.along = along(), .delays = delay_, .warns = false};
+  }
   Index fewest_columns(Backend /*backend*/) const override { return 8; }
 
   Range input_range(Range out) const override {
@@ -38,6 +43,7 @@ class OddPadding final : public LineOperation {
 
  private:
   Index points_;
+  Table<Index> delay_;
 };
 
 }  // namespace

@@ -8,7 +8,7 @@
 namespace framepipe {
 
 /// Adds `points` points at each end of real lines, or takes them away if negative. Missing values inside the line stay
-/// missing, and count as 0 in the extension.
+/// missing, and are bridged for the extension.
 std::shared_ptr<const Operation> odd_padding(const ArrayInfo& real_array, Role along, Index points);
 
 template <class T>
@@ -22,11 +22,10 @@ struct PaddingJob {
     const Index point = out.first + own - points;
     const Index end = point < 0 ? 0 : last;
     out.line(line)[own * out.point_stride] =
-        point >= 0 && point <= last ? at(line, point) : 2 * known(line, end) - known(line, 2 * end - point);
+        point >= 0 && point <= last ? at(line, point) : 2 * at(line, end) - at(line, 2 * end - point);
   }
 
   FRAMEPIPE_HD T at(Index line, Index point) const { return in.line(line)[(point - in.first) * in.point_stride]; }
-  FRAMEPIPE_HD T known(Index line, Index point) const { return is_missing(at(line, point)) ? 0 : at(line, point); }
 };
 
 }  // namespace framepipe

@@ -1,5 +1,5 @@
 #include "kernels/convert/maths.hpp"
-#include "kernels/missing/maths.hpp"
+#include "kernels/missing/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/missing/cpu.cpp"
@@ -35,16 +35,15 @@ Index count_marked_values(const View& stored, const MissingMarks& marks) {
   Index marked = 0;
   conversion::with_stored_type(stored.type.scalar, [&]<class Stored>(Stored) {
     using T = std::conditional_t<sizeof(Stored) <= 2 || std::is_same_v<Stored, float>, float, double>;
-    marked = conversion::with_mark_test<T>(conversion::marks_at(marks, marks.markers.data()), [&](const auto& test) {
+    conversion::Marks finite = conversion::marks_at(marks, marks.markers.data());
+    finite.lowest = std::max<double>(finite.lowest, std::numeric_limits<T>::lowest());
+    finite.highest = std::min<double>(finite.highest, std::numeric_limits<T>::max());
+    marked = conversion::with_mark_test<T>(finite, [&](const auto& test) {
       return stored.type.complex ? count_marked_as<Stored, T, 2>(walk, test)
                                  : count_marked_as<Stored, T, 1>(walk, test);
     });
   });
   return marked;
-}
-
-void zero_values(const View& in, const View& out, int* found) {
-  with_value_type(in.type, [&]<class V>(V) { map_values(in, out, gaps::Zero<V>{found}); });
 }
 
 }  // namespace
@@ -55,16 +54,9 @@ HWY_AFTER_NAMESPACE();
 namespace framepipe {
 
 HWY_EXPORT(count_marked_values);
-HWY_EXPORT(zero_values);
 
 Index gaps::count_marked_cpu(const View& stored, const MissingMarks& marks) {
   return HWY_DYNAMIC_DISPATCH(count_marked_values)(stored, marks);
-}
-
-void gaps::zero_cpu(const View& in, const View& out, int* found) { HWY_DYNAMIC_DISPATCH(zero_values)(in, out, found); }
-
-void gaps::restore_cpu(const View& in, const View& out, Role role, Operation::Ratio ratio) {
-  with_value_type(out.type, [&]<class V>(V) { map_on_cpu(out, out, make_restore<V>(in, role, ratio)); });
 }
 
 }  // namespace framepipe

@@ -1,18 +1,21 @@
-// What the engine does about missing values on behalf of filters, and how it learns that there are any.
+// Finds the missing values among stored numbers on the host, as they are read.
 #pragma once
 
 #include "base/coding.hpp"
-#include "kernels/runtime/operation.hpp"
+#include "base/view.hpp"
+#include "kernels/missing/suspects.hpp"
 
 namespace framepipe {
 
-/// Counts the missing values among the stored numbers of a host view.
-Index count_missing(const View& stored, const Decoding& decoding, const Shape& array);
+struct MissingValues {
+  Index count = 0;  ///< With the infinities.
+  Suspects suspects;
+};
 
-/// Copies with zeros in place of missing values, and returns whether there were any.
-bool zero_missing(Context& context, const View& in, const View& out);
+/// `array` is the shape of the whole recording.
+MissingValues find_missing(const View& stored, const Decoding& decoding, const Shape& array);
 
-/// Marks point k of `out` as missing if point k * down / up of `in` is. The ratio applies along `role`.
-void restore_missing(Context& context, const View& in, const View& out, Role role, Operation::Ratio ratio);
+/// Turns infinities into NaN, in both parts of a complex value, so that kernels know one mark. Says if there were any.
+bool mark_infinities(const View& stored, const Suspects& suspects);
 
 }  // namespace framepipe

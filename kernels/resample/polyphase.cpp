@@ -57,8 +57,13 @@ class PolyphaseOperation final : public LineOperation {
 
   const Polyphase& filter() const { return filter_; }
 
-  Missing missing() const override { return Missing::zero_restored; }
-  Ratio source_point() const override { return {filter_.up, filter_.down}; }
+  std::optional<Bridging> bridging() const override {
+    // What is shifted into a line is zero or missing, by whether it has any value at all.
+    return Bridging{.along = along(),
+                    .ratio = {filter_.up, filter_.down},
+                    .delays = filter_.delays,
+                    .skips_empty = filter_.delays.empty()};
+  }
   bool treats_lines_alike() const override { return !filter_.per_vector(); }
   Index lines_wanted() const override { return cpu_most_lanes; }
   double cost() const override {

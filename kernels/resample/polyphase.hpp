@@ -15,6 +15,7 @@ struct Polyphase {
   Index up = 1;
   Index down = 1;
   bool hold_ends = false;  ///< Beyond its ends a line repeats its end values, or else is zero.
+  Table<Index> delays;     ///< For a shift, the whole points by which missing values move: one per advance.
 
   Index length() const { return std::ssize(taps) / std::ssize(advances); }
   bool per_vector() const { return advances.size() > 1; }

@@ -62,6 +62,7 @@ std::shared_ptr<const Operation> shift(const ArrayInfo& real_array, Role along, 
 
   Polyphase filter;
   std::vector<double> taps(static_cast<std::size_t>(length));
+  std::vector<Index> whole_delays;
   for (const double given : delays) {
     const double delay = std::clamp(given, -longest, longest);
     const double points = std::floor(delay);
@@ -71,7 +72,9 @@ std::shared_ptr<const Operation> shift(const ArrayInfo& real_array, Role along, 
     }
     append_scaled(filter.taps, taps, 1);
     filter.advances.push_back(centre - static_cast<Index>(points));
+    whole_delays.push_back(static_cast<Index>(std::rint(delay)));
   }
+  filter.delays = Table(std::move(whole_delays));
   return polyphase("shift", real_array, along, std::move(filter));
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/side_array.hpp"
 #include "base/view.hpp"
+#include "kernels/runtime/bridging.hpp"
 #include "kernels/runtime/context.hpp"
 
 namespace framepipe {
@@ -35,12 +36,11 @@ enum class Need : std::uint8_t {
   whole,           ///< The whole line at once.
 };
 
-/// Who deals with missing values.
+/// What becomes of the missing values that `Operation::bridging` leaves.
 enum class Missing : std::uint8_t {
-  handled,        ///< The kernel, which may take a faster path when `Call::missing` is false.
-  removed,        ///< The kernel, and its output has none.
-  zero_restored,  ///< The engine puts zeros in their place, and marks outputs as missing again by `source_point`.
-  zero,           ///< The engine puts zeros in their place. For operations that replace the axis.
+  handled,  ///< By the kernel, which may take a faster path when `Call::missing` is false.
+  removed,  ///< Likewise, and its output has none.
+  unfused,  ///< The engine runs the operations that this one was fused from.
 };
 
 /// One block of work. `in` and `out` never overlap, and may be unaligned slices of larger buffers.
@@ -54,6 +54,7 @@ struct Call {
   std::byte* state = nullptr;
   Box own;        ///< In `gather`: the part of the input that this call accounts for.
   int round = 0;  ///< In `gather`.
+  View raw;       ///< For an operation that bridges, if `missing`: `in` as it was before.
 };
 
 /// Collects side arrays during one run. It is shown each input value once, a block at a time, in a repeatable order.
@@ -96,21 +97,12 @@ class Operation {
 
   virtual Need need(Role /*role*/) const { return Need::point; }
   virtual Missing missing() const { return Missing::handled; }
-  /// Whether this is a step of a decomposed filter that takes missing values as zeros and restores them by itself. The
-  /// engine then only gives the warning.
-  virtual bool carries_gaps() const { return false; }
+  virtual std::optional<Bridging> bridging() const { return std::nullopt; }
 
   /// The input that `out` needs, within the array. Only the `margin` roles of the result are used.
   virtual Box input_box(const Box& out) const { return out; }
   /// Whether input ranges do not advance steadily with the output's, or depend on its range along another role.
   virtual bool mixes_roles() const { return false; }
-  /// For `Missing::zero_restored`: output point k is missing if input point k * down / up was, along the one role
-  /// whose length changes. That point must lie in `input_box`.
-  struct Ratio {
-    Index up = 1;
-    Index down = 1;
-  };
-  virtual Ratio source_point() const { return {}; }
 
   /// The memory order that the kernel wants, given the one at hand. The planner transposes if they differ.
   virtual Order input_order(Backend /*backend*/, const Order& at_hand) const { return at_hand; }

@@ -17,7 +17,7 @@ class PerPart final : public Operation {
   Need need(Role role) const override { return real_->need(role); }
   Missing missing() const override { return real_->missing(); }
   Box input_box(const Box& out) const override { return real_->input_box(out); }
-  Ratio source_point() const override { return real_->source_point(); }
+  std::optional<Bridging> bridging() const override { return real_->bridging(); }
   Order input_order(Backend backend, const Order& at_hand) const override {
     return real_->input_order(backend, at_hand);
   }
@@ -43,6 +43,7 @@ class PerPart final : public Operation {
       Call real = call;
       real.in = doubled_view(call.in, adjacent);
       real.out = doubled_view(call.out, adjacent);
+      if (call.raw.data != nullptr) real.raw = doubled_view(call.raw, adjacent);
       real_->run(context, real);
       return;
     }
@@ -58,6 +59,7 @@ class PerPart final : public Operation {
       Call real = call;
       real.in = in.at(part);
       real.out = out.at(part);
+      if (call.raw.data != nullptr) real.raw = part_view(call.raw, part);
       run_part(context, real, call.state, part);
     }
     join_parts(context, out, call.out);

@@ -1,4 +1,4 @@
-// Fusions that the engine must know more about than `Operation` says.
+// What the fusions of an operation with a transform share.
 #pragma once
 
 #include "base/function_ref.hpp"
@@ -6,28 +6,14 @@
 
 namespace framepipe {
 
-/// A second base of two operations in one, for blocks where nothing is missing. On other blocks the engine runs them in
-/// turn.
-class FusedPair {
+/// Two operations in one, of which the second needs whole lines along one role and only the point along the others.
+class Shortcut : public Operation {
  public:
   using Part = std::shared_ptr<const Operation>;
-  /// Does one part as the engine would, and says whether its output may hold missing values.
-  using RunPart = FunctionRef<bool(const Part&, const Call&)>;
 
-  virtual ~FusedPair() = default;
-  /// Says the same of the second part's output.
-  virtual bool run_parts(Context& context, const Call& call, RunPart run) const = 0;
-  /// The copies of the input that this takes beyond `Operation::scratch_bytes`.
-  virtual Index copies_between() const { return 0; }
-};
-
-/// A pair whose second part needs whole lines along one role, and only the point itself along the others.
-class Shortcut : public Operation, public FusedPair {
- public:
   Shortcut(Part first, std::shared_ptr<const LineOperation> second);
 
-  bool run_parts(Context& context, const Call& call, RunPart run) const final;
-
+  Missing missing() const final { return Missing::unfused; }
   Order input_order(Backend backend, const Order& at_hand) const final {
     return second_->input_order(backend, at_hand);
   }

@@ -74,14 +74,16 @@ FRAMEPIPE_HD V make_value(Re re, [[maybe_unused]] Im im) {
   }
 }
 
-/// |x|, also where |x|^2 is beyond float32. Unlike std::hypot, it vectorises.
+/// |x|, also where |x|^2 is beyond the type. Unlike std::hypot, it vectorises.
 template <class V>
 FRAMEPIPE_HD RealOf<V> magnitude(V x) {
   using T = RealOf<V>;
   if constexpr (is_complex<V>) {
     const T size = std::abs(x.re) + std::abs(x.im);
-    const T scale = size > T(0x1p40) ? T(0x1p-80) : size < T(0x1p-40) ? T(0x1p80) : T(1);
-    const T undo = size > T(0x1p40) ? T(0x1p80) : size < T(0x1p-40) ? T(0x1p-80) : T(1);
+    constexpr T large = sizeof(T) == 4 ? 0x1p40 : 0x1p400;
+    constexpr T far = sizeof(T) == 4 ? 0x1p80 : 0x1p600;
+    const T scale = size > large ? 1 / far : size < 1 / large ? far : T(1);
+    const T undo = size > large ? far : size < 1 / large ? 1 / far : T(1);
     const V scaled = x * scale;
     return std::sqrt(scaled.re * scaled.re + scaled.im * scaled.im) * undo;
   } else {

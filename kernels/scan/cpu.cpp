@@ -51,14 +51,12 @@ HWY_NOINLINE void scan_lines(const scan::Job<Rule>& job, Index outer, Index firs
     }
     typename Rule::Local local[most];
     std::fill_n(local, lines, typename Rule::Local{});
-    for (Index step = start; step < std::min(start + run_length, in.length); ++step) {
-      const Index point = Rule::backward ? in.length - 1 - step : step;
+    for (Index point = start; point < std::min(start + run_length, in.length); ++point) {
       const auto* HWY_RESTRICT x = &point_of(in, outer, first, point);
       [[maybe_unused]] auto* HWY_RESTRICT y = writes ? &point_of(out, outer, first, point) : nullptr;
       if constexpr (most > 1) {
-        constexpr Index ahead = Rule::backward ? -rows_ahead : rows_ahead;
-        prefetch_row(x + ahead * in.point_stride, lines);
-        if (writes) prefetch_row(y + ahead * out.point_stride, lines);
+        prefetch_row(x + rows_ahead * in.point_stride, lines);
+        if (writes) prefetch_row(y + rows_ahead * out.point_stride, lines);
       }
       for (Index i = 0; i < lines; ++i) {
         local[i] = rule.advance(local[i], previous[i], x[i]);
@@ -122,13 +120,11 @@ void scan_in_stretches(const Job<Rule>& job, void (*scan)(const Job<Rule>&)) {
   if (job.states != nullptr) std::copy_n(job.states, lines, running.begin());
   std::vector<State<Rule>> all_states(static_cast<std::size_t>(stretches * lines));
   const auto scan_stretches = [&](const Lines<typename Rule::Out>& out) {
-    parallel_ranges(length, stretch_length, [&](Range steps) {
-      const Range points = Rule::backward ? Range{length - steps.end, length - steps.begin} : steps;
-      State<Rule>* states = all_states.data() + steps.begin / stretch_length * lines;
+    parallel_ranges(length, stretch_length, [&](Range points) {
+      State<Rule>* states = all_states.data() + points.begin / stretch_length * lines;
       for (Index line = 0; line < lines; ++line) {
-        const Index before = Rule::backward ? points.end : points.begin - 1;
-        states[line].previous = steps.begin > 0 ? job.in.line(line)[before * job.in.point_stride]
-                                                : running[static_cast<std::size_t>(line)].previous;
+        states[line].previous = points.begin > 0 ? job.in.line(line)[(points.begin - 1) * job.in.point_stride]
+                                                 : running[static_cast<std::size_t>(line)].previous;
       }
       scan({job.rule, part_of(job.in, points), part_of(out, points), states});
     });

@@ -78,29 +78,27 @@ __global__ void __launch_bounds__(RunGrid::threads, sizeof(typename Rule::In) + 
   Index step = segment * segments.length + lane * size;
 #pragma unroll 1
   for (Index done = 0; done < segments.length; done += segments.lanes * size, step += segments.lanes * size) {
-    const Index start = Rule::backward ? length - step - size : step;
-    const auto place_of = [](int j) { return Rule::backward ? size - 1 - j : j; };
     const int points = RunBounds<size>(step, length).end;
     In x[size];
-    load_run(in, start, In{}, x);
+    load_run(in, step, In{}, x);
     In previous = job.in.first == 0 ? job.rule.before_first(x[0]) : state.previous;
-    if (!Rule::backward && step > 0 && points > 0) previous = in[step - 1];
+    if (step > 0 && points > 0) previous = in[step - 1];
 
     Local locals[size];
     Local local{};
 #pragma unroll
     for (int j = 0; j < size; ++j) {
-      if (j < points) local = job.rule.advance(local, previous, x[place_of(j)]);
+      if (j < points) local = job.rule.advance(local, previous, x[j]);
       locals[j] = local;
-      previous = x[place_of(j)];
+      previous = x[j];
     }
     const auto before = scan_lanes<Rule>(state.carry, Rule::widen(local), segments.lanes);
     if constexpr (!Rule::reduces) {
       if (totals_only) continue;
       typename Rule::Out y[size];
 #pragma unroll
-      for (int j = 0; j < size; ++j) y[place_of(j)] = job.rule.result(before, locals[j], x[place_of(j)]);
-      store_run(span_of(job.out, line).up_to(length), start, y);
+      for (int j = 0; j < size; ++j) y[j] = job.rule.result(before, locals[j], x[j]);
+      store_run(span_of(job.out, line).up_to(length), step, y);
     }
   }
 

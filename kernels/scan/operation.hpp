@@ -38,18 +38,16 @@ void run_scan(Context& context, const Job<Rule>& job) {
 inline constexpr Index shortest_segment = 512;
 
 template <class Rule>
-class ScanOperation final : public LineOperation {
+class ScanOperation : public LineOperation {
  public:
   using In = typename Rule::In;
   using Out = typename Rule::Out;
 
-  ScanOperation(const char* name, const Rule& rule, const Shape& shape, Role along, Missing missing)
+  ScanOperation(const char* name, const Rule& rule, const Shape& shape, Role along, std::optional<Bridging> bridging)
       : LineOperation(name, {shape, type_of<In>}, {output_shape(shape, along), type_of<Out>}, along,
-                      Rule::reduces    ? Need::reduction
-                      : Rule::backward ? Need::carry_backward
-                                       : Need::carry),
+                      Rule::reduces ? Need::reduction : Need::carry),
         rule_(rule),
-        missing_(missing) {}
+        bridging_(std::move(bridging)) {}
 
   void run(Context& context, const Call& call) const override {
     const Lines<Out> out = lines_of<Out>(call.out, along());
@@ -63,7 +61,7 @@ class ScanOperation final : public LineOperation {
     scan(context, lines_of<const In>(call.in, along()), {}, call);
   }
 
-  Missing missing() const override { return missing_; }
+  std::optional<Bridging> bridging() const override { return bridging_; }
   Index state_bytes() const override { return sizeof(State<Rule>); }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
     return backend == Backend::cpu ? 0 : 2 * count(in) / shortest_segment * state_bytes();
@@ -83,13 +81,7 @@ class ScanOperation final : public LineOperation {
   }
 
   Rule rule_;
-  Missing missing_;
+  std::optional<Bridging> bridging_;
 };
-
-template <class Rule>
-std::shared_ptr<const Operation> make_scan(const char* name, const Rule& rule, const Shape& shape, Role along,
-                                           Missing missing) {
-  return std::make_shared<ScanOperation<Rule>>(name, rule, shape, along, missing);
-}
 
 }  // namespace framepipe::scan

@@ -26,7 +26,6 @@ struct Summing {
   using Out = V;
   using Local = V;
   using Carry = Precise<V>;
-  static constexpr bool backward = false;
   static constexpr bool reduces = false;
 
   FRAMEPIPE_HD static Carry widen(Local local) { return converted<Carry>(local); }
@@ -65,92 +64,46 @@ struct Unwrapping : Summing<T> {
 };
 
 /// The angle of the sum of x[i+1] * conj(x[i]), scaled: one result per line.
-template <class V>
-struct MeanFrequency : Summing<V> {
-  using Out = RealOf<V>;
+template <class T>
+struct MeanFrequency : Summing<Complex<T>> {
+  using V = Complex<T>;
+  using Out = T;
   static constexpr bool reduces = true;
+
   double per_radian;
 
   FRAMEPIPE_HD V before_first(V /*x*/) const { return {}; }
   FRAMEPIPE_HD V advance(V sum, V previous, V x) const { return sum + x * conjugate(previous); }
-  FRAMEPIPE_HD Out reduced(Precise<V> sum) const {
-    if constexpr (is_complex<V>) {
-      return std::atan2(static_cast<Out>(sum.im), static_cast<Out>(sum.re)) * static_cast<Out>(per_radian);
-    } else {
-      return static_cast<Out>(sum < 0 ? M_PI * per_radian : 0);
-    }
+  FRAMEPIPE_HD T reduced(Precise<V> sum) const {
+    return std::atan2(static_cast<T>(sum.im), static_cast<T>(sum.re)) * static_cast<T>(per_radian);
   }
 };
 
-/// The last value that was present, and how many points ago.
-template <class T, class Distance>
-struct LastSeen {
-  Distance distance;
-  T value;
+template <class T>
+struct PairSum {
+  Complex<T> sum;
   int found;
 };
 
+/// The same over the pairs in which neither value is missing.
 template <class T>
-struct Remembering {
-  using Local = LastSeen<T, int>;
-  using Carry = LastSeen<T, Index>;
-  static constexpr bool reduces = false;
-
-  FRAMEPIPE_HD static Carry widen(Local local) { return {local.distance, local.value, local.found}; }
-  FRAMEPIPE_HD static Carry join(Carry a, Carry b) {
-    return b.found != 0 ? b : Carry{a.distance + b.distance, a.value, a.found};
-  }
-  FRAMEPIPE_HD static Local after(Local seen, bool present, T x) {
-    return {present ? 0 : seen.distance + 1, present ? x : seen.value, present ? 1 : seen.found};
-  }
-  /// As {value or NaN, distance}.
-  FRAMEPIPE_HD static Complex<T> nearest(Carry before, Local seen) {
-    const Complex<T> earlier{before.found != 0 ? before.value : missing_value<T>(), static_cast<T>(before.distance)};
-    return {seen.found != 0 ? seen.value : earlier.re,
-            static_cast<T>(seen.distance) + (seen.found != 0 ? 0 : earlier.im)};
-  }
-};
-
-/// The first half of linear filling: gives each point the last value up to it, and the distance to that.
-template <class V>
-struct LookBack : Remembering<RealOf<V>> {
-  using T = RealOf<V>;
-  using In = V;
-  using Out = Complex<T>;
-  using typename Remembering<T>::Local;
-  using typename Remembering<T>::Carry;
-  static constexpr bool backward = false;
-  bool imaginary;  ///< Which part of complex values to take.
-
-  FRAMEPIPE_HD In before_first(In x) const { return x; }
-  FRAMEPIPE_HD Local advance(Local seen, In /*previous*/, In x) const {
-    if constexpr (is_complex<V>) {
-      return this->after(seen, !is_missing(x), imaginary ? x.im : x.re);
-    } else {
-      return this->after(seen, !is_missing(x), x);
-    }
-  }
-  FRAMEPIPE_HD Out result(Carry before, Local seen, In /*x*/) const { return this->nearest(before, seen); }
-};
-
-/// The second half: finds the next value, and interpolates.
-template <class T>
-struct Interpolate : Remembering<T> {
+struct MeanFrequencyOfPresent {
   using In = Complex<T>;
   using Out = T;
-  using typename Remembering<T>::Local;
-  using typename Remembering<T>::Carry;
-  static constexpr bool backward = true;
-  T empty_value;
+  using Local = PairSum<T>;
+  using Carry = PairSum<double>;
+  static constexpr bool reduces = true;
 
-  FRAMEPIPE_HD In before_first(In x) const { return x; }
-  FRAMEPIPE_HD Local advance(Local seen, In /*previous*/, In x) const { return this->after(seen, x.im == 0, x.re); }
-  FRAMEPIPE_HD T result(Carry before, Local seen, In last) const {
-    if (last.im == 0) return last.re;
-    const Complex<T> next = this->nearest(before, seen);
-    if (is_missing(next.re)) return is_missing(last.re) ? empty_value : last.re;
-    if (is_missing(last.re) || last.re == next.re) return next.re;
-    return last.re + (next.re - last.re) * (last.im / (last.im + next.im));
+  MeanFrequency<T> of_all;
+
+  FRAMEPIPE_HD static Carry widen(Local local) { return {converted<Complex<double>>(local.sum), local.found}; }
+  FRAMEPIPE_HD static Carry join(Carry a, Carry b) { return {a.sum + b.sum, a.found | b.found}; }
+  FRAMEPIPE_HD In before_first(In /*x*/) const { return missing_value<In>(); }
+  FRAMEPIPE_HD Local advance(Local local, In previous, In x) const {
+    return is_missing(previous) || is_missing(x) ? local : Local{of_all.advance(local.sum, previous, x), 1};
+  }
+  FRAMEPIPE_HD T reduced(Carry total) const {
+    return total.found != 0 ? of_all.reduced(total.sum) : missing_value<T>();
   }
 };
 
@@ -160,8 +113,7 @@ struct Interpolate : Remembering<T> {
 // clang-format off
 /// Calls `X(rule)` for each rule.
 #define FRAMEPIPE_SCAN_RULES_IN(X, T) \
-  X(Integral<T>) X(Integral<Complex<T>>) X(Unwrapping<T>) X(MeanFrequency<T>) X(MeanFrequency<Complex<T>>) \
-  X(LookBack<T>) X(LookBack<Complex<T>>) X(Interpolate<T>)
+  X(Integral<T>) X(Integral<Complex<T>>) X(Unwrapping<T>) X(MeanFrequency<T>) X(MeanFrequencyOfPresent<T>)
 // clang-format on
 #define FRAMEPIPE_SCAN_RULES(X) FRAMEPIPE_SCAN_RULES_IN(X, float) FRAMEPIPE_SCAN_RULES_IN(X, double)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,4 +1,4 @@
-// Operations that accumulate along each line. Missing values count as 0.
+// Operations that accumulate along each line.
 #pragma once
 
 #include "kernels/runtime/operation.hpp"
@@ -11,7 +11,7 @@ std::shared_ptr<const Operation> integrate(const ArrayInfo& array, Role along, d
 /// `numpy.unwrap(x, period=period)`. Real only.
 std::shared_ptr<const Operation> unwrap(const ArrayInfo& array, Role along, double period);
 
-/// angle(sum of x[i+1] * conj(x[i])) / (2 pi step): one real point per line.
+/// angle(sum of x[i+1] * conj(x[i])) / (2 pi step): one real point per complex line.
 std::shared_ptr<const Operation> mean_frequency(const ArrayInfo& array, Role along, double step);
 
 }  // namespace framepipe

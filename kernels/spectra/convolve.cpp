@@ -49,7 +49,7 @@ class Convolve final : public TransformOperation {
     gains_ = gains_of<T>(std::move(response), transform());
   }
 
-  Missing missing() const override { return Missing::zero_restored; }
+  std::optional<Bridging> bridging() const override { return local_bridging(along()); }
   Range input_range(Range out) const override { return {out.begin - reach_.before, out.end + reach_.after}; }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
     return transform().scratch_bytes(backend, line_count(in) * ceil_div(out[along()], reach_.hop(transform().size())));

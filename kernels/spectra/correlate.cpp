@@ -1,6 +1,8 @@
 // Cross-correlation with a reference vector: the products of the segments' spectra are summed, and transformed back.
 #include "kernels/copy/copy.hpp"
 #include "kernels/fft/layout.hpp"
+#include "kernels/levels/levels.hpp"
+#include "kernels/runtime/items.hpp"
 #include "kernels/spectra/segment_sum.hpp"
 #include "kernels/spectra/spectra.hpp"
 
@@ -46,7 +48,7 @@ class AttachReference final : public Operation {
         reference_(reference) {}
 
   Need need(Role role) const override { return PerRole<Need>{Need::point, Need::whole, Need::margin}[role]; }
-  Missing missing() const override { return Missing::zero; }
+  std::optional<Bridging> bridging() const override { return Bridging{.restores = false}; }
   Box input_box(const Box& out) const override {
     return {out.frame, out.vector, {out.sample.begin / 2, (out.sample.end + 1) / 2}};
   }
@@ -83,6 +85,10 @@ class Correlate final : public SegmentSum<T> {
   Need need(Role role) const override {
     if (role == Role::frame && stacked_) return Need::reduction;
     return role == Role::vector && reference_ ? Need::whole : SegmentSum<T>::need(role);
+  }
+
+  std::optional<Bridging> bridging() const override {
+    return reference_ ? std::optional(Bridging{.restores = false}) : std::nullopt;
   }
 
   /// The vectors of a frame must be neighbours in the numbering of lines.
@@ -158,14 +164,28 @@ class Correlate final : public SegmentSum<T> {
     return spectra;
   }
 
-  void sum_pieces(Context& context, const View& in, const Box& own, Index per_piece,
+  Index terms() const override { return stacked_ ? this->input().shape.frame : 1; }
+  bool may_lose_terms(const Call& call) const override { return call.missing && stacked_; }
+
+  /// Only lines with no values are still missing. As zeros, they add nothing.
+  void gather_kept_terms(Context& context, const Call& call, LostTerms lost) const override {
+    if (call.own.sample.begin == 0) {
+      const auto frames = frames_of<const T>(call.in.type.complex ? part_view(call.in, 0) : call.in);
+      run_items(context, CountEmptyFrames<T>{frames, *reference_, lost}, frames.size.frame);
+    }
+    Call zeroed = call;
+    zeroed.in = scratch_view(context, call.in.type, call.in.box, call.in.order);
+    fill_missing(this->input(), 0)->run(context, {call.in, zeroed.in, true});
+    this->add(context, zeroed, segments_of(zeroed.in, call.own), {});
+  }
+
+  void sum_pieces(Context& context, const Call& call, const Segments<T>& segments, Index per_piece,
                   const Segments<T>& out) const override {
-    const Segments<T> segments = segments_of(in, own);
     Rows rows = rows_of(segments, out.count);
-    rows.run = reference_ ? in.size(Role::vector) : 1;
-    const T scale = 1 / static_cast<T>(cut_.size * (stacked_ ? this->input().shape.frame : 1));
-    this->transform().template run<T>(
-        context, CorrelationJob<T>{rows, segments, out, per_piece, reference_spectra(context, in, own), scale});
+    rows.run = reference_ ? call.in.size(Role::vector) : 1;
+    const T scale = 1 / static_cast<T>(cut_.size * terms());
+    this->transform().template run<T>(context, CorrelationJob<T>{rows, segments, out, per_piece,
+                                                                 reference_spectra(context, call.in, call.own), scale});
   }
 
   std::optional<Index> reference_;

@@ -3,7 +3,7 @@
 
 #include "kernels/copy/copy.hpp"
 #include "kernels/levels/operation.hpp"
-#include "kernels/missing/missing.hpp"
+#include "kernels/runtime/items.hpp"
 #include "kernels/spectra/gap_mask.hpp"
 #include "kernels/spectra/spectra.hpp"
 #include "kernels/spectra/transforming.hpp"
@@ -84,15 +84,17 @@ class FanStep final : public Operation {
   Need need(Role role) const override {
     return role == (kind_ == Kind::filter ? Role::vector : Role::sample) ? Need::whole : Need::point;
   }
-  bool carries_gaps() const override { return true; }
+  /// The transform is linear, so empty vectors can be bridged from the bins of their neighbours.
+  std::optional<Bridging> bridging() const override {
+    if (kind_ == Kind::backward) return std::nullopt;
+    return Bridging{.along = kind_ == Kind::filter ? Role::vector : Role::sample, .restores = false};
+  }
   Order input_order(Backend /*backend*/, const Order& /*at_hand*/) const override { return all_roles; }
   Index lines_wanted() const override { return 16; }
   double cost() const override { return 4; }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
     if (kind_ == Kind::filter) return steps_->across().scratch_bytes(backend, in.frame * in.sample);
-    const Index zeroed =
-        kind_ == Kind::forward ? span_bytes(pitched_view(nullptr, input().type, whole(in), all_roles)) : 0;
-    return zeroed + steps_->along().scratch_bytes(backend, in.frame * in.vector);
+    return steps_->along().scratch_bytes(backend, in.frame * in.vector);
   }
 
   void run(Context& context, const Call& call) const override {
@@ -100,25 +102,21 @@ class FanStep final : public Operation {
     const Range bins = intersect(all, {0, steps_->along().bins()});
     const Range mask = intersect(all, {steps_->along().bins(), all.end});
     if (kind_ == Kind::forward) {
-      move_gaps(context, gap_mask(call.in, samples_of(call.out, mask), false));
-      const View samples = call.missing ? scratch_view(context, call.in.type, call.in.box, call.in.order) : call.in;
-      if (call.missing) zero_missing(context, call.in, samples);
-      steps_->forward(context, samples, samples_of(call.out, bins));
+      move_gaps(context, call.missing ? call.raw : call.in, samples_of(call.out, mask), false);
+      steps_->forward(context, call.in, samples_of(call.out, bins));
     } else if (kind_ == Kind::filter) {
       if (!bins.empty()) steps_->filter(context, samples_of(call.in, bins), samples_of(call.out, bins));
       if (!mask.empty()) copy_view(context, samples_of(call.in, mask), samples_of(call.out, mask));
     } else {
       steps_->backward(context, samples_of(call.in, bins), call.out);
-      move_gaps(context, gap_mask(call.out, samples_of(call.in, mask), true));
+      move_gaps(context, call.out, samples_of(call.in, mask), true);
     }
   }
 
  private:
-  static GapMask<T> gap_mask(const View& samples, const View& mask, bool restore) {
-    return {lines_of<T>(samples, Role::sample), lines_of<Complex<T>>(mask, Role::sample), restore};
-  }
-  static void move_gaps(Context& context, const GapMask<T>& gaps) {
-    FRAMEPIPE_ON_BACKEND(context, move_gaps_cpu(gaps), move_gaps_gpu(context, gaps));
+  static void move_gaps(Context& context, const View& samples, const View& mask, bool restore) {
+    const GapMask<T> job{lines_of<T>(samples, Role::sample), lines_of<Complex<T>>(mask, Role::sample), restore};
+    run_items(context, job, job.per_word);
   }
 
   Kind kind_;
@@ -132,7 +130,7 @@ class FanFilter final : public Operation {
       : Operation("fk_filter", array, array), steps_(std::make_shared<FanSteps<T>>(array, speeds, reject)) {}
 
   Need need(Role role) const override { return role == Role::frame ? Need::point : Need::whole; }
-  Missing missing() const override { return Missing::zero_restored; }
+  std::optional<Bridging> bridging() const override { return Bridging{.across_vectors = true}; }
   double cost() const override { return 12; }
 
   Order input_order(Backend backend, const Order& at_hand) const override {

@@ -1,7 +1,6 @@
 // Records where a line's values are missing, as small whole numbers that can travel beside its spectrum.
 #pragma once
 
-#include "kernels/runtime/context.hpp"
 #include "kernels/runtime/lines.hpp"
 #include "kernels/runtime/values.hpp"
 
@@ -16,7 +15,10 @@ struct GapMask {
   Lines<Complex<T>> words;
   bool restore;  ///< Whether to mark the samples from the words, or fill the words from the samples.
 
-  FRAMEPIPE_HD void move(Index line, Index number) const {
+  FRAMEPIPE_HD Index size() const { return words.count() * words.length; }
+  FRAMEPIPE_HD void operator()(Index item) const {
+    const Index line = item / words.length;
+    const Index number = item % words.length;
     Complex<T>& word = words.line(line)[number * words.point_stride];
     T* first = samples.line(line) + number * per_word * samples.point_stride;
     if (restore) {
@@ -33,15 +35,5 @@ struct GapMask {
     word = {static_cast<T>(bits % (1 << per_part)), static_cast<T>(bits >> per_part)};
   }
 };
-
-template <class T>
-void move_gaps_cpu(const GapMask<T>& mask) {
-  for (Index line = 0; line < mask.words.count(); ++line) {
-    for (Index number = 0; number < mask.words.length; ++number) mask.move(line, number);
-  }
-}
-
-template <class T>
-void move_gaps_gpu(Context& context, const GapMask<T>& mask);
 
 }  // namespace framepipe::fft

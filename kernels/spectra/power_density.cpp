@@ -1,4 +1,5 @@
 // Welch's method.
+#include "kernels/runtime/items.hpp"
 #include "kernels/spectra/segment_sum.hpp"
 #include "kernels/spectra/spectra.hpp"
 
@@ -22,6 +23,10 @@ class PowerDensity final : public SegmentSum<T> {
              array.type.complex ? 0 : (size + 1) / 2};
   }
 
+  std::optional<Bridging> bridging() const override {
+    return Bridging{.along = this->along(), .restores = false, .skips_empty = true};
+  }
+
   Box gather_box(const Box& own) const override {
     Box box = own;
     Range& points = box[this->along()];
@@ -43,10 +48,35 @@ class PowerDensity final : public SegmentSum<T> {
 
   Index most_segments(const Shape& in) const override { return std::min(ceil_div(in[this->along()], hop_), segments_); }
 
-  void sum_pieces(Context& context, const View& in, const Box& own, Index per_piece,
+  Index terms() const override { return segments_; }
+  /// A whole line with no values comes out missing by itself.
+  bool may_lose_terms(const Call& call) const override {
+    return call.missing && (call.state != nullptr || call.in.data != call.raw.data);
+  }
+
+  /// Segments overlap, so those that are kept are first laid apart, a batch at a time.
+  void gather_kept_terms(Context& context, const Call& call, LostTerms lost) const override {
+    const Role along = this->along();
+    const Segments<T> all = segments_of(call.in, call.own);
+    const Index batch = ceil_div(call.in.size(along), 4 * size_);
+    for (Index done = 0; done < all.count; done += batch) {
+      const ScratchScope scope(context);
+      const Index count = std::min(batch, all.count - done);
+      Call apart = call;
+      apart.in = scratch_view(context, call.in.type, with_range(call.in.box, along, {0, count * size_}), call.in.order);
+      const KeepSegments<T> job{
+          {call.raw, along}, {call.in, along}, {apart.in, along}, all.first + done * hop_, hop_, size_, lost};
+      run_items(context, job, size_);
+      Segments<T> segments = whole_lines<T>(apart.in, along);
+      segments.used = segments.hop = size_;
+      segments.count = count;
+      this->add(context, apart, segments, {});
+    }
+  }
+
+  void sum_pieces(Context& context, const Call& call, const Segments<T>& segments, Index per_piece,
                   const Segments<T>& out) const override {
-    const Segments<T> segments = segments_of(in, own);
-    const Index rotation = in.type.complex ? (size_ - size_ / 2) % size_ : 0;
+    const Index rotation = call.in.type.complex ? (size_ - size_ / 2) % size_ : 0;
     this->transform().template run<T>(
         context, PowerJob<T>{rows_of(segments, out.count), segments, out, per_piece, take_, rotation});
   }

@@ -8,14 +8,15 @@
 
 namespace framepipe::fft {
 
-/// The sign of real values, then a weight for each point. Neither changes a zero, so it does not matter that missing
-/// values become zeros before them.
+/// The sign of real values, then a weight for each point.
 template <class T>
 struct Prelude {
   std::string name;  ///< To put before the transform's own.
   bool sign = false;
   Table<Complex<T>> weights;
 
+  /// Gaps are bridged between the values that these steps give.
+  Missing missing() const { return name.empty() ? Missing::handled : Missing::unfused; }
   Loading<T> loading(Context& context) const { return {.sign = sign, .weights = context.table(weights)}; }
 
   /// `previous` and then this, if that is a prelude too.

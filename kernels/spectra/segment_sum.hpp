@@ -17,8 +17,8 @@ class SegmentSum : public TransformOperation {
       : TransformOperation(std::move(name), input, output, along, Need::reduction, size, input.type),
         width_(output.shape[along] * output.type.parts()) {}
 
-  Missing missing() const final { return Missing::zero; }
-  Index state_bytes() const final { return round_up(width_, 2) * static_cast<Index>(sizeof(double)); }
+  /// The sums, then the count of `LostTerms`.
+  Index state_bytes() const final { return state_width() * static_cast<Index>(sizeof(double)); }
 
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
     // As much as `piece_count` gives for any smaller block.
@@ -30,12 +30,22 @@ class SegmentSum : public TransformOperation {
     return transform().scratch_bytes(backend, rows, true) + rows * width_ * static_cast<Index>(sizeof(T));
   }
 
-  void gather(Context& context, const Call& call) const final { add(context, call.in, call.own, call.state, {}); }
+  void gather(Context& context, const Call& call) const final {
+    if (may_lose_terms(call)) return gather_kept_terms(context, call, {call.state, state_bytes()});
+    add(context, call, segments_of(call.in, call.own), {});
+  }
 
   void run(Context& context, const Call& call) const final {
     const Segments<T> out = whole_lines<T>(call.out, along());
-    if (call.state == nullptr) return add(context, call.in, call.in.box, nullptr, out);
-    add_up(context, out.lines.count(), nullptr, 0, call.state, out);
+    Call all = call;
+    all.own = call.in.box;
+    if (call.state == nullptr) {
+      if (!may_lose_terms(call)) return add(context, all, segments_of(all.in, all.own), out);
+      all.state = context.scratch<std::byte>(out.lines.count() * state_bytes());
+      context.fill_bytes(all.state, 0, out.lines.count() * state_bytes());
+      gather(context, all);
+    }
+    add_up(context, out.lines.count(), nullptr, 0, all.state, out);
   }
 
  protected:
@@ -44,8 +54,27 @@ class SegmentSum : public TransformOperation {
   /// At most how many those are, for a block of that shape.
   virtual Index most_segments(const Shape& in) const = 0;
   /// Writes the sum of each `per_piece` segments to a segment of `out`.
-  virtual void sum_pieces(Context& context, const View& in, const Box& own, Index per_piece,
+  virtual void sum_pieces(Context& context, const Call& call, const Segments<T>& segments, Index per_piece,
                           const Segments<T>& out) const = 0;
+
+  /// The segments or frames that the result is the mean of.
+  virtual Index terms() const = 0;
+  virtual bool may_lose_terms(const Call& call) const = 0;
+  /// Adds to the call's states, and counts the terms that it leaves out.
+  virtual void gather_kept_terms(Context& context, const Call& call, LostTerms lost) const = 0;
+
+  /// Adds to the call's states or, without any, writes `out`.
+  void add(Context& context, const Call& call, const Segments<T>& segments, const Segments<T>& out) const {
+    if (segments.count <= 0) return;
+    const Index lines = state_count(*this, call.in.box);
+    const Index per_piece = ceil_div(segments.count, piece_count(context.backend(), lines, segments.count));
+    const Index pieces = ceil_div(segments.count, per_piece);
+    if (pieces == 1 && call.state == nullptr) return sum_pieces(context, call, segments, per_piece, out);
+    T* partials = context.scratch<T>(lines * pieces * width_);
+    sum_pieces(context, call, segments, per_piece,
+               packed_segments(partials, output().type.complex, lines, pieces, output().shape[along()]));
+    add_up(context, lines, partials, pieces, call.state, out);
+  }
 
  private:
   static constexpr Index most_per_piece = 256;  // Keeps the rounding of a float32 sum small.
@@ -62,22 +91,12 @@ class SegmentSum : public TransformOperation {
                       ceil_div(segments, fewest_per_piece));
   }
 
-  void add(Context& context, const View& in, const Box& own, std::byte* state, const Segments<T>& out) const {
-    const Index segments = segments_of(in, own).count;
-    if (segments <= 0) return;
-    const Index lines = state_count(*this, in.box);
-    const Index per_piece = ceil_div(segments, piece_count(context.backend(), lines, segments));
-    const Index pieces = ceil_div(segments, per_piece);
-    if (pieces == 1 && state == nullptr) return sum_pieces(context, in, own, per_piece, out);
-    T* partials = context.scratch<T>(lines * pieces * width_);
-    sum_pieces(context, in, own, per_piece,
-               packed_segments(partials, output().type.complex, lines, pieces, output().shape[along()]));
-    add_up(context, lines, partials, pieces, state, out);
-  }
+  Index state_width() const { return round_up(width_ + 1, 2); }
 
   void add_up(Context& context, Index lines, const T* partials, Index pieces, std::byte* state,
               const Segments<T>& out) const {
-    const Totals<T> totals{lines, width_, partials, pieces, reinterpret_cast<double*>(state), round_up(width_, 2), out};
+    const Totals<T> totals{lines,         width_, partials, pieces, reinterpret_cast<double*>(state),
+                           state_width(), out,    terms()};
     FRAMEPIPE_ON_BACKEND(context, add_up_cpu(totals), add_up_gpu(context, totals));
   }
 

@@ -3,6 +3,7 @@
 
 #include "kernels/fft/segments.hpp"
 #include "kernels/runtime/context.hpp"
+#include "kernels/spectra/lost_terms.hpp"
 
 namespace framepipe::fft {
 
@@ -16,6 +17,7 @@ struct Totals {
   double* states;  ///< [line][state_width], or null.
   Index state_width;
   Segments<T> out;
+  Index terms;  ///< Of a mean, before any are lost.
 
   /// The sum of pieces `first`, `first + step`, ...
   FRAMEPIPE_HD double sum(Index line, Index place, Index first, Index step) const {
@@ -24,12 +26,19 @@ struct Totals {
     return total;
   }
 
+  FRAMEPIPE_HD double for_lost_terms(Index line) const {
+    const LostTerms lost{reinterpret_cast<std::byte*>(states), state_width * Index{sizeof(double)}};
+    const Index kept = terms - static_cast<Index>(*lost.of(line));
+    return kept == 0 ? missing_value<double>() : static_cast<double>(terms) / static_cast<double>(kept);
+  }
+
   FRAMEPIPE_HD void store(Index line, Index place, double total) const {
     if (states != nullptr) total += states[line * state_width + place];
     if (out.lines.data == nullptr) {
       states[line * state_width + place] = total;
       return;
     }
+    if (states != nullptr) total *= for_lost_terms(line);
     const Index point = out.complex ? place / 2 : place;
     out.lines.line(line)[point * out.lines.point_stride + (out.complex ? place % 2 : 0)] = static_cast<T>(total);
   }

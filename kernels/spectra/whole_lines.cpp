@@ -28,7 +28,11 @@ class Spectrum final : public TransformOperation {
         prelude_(prelude),
         detection_(detection) {}
 
-  Missing missing() const override { return Missing::zero; }
+  Missing missing() const override { return prelude_.missing(); }
+  std::optional<Bridging> bridging() const override {
+    if (prelude_.sign) return std::nullopt;  // It would turn a line with no values into numbers.
+    return Bridging{.along = along(), .restores = false};
+  }
   double cost() const override { return 3; }
 
   std::shared_ptr<const Operation> after(const Operation& previous) const override {
@@ -73,7 +77,8 @@ class Whiten final : public TransformOperation {
         band_(band),
         prelude_(prelude) {}
 
-  Missing missing() const override { return Missing::zero_restored; }
+  Missing missing() const override { return prelude_.missing(); }
+  std::optional<Bridging> bridging() const override { return Bridging{.along = along()}; }
 
   std::shared_ptr<const Operation> after(const Operation& previous) const override {
     const auto prelude = prelude_.after(previous, along(), transform());
@@ -132,7 +137,7 @@ class Analytic final : public TransformOperation {
                            hilbert_size(array.shape[along], period), array.type),
         period_(period) {}
 
-  Missing missing() const override { return Missing::zero_restored; }
+  std::optional<Bridging> bridging() const override { return Bridging{.along = along()}; }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
     const Index table_bytes = transform().size() == period_ ? 0 : transform().bins() * transform().slot_bytes();
     return TransformOperation::scratch_bytes(backend, in, out) + table_bytes;
@@ -155,6 +160,7 @@ class Analytic final : public TransformOperation {
    public:
     using Shortcut::Shortcut;
     Need need(Role role) const override { return second().need(role); }
+    std::optional<Bridging> bridging() const override { return second().bridging(); }
     void run(Context& context, const Call& call) const override {
       dynamic_cast<const Analytic&>(second()).apply(context, call, true);
     }

@@ -1,21 +1,21 @@
 #include "pipeline/engine/block.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
-#include "pipeline/engine/call.hpp"
 
 namespace framepipe {
 
 BlockRunner::BlockRunner(const Plan& plan, const Pass& pass, std::size_t steps, Lane& lane, const Shared& shared,
-                         Tally& tally, bool timed)
+                         const Site& site, bool timed)
     : plan_(plan),
       pass_(pass),
       steps_(plan.steps_of(pass).first(steps)),
       lane_(lane),
       shared_(shared),
-      tally_(tally),
+      site_(site),
       timed_(timed) {}
 
 View BlockRunner::prepare(const Box& wanted, const std::optional<View>& destination) {
@@ -66,11 +66,10 @@ View BlockRunner::prepare(const Box& wanted, const std::optional<View>& destinat
   return input;
 }
 
-Block BlockRunner::run(Block input) {
+Block BlockRunner::run(Block block) {
   GpuQueue* gpu = timed_ ? lane_.gpu() : nullptr;
   const auto mark = [](std::size_t group) { return Lane::first_free_mark + static_cast<int>(group); };
   if (gpu != nullptr) gpu->set_mark(mark(0));
-  Block block = input;
   for (std::size_t g = 0; g < groups_.size(); ++g) {
     const std::string name = groups_[g].name(steps_);
     const ProfileRange range(name.c_str());
@@ -79,11 +78,11 @@ Block BlockRunner::run(Block input) {
     if (gpu != nullptr) {
       gpu->set_mark(mark(g + 1));
     } else if (timed_) {
-      tally_.add_time(name, stopwatch.seconds());
+      site_.tally.add_time(name, stopwatch.seconds());
     }
   }
   for (std::size_t g = 0; gpu != nullptr && g < groups_.size(); ++g) {
-    tally_.add_time(groups_[g].name(steps_), gpu->seconds_between(mark(g), mark(g + 1)));
+    site_.tally.add_time(groups_[g].name(steps_), gpu->seconds_between(mark(g), mark(g + 1)));
   }
   block.view = block.view.slice(wanted_);
   return block;
@@ -91,21 +90,22 @@ Block BlockRunner::run(Block input) {
 
 Block BlockRunner::run_group(const Group& group, const Block& in, const View& out) {
   const Step& step = steps_[group.first];
-  const Box& box = slots_[group.first].in;
-  const View view = count(box) > 0 ? in.view.slice(box) : dense_view(nullptr, step->input().type, box, step.in_order);
+  const Block input = part_of(in, slots_[group.first].in, step);
   if (step.observes) {
-    observe_step(lane_.context(), step, view, *shared_.observers[group.first]);
-    return {view, in.missing};
+    observe_step(lane_.context(), step, input.view, *shared_.observers[group.first]);
+    return input;
   }
-  if (group.tiled) return run_tiled(group, {view, in.missing}, out);
-  return {out, run_step(lane_.context(), step, {view, out, in.missing, shared_.states[group.first]}, tally_)};
+  const Site site = site_of(group.first, input);
+  if (group.tiled) return run_tiled(group, input, out, site);
+  return run_step(lane_.context(), step, input, out, shared_.states[group.first], site);
 }
 
-Block BlockRunner::run_tiled(const Group& group, const Block& in, const View& out) {
+Block BlockRunner::run_tiled(const Group& group, const Block& in, const View& out, const Site& site) {
   const Steps steps = group.of(steps_);
-  const Footprint footprint{Backend::cpu, in.missing, 0, false};
+  const Footprint footprint{Backend::cpu, in.suspects.any(), 0, false};
   const Index bytes = footprint.of(steps, trace(steps, middle_tile(out.box, group.tile), pass_.cut));
-  std::atomic<bool> missing{false};
+  Block result{out};
+  std::mutex mutex;
   for_each_tile(Tiling(out.box, group.tile, out.order), bytes, [&](Context& context, const Box& tile) {
     const std::vector<Slot> slots = trace(steps, tile, pass_.cut);
     PingPong sizes;
@@ -117,18 +117,19 @@ Block BlockRunner::run_tiled(const Group& group, const Block& in, const View& ou
     for (std::size_t i = 0; i < steps.size(); ++i) {
       const Step& step = steps[i];
       if (count(slots[i].out) == 0) continue;
-      const View from = count(slots[i].in) > 0 ? block.view.slice(slots[i].in)
-                                               : dense_view(nullptr, step->input().type, slots[i].in, step.in_order);
+      const Block from = part_of(block, slots[i].in, step);
       const View to = i + 1 == steps.size()
                           ? out.slice(tile)
                           : pitched_view(buffers.at(i % 2), step->output().type, slots[i].out, step.out_order);
       std::byte* state = shared_.states[group.first + i];
-      if (state != nullptr) state += state_offset(step, in.view.box, from.box);
-      block = {to, run_step(context, step, {from, to, block.missing, state}, tally_)};
+      if (state != nullptr) state += state_offset(step, in.view.box, from.view.box);
+      block = run_step(context, step, from, to, state, site.at(group.first + i));
     }
-    if (block.missing) missing = true;
+    if (!block.suspects.any()) return;
+    const std::lock_guard lock(mutex);
+    result.suspects.add(block.suspects);
   });
-  return {out, missing};
+  return result;
 }
 
 void BlockRunner::gather(const Block& block, const Box& own, int round) {
@@ -136,8 +137,9 @@ void BlockRunner::gather(const Block& block, const Box& own, int round) {
   std::byte* state = shared_.states[steps_.size()];
   const Stopwatch stopwatch;
   const auto gather_part = [&](Context& context, const Box& part) {
-    const View in = block.view.slice(step->gather_box(part));
-    gather_step(context, step, {in, {}, block.missing, state + state_offset(step, own, part), part, round}, tally_);
+    gather_step(context, step, part_of(block, step->gather_box(part), step),
+                {.state = state + state_offset(step, own, part), .own = part, .round = round},
+                site_of(steps_.size(), block));
   };
   if (lane_.gpu() != nullptr) {
     gather_part(lane_.context(), own);
@@ -145,7 +147,7 @@ void BlockRunner::gather(const Block& block, const Box& own, int round) {
   } else {
     for_each_tile(Tiling(own, gathering_tile(step, own), step.in_order), 0, gather_part);
   }
-  tally_.add_time(step->name(), stopwatch.seconds());
+  site_.tally.add_time(step->name(), stopwatch.seconds());
 }
 
 void BlockRunner::for_each_tile(const Tiling& tiles, Index bytes_each, FunctionRef<void(Context&, const Box&)> task) {

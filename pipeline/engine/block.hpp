@@ -1,21 +1,16 @@
 // Takes one block through the steps of a pass, in a lane's memory.
 #pragma once
 
+#include "pipeline/engine/call.hpp"
 #include "pipeline/engine/lane.hpp"
-#include "pipeline/engine/tally.hpp"
 #include "pipeline/engine/tiles.hpp"
 
 namespace framepipe {
 
-/// A view, and whether it may hold missing values.
-struct Block {
-  View view;
-  bool missing = false;
-};
-
 /// What the blocks of a strip share, with one entry per step of the pass; null where a step has none.
 struct Shared {
   std::vector<std::byte*> states;
+  std::vector<Box> lines;  ///< Of the step's input, that have those states.
   std::vector<Observer*> observers;
 };
 
@@ -23,7 +18,7 @@ struct Shared {
 class BlockRunner {
  public:
   /// Runs the first `steps` of the pass. Without `timed`, GPU work is only queued.
-  BlockRunner(const Plan& plan, const Pass& pass, std::size_t steps, Lane& lane, const Shared& shared, Tally& tally,
+  BlockRunner(const Plan& plan, const Pass& pass, std::size_t steps, Lane& lane, const Shared& shared, const Site& site,
               bool timed);
 
   /// Lays out the buffers for a block, and returns the place for its input unless that is already in memory.
@@ -31,13 +26,14 @@ class BlockRunner {
   View prepare(const Box& wanted, const std::optional<View>& destination);
   const Box& input_box() const { return input_box_; }
 
-  Block run(Block input);
+  Block run(Block block);
   /// Hands a result to the step after the last one that ran.
   void gather(const Block& block, const Box& own, int round);
 
  private:
   Block run_group(const Group& group, const Block& in, const View& out);
-  Block run_tiled(const Group& group, const Block& in, const View& out);
+  Block run_tiled(const Group& group, const Block& in, const View& out, const Site& site);
+  Site site_of(std::size_t step, const Block& input) const { return {site_.lookout, site_.tally, step, &input, step}; }
   /// Shares out tiles among as many threads as there is memory for.
   void for_each_tile(const Tiling& tiles, Index bytes_each, FunctionRef<void(Context&, const Box&)> task);
 
@@ -46,7 +42,7 @@ class BlockRunner {
   Steps steps_;
   Lane& lane_;
   const Shared& shared_;
-  Tally& tally_;
+  Site site_;
   bool timed_;
 
   Box wanted_;

@@ -1,9 +1,10 @@
 #include "pipeline/engine/call.hpp"
 
+#include <algorithm>
+
 #include "base/parallel.hpp"
 #include "kernels/copy/copy.hpp"
-#include "kernels/missing/missing.hpp"
-#include "kernels/runtime/shortcut.hpp"
+#include "pipeline/engine/lookout.hpp"
 
 namespace framepipe {
 namespace {
@@ -36,51 +37,124 @@ View readable(Context& context, const View& block, const Order& order) {
   return packed;
 }
 
-/// Returns whether it put zeros in the place of any missing value.
-bool zero_if_asked(Context& context, const Step& step, Call& call, Tally& tally) {
-  if (!call.missing || (step->missing() != Missing::zero && step->missing() != Missing::zero_restored)) return false;
-  call.missing = false;
-  if (count(call.in.box) == 0) return false;
-  const View zeroed = scratch_view(context, call.in.type, call.in.box, call.in.order);
-  if (!zero_missing(context, call.in, zeroed)) return false;
-  call.in = zeroed;
-  tally.took_missing_as_zero(step->name());
-  return true;
+/// The vectors of the output that missing values in those of the input can reach.
+Suspects suspects_after(const Step& step, const Suspects& before, const Box& out) {
+  if (!before.any() || step->missing() == Missing::removed) return {};
+  const Need need = step->need(Role::vector);
+  const std::optional<Bridging> bridging = step->bridging();
+  const bool in_place = need == Need::point || need == Need::statistic ||
+                        (bridging && bridging->restores && bridging->delays.empty() &&
+                         step->input().shape.vector == step->output().shape.vector);
+  return in_place ? before.within(out.vector) : Suspects(out.vector);
 }
 
-Role resized_role(const Step& step) {
-  for (const Role role : all_roles) {
-    if (step->need(role) != Need::point) return role;
+/// Nothing if the step does not bridge, or has no suspects.
+std::unique_ptr<Bridge> survey(Context& context, const Step& step, const Block& in, const Site& site) {
+  const std::optional<Bridging> bridging =
+      in.suspects.any() && count(in.view.box) > 0 ? step->bridging() : std::nullopt;
+  if (!bridging) return nullptr;
+  auto bridge =
+      std::make_unique<Bridge>(context, *bridging, in.view, in.suspects, step->input().shape[bridging->along]);
+  if (!bridge->any_missing()) return bridge;
+  for (const auto& part : step.parts) {
+    if (const std::optional<Bridging> own = part->bridging(); own && own->warns) site.tally.bridged(part->name());
   }
-  return Role::sample;
+  return bridge;
+}
+
+void give_input(Context& context, const Step& step, const Block& in, Bridge* bridge, const Site& site, Call& call) {
+  call.in = in.view;
+  call.missing = bridge != nullptr ? bridge->any_missing() : in.suspects.any();
+  if (bridge == nullptr || !call.missing) return;
+  bridge->look_beyond([&](const std::vector<Position>& starts, bool forward) {
+    return site.lookout.find(context, site, *step.operation, starts, forward);
+  });
+  call.raw = in.view;
+  call.in = bridge->bridged();
+}
+
+/// The plan has room for one copy of the input, not for one per part. So they run on a few lines at a time.
+void run_unfused(Context& context, const Step& step, const Block& in, const View& out, const Site& site) {
+  std::vector<Step> parts;
+  for (const auto& part : step.parts) parts.push_back({part, step.in_order, step.in_order, false, {part}});
+  Shape piece = out.shape();
+  const auto* const role = std::find_if(out.order.begin(), out.order.end(), [&](Role candidate) {
+    return step->need(candidate) == Need::point && piece[candidate] > 1;
+  });
+  if (role != out.order.end()) piece[*role] = ceil_div(piece[*role], std::ssize(parts) + 1);
+  const Tiling pieces(out.box, piece, out.order);
+  for (Index i = 0; i < pieces.size(); ++i) {
+    const ScratchScope scope(context);
+    copy_view(context, run_parts(context, parts, in, pieces[i], site).view, out.slice(pieces[i]));
+  }
+}
+
+/// Only the suspect vectors leave the fused kernel.
+void run_around_suspects(Context& context, const Step& step, const Block& in, const View& out, const Site& site) {
+  if (step->need(Role::vector) != Need::point) return run_unfused(context, step, in, out, site);
+  const auto vectors = [](const View& view, Range part) {
+    return view.slice(with_range(view.box, Role::vector, part));
+  };
+  Index done = out.box.vector.begin;
+  const auto run_clean_up_to = [&](Index end) {
+    if (done < end) run_step(context, step, {vectors(in.view, {done, end})}, vectors(out, {done, end}), nullptr, site);
+  };
+  const Suspects few = in.suspects.coarsened(4);
+  for (const Range suspect : few.ranges()) {
+    run_clean_up_to(suspect.begin);
+    run_unfused(context, step, {vectors(in.view, suspect), in.suspects}, vectors(out, suspect), site);
+    done = suspect.end;
+  }
+  run_clean_up_to(out.box.vector.end);
 }
 
 }  // namespace
 
-bool run_step(Context& context, const Step& step, Call call, Tally& tally) {
-  const FlushDenormals flush;
-  const ScratchScope scope(context);
-  if (const auto* pair = call.missing ? dynamic_cast<const FusedPair*>(step.operation.get()) : nullptr) {
-    return pair->run_parts(context, call, [&](const FusedPair::Part& part, const Call& own) {
-      return run_step(context, {part, step.in_order, step.in_order}, own, tally);
-    });
-  }
-  if (call.missing && step->carries_gaps()) tally.took_missing_as_zero(step->name());
-  const View in = call.in = readable(context, call.in, step.in_order);
-  const View out = in_order(call.out, step.out_order);
-  call.out = has_rows(out) ? out : scratch_view(context, out.type, out.box, out.order);
-  const bool restores = zero_if_asked(context, step, call, tally) && step->missing() == Missing::zero_restored;
-  step->run(context, call);
-  if (restores) restore_missing(context, in, call.out, resized_role(step), step->source_point());
-  if (call.out.data != out.data) copy_view(context, call.out, out);
-  return restores || (call.missing && step->missing() == Missing::handled);
+Block part_of(const Block& block, const Box& box, const Step& step) {
+  if (count(box) == 0)
+    return {dense_view(nullptr, step->input().type, box, step.in_order),
+            block.suspects.any() ? Suspects::all() : Suspects{}};
+  return {block.view.slice(box), block.suspects.within(box.vector)};
 }
 
-void gather_step(Context& context, const Step& step, Call call, Tally& tally) {
+Block run_step(Context& context, const Step& step, const Block& in, const View& out, std::byte* state,
+               const Site& site) {
   const FlushDenormals flush;
   const ScratchScope scope(context);
-  call.in = readable(context, call.in, step.in_order);
-  zero_if_asked(context, step, call, tally);
+  const Block input{readable(context, in.view, step.in_order), in.suspects};
+  const std::unique_ptr<Bridge> bridge = survey(context, step, input, site);
+  // Lines with no values pass through a fused kernel as they are.
+  if (step->missing() == Missing::unfused && (bridge ? bridge->changes_values() : in.suspects.any())) {
+    run_around_suspects(context, step, input, out, site);
+    return {out, suspects_after(step, in.suspects, out.box)};
+  }
+  const View ordered = in_order(out, step.out_order);
+  Call call{.out = has_rows(ordered) ? ordered : scratch_view(context, out.type, out.box, ordered.order),
+            .state = state};
+  give_input(context, step, input, bridge.get(), site, call);
+  step->run(context, call);
+  if (bridge) bridge->restore(call.out);
+  if (call.out.data != out.data) copy_view(context, call.out, ordered);
+  return {out, call.missing ? suspects_after(step, in.suspects, out.box) : Suspects{}};
+}
+
+Block run_parts(Context& context, Steps parts, Block in, const Box& wanted, const Site& site) {
+  const std::vector<Slot> slots = trace(parts, wanted, {});
+  Site own = site;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    own.parts = parts.first(i);
+    const View out = scratch_view(context, parts[i]->output().type, slots[i].out, parts[i].out_order);
+    in = run_step(context, parts[i], part_of(in, slots[i].in, parts[i]), out, nullptr, own);
+  }
+  return {in.view.slice(wanted), in.suspects};
+}
+
+void gather_step(Context& context, const Step& step, const Block& in, Call call, const Site& site) {
+  const FlushDenormals flush;
+  const ScratchScope scope(context);
+  const Block input{readable(context, in.view, step.in_order), in.suspects};
+  const std::unique_ptr<Bridge> bridge = survey(context, step, input, site);
+  give_input(context, step, input, bridge.get(), site, call);
   step->gather(context, call);
 }
 

@@ -23,17 +23,18 @@ std::shared_ptr<const Operation> joined(const Operation& first, const Operation&
 
 }  // namespace
 
-Operations fused(const Operations& operations, Backend backend, bool missing) {
-  Operations result;
+std::vector<Fused> fused(const Operations& operations, Backend backend, bool missing) {
+  std::vector<Fused> result;
   for (std::size_t i = 0; i < operations.size(); ++i) {
-    // A gap is filled with zero, which is the line's mean only after its removal.
+    // Gaps are bridged in the data's own precision, which an offset would use up.
     if (!missing && i + 1 < operations.size() && removes_mean_anyway(*operations[i], *operations[i + 1])) continue;
-    std::shared_ptr<const Operation> operation = operations[i];
-    while (auto both = result.empty() ? nullptr : joined(*result.back(), *operation, backend)) {
-      operation = std::move(both);
+    Fused next{operations[i], {operations[i]}};
+    while (auto both = result.empty() ? nullptr : joined(*result.back().operation, *next.operation, backend)) {
+      next.operation = std::move(both);
+      next.parts.insert(next.parts.begin(), result.back().parts.begin(), result.back().parts.end());
       result.pop_back();
     }
-    result.push_back(std::move(operation));
+    result.push_back(std::move(next));
   }
   return result;
 }

@@ -66,9 +66,9 @@ void Lane::load(Source& source, const View& into, Index staging_bytes, FunctionR
     check_interrupt();
     const View piece = staging(i, into.type, intersect(pieces[i], into.box), into.order);
     source.read(piece);
+    inspect(piece);
     gpu_->copy(piece, into.slice(piece.box));
     gpu_->set_mark(static_cast<int>(i % 2));
-    inspect(piece);
   }
 }
 

@@ -22,7 +22,7 @@ class Lane {
   /// Gives back memory beyond `bytes`.
   void trim(Index bytes);
 
-  /// Fills a view in the back end's memory (dense, on the CPU). `inspect` sees every stored number on the host.
+  /// Fills a view in the back end's memory (dense, on the CPU). `inspect` first gets every stored number on the host.
   void load(Source& source, const View& into, Index staging_bytes, FunctionRef<void(const View&)> inspect);
   void store(const View& from, Sink& sink, Index staging_bytes);
 
@@ -43,6 +43,7 @@ class Lane {
 class Crew {
  public:
   explicit Crew(const EngineOptions& options) : options_(options) {}
+  const EngineOptions& options() const { return options_; }
   Lane& lane(int number);
   /// Keeps the first `lanes` within `bytes_each`, and empties the others.
   void trim(int lanes, Index bytes_each);

@@ -41,20 +41,25 @@ Footprint Plan::footprint(const Pass& pass, const Box& input) const {
 
 Plan lower(const Request& request) {
   Plan plan{request, {}, {{request.stored, request.in_order, {}}}, {}};
-  const auto append = [&](const std::shared_ptr<const Operation>& operation, const Order& order) {
+  const auto append = [&](const std::shared_ptr<const Operation>& operation, const Order& order,
+                          const Operations& parts) {
     const Order out_order = operation->output_order(request.backend, order);
-    plan.steps.push_back({operation, order, out_order, operation->make_observer() != nullptr});
+    plan.steps.push_back({operation, order, out_order, operation->make_observer() != nullptr, parts});
     plan.boundaries.push_back({operation->output(), out_order, {}});
   };
   const auto arrange = [&](const Order& order) {
     const Boundary last = plan.boundaries.back();
-    if (!same_storage(last.order, order, last.array.shape)) append(reorder(last.array, order), last.order);
+    if (!same_storage(last.order, order, last.array.shape)) append(reorder(last.array, order), last.order, {});
   };
-  const Operations& given = request.operations;
-  for (const auto& operation : request.fusion ? fused(given, request.backend, request.missing) : given) {
-    const Order order = operation->input_order(request.backend, plan.boundaries.back().order);
+  const auto add = [&](const Fused& step) {
+    const Order order = step.operation->input_order(request.backend, plan.boundaries.back().order);
     arrange(order);
-    append(operation, order);
+    append(step.operation, order, step.parts);
+  };
+  if (request.fusion) {
+    for (const Fused& step : fused(request.operations, request.backend, request.missing)) add(step);
+  } else {
+    for (const auto& operation : request.operations) add({operation, {operation}});
   }
   arrange(request.out_order);
   plan.boundaries.back().order = request.out_order;

@@ -6,10 +6,11 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "io/spill.hpp"
 #include "kernels/copy/copy.hpp"
 #include "kernels/missing/missing.hpp"
+#include "pipeline/engine/backlog.hpp"
 #include "pipeline/engine/block_queue.hpp"
+#include "pipeline/engine/lookout.hpp"
 
 namespace framepipe {
 namespace {
@@ -19,19 +20,9 @@ using Phase = BlockQueue::Phase;
 /// Tables are held beside the blocks, and may be this large under any limit.
 constexpr Index free_table_bytes = 128 << 20;
 
-/// The array at one end of a pass.
-struct Holder {
-  std::optional<View> resident;
-  Source* source = nullptr;
-  Sink* sink = nullptr;
-  std::atomic<bool> missing{false};
-  Memory memory;
-  std::unique_ptr<Spill> spill;
-};
-
 class PassRunner {
  public:
-  PassRunner(const Plan& plan, const Pass& pass, Crew& crew, Holder& from, Holder& to, Tally& tally,
+  PassRunner(const Plan& plan, const Pass& pass, Crew& crew, Holder& from, Holder& to, const Ends& ends, Tally& tally,
              std::function<void()> block_done)
       : plan_(plan),
         pass_(pass),
@@ -40,7 +31,9 @@ class PassRunner {
         from_(from),
         to_(to),
         tally_(tally),
-        block_done_(std::move(block_done)) {}
+        block_done_(std::move(block_done)),
+        recomputer_(plan, pass, from, shared_, ends, crew.options()),
+        lookout_(recomputer_) {}
 
   std::vector<SideArray> run() {
     std::vector<std::unique_ptr<Observer>> observers;
@@ -65,7 +58,9 @@ class PassRunner {
     const std::vector<Slot> whole_lines = trace(steps_, strip, {});
     std::vector<Memory> states(steps_.size());
     shared_.states.assign(steps_.size(), nullptr);
+    shared_.lines.clear();
     for (std::size_t i = 0; i < steps_.size(); ++i) {
+      shared_.lines.push_back(whole_lines[i].in);
       if (!pass_.cut.has_state(*steps_[i].operation)) continue;
       const Index bytes = state_count(*steps_[i].operation, whole_lines[i].in) * steps_[i]->state_bytes();
       states[i] = context.allocate(bytes);
@@ -80,7 +75,7 @@ class PassRunner {
         run_sweep(sweep, round);
         const ScratchScope scope(context);
         const View no_data = dense_view(nullptr, step->input().type, sweep.box, step.in_order);
-        step->end_round(context, {no_data, {}, from_.missing, shared_.states[sweep.steps], sweep.box, round});
+        step->end_round(context, {no_data, {}, from_.suspects().any(), shared_.states[sweep.steps], sweep.box, round});
         context.synchronize();
       }
     }
@@ -133,7 +128,7 @@ class PassRunner {
     crew_.lane(lanes - 1);
     queue.run_lanes(lanes, [&](int number) {
       Lane& lane = crew_.lane(number);
-      BlockRunner runner(plan_, pass_, sweep.steps, lane, shared_, tally_, !plan_.request.resident);
+      BlockRunner runner(plan_, pass_, sweep.steps, lane, shared_, {lookout_, tally_, 0}, !plan_.request.resident);
       while (const auto ticket = queue.take()) {
         check_interrupt();
         run_block(sweep, round, queue, *ticket, lane, runner);
@@ -148,10 +143,10 @@ class PassRunner {
     const bool gathers = sweep.steps < steps_.size();
     const View space =
         runner.prepare(Pass::wanted_by(steps_, sweep, ticket.box), gathers ? std::nullopt : to_.resident);
-    Block block{from_.resident.value_or(space), from_.missing};
+    Block block{from_.resident.value_or(space), from_.suspects()};
     const bool reads_pipe = from_.source != nullptr && from_.source->access().sequential;
     queue.in_turn(ticket, Phase::read, reads_pipe, [&] {
-      if (from_.source != nullptr && count(space.box) > 0) block.missing = load(sweep, ticket.box, lane, space);
+      if (from_.source != nullptr && count(space.box) > 0) block.suspects = load(sweep, ticket.box, lane, space);
     });
 
     const bool carries = std::any_of(steps_.begin(), steps_.end(), [&](const Step& step) {
@@ -167,23 +162,29 @@ class PassRunner {
     queue.in_turn(ticket, Phase::write, writes_pipe(), [&] { store(block, lane); });
   }
 
-  /// Returns whether the block may hold missing values.
-  bool load(const Sweep& sweep, const Box& block, Lane& lane, const View& space) {
+  Suspects load(const Sweep& sweep, const Box& block, Lane& lane, const View& space) {
     const ProfileRange range("read");
     const Stopwatch stopwatch;
     const bool scans = pass_.from == Place::outside && plan_.request.missing;
-    bool missing = !scans && from_.missing;
+    Suspects suspects = scans ? Suspects{} : from_.suspects();
     lane.load(*from_.source, space, plan_.request.budget.staging, [&](const View& stored) {
+      if (!scans) return;
       const auto missing_in = [&](const Box& box) {
-        return count(box) > 0 ? count_missing(stored.slice(box), from_.source->decoding(), plan_.request.stored.shape)
-                              : 0;
+        return find_missing(stored.slice(box), from_.source->decoding(), plan_.request.stored.shape);
       };
-      if (!scans || missing_in(stored.box) == 0) return;
-      from_.missing = missing = true;
-      if (first_sweep_) tally_.add_missing(missing_in(intersect(stored.box, first_read(sweep, block, space.box))));
+      const MissingValues found = missing_in(stored.box);
+      if (found.count == 0) return;
+      suspects.add(found.suspects);
+      if (mark_infinities(stored, found.suspects)) tally_.met_infinities();
+      if (!first_sweep_) return;
+      Box fresh = intersect(stored.box, first_read(sweep, block, space.box));
+      const bool all_fresh = fresh == stored.box;
+      fresh.vector = intersect(fresh.vector, found.suspects.span());
+      tally_.add_missing(all_fresh ? found.count : missing_in(fresh).count);
     });
+    if (scans) from_.suspect(suspects);
     tally_.add_time(pass_.from == Place::outside ? "read" : "scratch", stopwatch.seconds());
-    return missing;
+    return suspects;
   }
 
   /// The part of a block's input that its earlier neighbours did not read as their margin.
@@ -210,7 +211,7 @@ class PassRunner {
     if (count(box) == 0) return;
     View view = block.view.slice(box);
     view.order = boundary.order;
-    if (block.missing) to_.missing = true;
+    to_.suspect(block.suspects);
     if (to_.resident) {
       if (to_.resident->slice(box).data != view.data) copy_view(lane.context(), view, to_.resident->slice(box));
       if (!plan_.request.resident) lane.context().synchronize();
@@ -231,6 +232,8 @@ class PassRunner {
   Tally& tally_;
   std::function<void()> block_done_;
   Shared shared_;
+  Recomputer recomputer_;
+  Lookout lookout_;
   bool first_sweep_ = true;
 };
 
@@ -256,7 +259,10 @@ std::unique_ptr<Holder> destination(const Plan& plan, std::size_t number, Crew& 
 
 }  // namespace
 
-RunResult run_plan(const Plan& plan, Crew& crew, const Ends& ends, const std::function<void(double)>& progress) {
+RunResult run_plan(const Plan& plan, Crew& crew, const Ends& given, const std::function<void(double)>& progress) {
+  Ends ends = given;
+  const auto backlog = ends.source != nullptr ? Backlog::for_plan(plan, *ends.source, ends.scratch_folder) : nullptr;
+  if (backlog) ends.source = backlog.get();
   Losses& losses = *plan.request.losses;
   losses.clipped = losses.missing = 0;
   losses.rounded = losses.large = false;
@@ -276,10 +282,12 @@ RunResult run_plan(const Plan& plan, Crew& crew, const Ends& ends, const std::fu
     const auto block_done = [&] {
       if (progress) progress(std::min(1.0, done += pass.cost / total_cost / static_cast<double>(pass.blocks)));
     };
-    for (SideArray& array : PassRunner(plan, pass, crew, *from, *to, tally, block_done).run()) {
+    for (SideArray& array : PassRunner(plan, pass, crew, *from, *to, ends, tally, block_done).run()) {
       side_arrays.push_back(std::move(array));
     }
-    if (i == 0 && ends.source != nullptr) ends.source->finish();
+    // A later pass may have read on, to the end of a gap.
+    const bool read_on = i + 1 == plan.passes.size() && from->suspects().any();
+    if ((i == 0 || read_on) && ends.source != nullptr) ends.source->finish();
     from = std::move(to);
   }
   RunResult result = tally.result();

@@ -15,6 +15,6 @@ struct Ends {
 };
 
 /// A resident plan is not timed step by step, and on the GPU its last work may still be queued on return.
-RunResult run_plan(const Plan& plan, Crew& crew, const Ends& ends, const std::function<void(double)>& progress);
+RunResult run_plan(const Plan& plan, Crew& crew, const Ends& given, const std::function<void(double)>& progress);
 
 }  // namespace framepipe

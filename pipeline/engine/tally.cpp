@@ -13,17 +13,18 @@ void Tally::add_time(const std::string& step, double seconds) {
   (known != times_.end() ? *known : times_.emplace_back(StepTime{step, 0})).seconds += seconds;
 }
 
-void Tally::took_missing_as_zero(const std::string& operation) {
+void Tally::bridged(const std::string& operation) {
   const std::lock_guard lock(mutex_);
-  zeroing_.insert(operation);
+  bridging_.insert(operation);
 }
 
 RunResult Tally::result() {
   const std::lock_guard lock(mutex_);
   RunResult result{.times = times_, .missing_values = missing_};
-  if (!zeroing_.empty()) {
-    result.warnings.push_back(join({zeroing_.begin(), zeroing_.end()}, ", ") +
-                              " took missing values as 0; to choose what stands in for them, put fill first");
+  if (infinities_) result.warnings.emplace_back("the input has infinite values, which count as missing");
+  if (!bridging_.empty()) {
+    result.warnings.push_back(join({bridging_.begin(), bridging_.end()}, ", ") +
+                              " bridged missing values with straight lines; to choose otherwise, put fill first");
   }
   return result;
 }

@@ -22,13 +22,15 @@ class Tally {
  public:
   void add_time(const std::string& step, double seconds);
   void add_missing(Index values) { missing_ += values; }
-  void took_missing_as_zero(const std::string& operation);
+  void met_infinities() { infinities_ = true; }
+  void bridged(const std::string& operation);
   RunResult result();
 
  private:
   std::mutex mutex_;
   std::vector<StepTime> times_;
-  std::set<std::string> zeroing_;
+  std::set<std::string> bridging_;
+  std::atomic<bool> infinities_{false};
   std::atomic<Index> missing_{0};
 };
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/runtime/shortcut.hpp"
-
 namespace framepipe {
 namespace {
 
@@ -81,9 +79,7 @@ Index pitched_bytes(Type type, const Box& box, const Order& order) {
 
 Index step_scratch_bytes(const Step& step, const Slot& slot, Backend backend, bool missing) {
   if (count(slot.in) == 0) return free_scratch_bytes;
-  const bool zeroes = missing && (step->missing() == Missing::zero || step->missing() == Missing::zero_restored);
-  const auto* pair = missing ? dynamic_cast<const FusedPair*>(step.operation.get()) : nullptr;
-  const Index copies = (zeroes ? 1 : 0) + (pair != nullptr ? pair->copies_between() : 0);
+  const Index copies = missing && (step->missing() == Missing::unfused || step->bridging()) ? 1 : 0;
   return free_scratch_bytes + step->scratch_bytes(backend, shape_of(slot.in), shape_of(slot.out)) +
          copies * pitched_bytes(step->input().type, slot.in, step.in_order);
 }

@@ -14,6 +14,7 @@ struct Step {
   Order in_order;
   Order out_order;
   bool observes = false;
+  Operations parts;  ///< The chain's operations that it stands for: several if fused, none for a transposition.
 
   const Operation* operator->() const { return operation.get(); }
 };

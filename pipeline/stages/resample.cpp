@@ -12,8 +12,6 @@
 namespace framepipe {
 namespace {
 
-using Ratio = Operation::Ratio;
-
 void change_rate(Chain& chain, Role along, Ratio ratio) {
   if (ratio.up == ratio.down) return;
   if (!chain.signal().axes[along].coordinates.empty()) chain.step(along);  // Refuses uneven points.
@@ -157,8 +155,9 @@ std::vector<StageInfo> resample_stages() {
        "`rate`, the nearest such ratio.",
        maker<Resample>()},
       {"shift", group, "Delays each line, by whole points or fractions of one.",
-       "y[k] = x[k - by], with zeros shifted in; the axis and the places of missing values do not move. Fractions are "
-       "interpolated within 1e-5 up to 0.8 of Nyquist, from 20 points inside the data's ends.",
+       "y[k] = x[k - by], with zeros shifted in; the axis does not move, and missing values move by the nearest "
+       "whole count. Fractions are interpolated within 1e-5 up to 0.8 of Nyquist, from 20 points inside the data's "
+       "ends.",
        maker<Shift>()},
   };
 }

@@ -47,7 +47,7 @@ BACKEND_TEST("an FFT that cannot fit is refused with the remedy") {
   CHECK_THROWS_WITH_AS(run_stages("fft", Array({1, 1, 500000}), small), doctest::Contains("split"), UsageError);
 }
 
-BACKEND_TEST("filters warn once that they took missing values as zero") {
+BACKEND_TEST("filters warn once that they bridged missing values") {
   Array input = random_array({1, 4, 500});
   CHECK(run_stages("lowpass cutoff=50", input, {backend}).warnings.empty());
   input(0, 3, 17) = NAN;

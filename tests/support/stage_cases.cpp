@@ -45,8 +45,6 @@ const std::array trials{
 /// Swaps `sample` and `along`.
 Role renamed(Role role, Role along) { return role == Role::sample ? along : role == along ? Role::sample : role; }
 
-bool is_gap(const Value& value) { return std::isnan(value.real()) || std::isnan(value.imag()); }
-
 Array along_lines(const Array& input, Role along, const std::function<Line(const Line&)>& reference) {
   const Order order = with_fastest(all_roles, along);
   Array output({});
@@ -90,11 +88,12 @@ void add_gaps(Array& array, Role along) {
 }
 
 Array expected(const StageCase& row, const Array& input, Role along, const Signal& result) {
-  const bool zeroed = row.gaps == Gaps::zero || row.gaps == Gaps::zero_restored;
   Array seen = input;
-  if (zeroed) std::replace_if(seen.values.begin(), seen.values.end(), is_gap, Value{});
+  if (row.gaps == Gaps::bridged || row.gaps == Gaps::bridged_restored)
+    seen.values = along_lines(seen, along, bridged).values;
+  if (row.gaps == Gaps::bridged_restored && row.on_array) seen.values = along_lines(seen, Role::vector, bridged).values;
   Array want = row.on_line ? along_lines(seen, along, row.on_line) : row.on_array(seen);
-  if (row.gaps != Gaps::zero_restored) return want;
+  if (row.gaps != Gaps::bridged_restored) return want;
   const Tiling points(whole(want.shape), {1, 1, 1}, all_roles);
   for (Index i = 0; i < points.size(); ++i) {
     PerRole<Index> source = corner(points[i]);
@@ -190,6 +189,20 @@ StageCases::StageCases(std::initializer_list<StageCase> cases) {
           table().back().name.c_str());
     }
   }
+}
+
+Line bridged(Line line) {
+  Index last = -1;
+  for (Index i = 0; i < std::ssize(line); ++i) {
+    if (is_gap(line[i])) continue;
+    const Value before = line[last < 0 ? i : last];
+    for (Index k = last + 1; k < i; ++k) {
+      line[k] = before + (line[i] - before) * (static_cast<double>(k - last) / static_cast<double>(i - last));
+    }
+    last = i;
+  }
+  if (last >= 0) std::fill(line.begin() + last + 1, line.end(), Value{line[last]});
+  return line;
 }
 
 Array random_array(const Shape& shape, bool complex, unsigned seed) {

@@ -37,7 +37,7 @@ inline constexpr double test_step = 0.001;
 
 enum class Data { real, complex, both };
 /// How a case is tried with missing values: the reference sees them, or the harness applies the rule for filters.
-enum class Gaps { untested, seen_by_reference, zero_restored, zero };
+enum class Gaps { untested, seen_by_reference, bridged_restored, bridged };
 
 struct StageCase {
   /// As on the command line: "demean method=median". It may hold several stages if `on_array` is used.
@@ -59,6 +59,10 @@ struct StageCase {
 struct StageCases {
   StageCases(std::initializer_list<StageCase> cases);
 };
+
+inline bool is_gap(const Value& value) { return std::isnan(value.real()) || std::isnan(value.imag()); }
+/// Straight lines across the gaps, and the ends held. A line with no values stays as it is.
+Line bridged(Line line);
 
 /// Seeded Gaussian values that float32 holds exactly.
 Array random_array(const Shape& shape, bool complex = false, unsigned seed = 0);

@@ -30,6 +30,7 @@ struct Setup {
           continue;
         const Value* samples = &data(image * std::ssize(angles) + a, v, static_cast<Index>(place));
         const Value value = samples[0] + (samples[1] - samples[0]) * (place - std::floor(place));
+        if (is_gap(value)) continue;
         sum += data.complex ? value * std::polar(1.0, 2 * std::numbers::pi * carrier * t) : value;
       }
     }
@@ -54,7 +55,7 @@ const StageCases cases{
     {.arguments = grid + "pitch=1.3 f_number=1.234 carrier=730",
      .on_array = Setup{.f_number = 1.234, .carrier = 730},
      .data = Data::both,
-     .gaps = Gaps::zero,
+     .gaps = Gaps::bridged,
      .shapes = {{1, 24, 130}, {5, 1, 90}, {18, 9, 70}, {1, 150, 200}},
      .float32_tolerance = 1e-4},
     {.arguments = grid + "elements=[4,-3,0.5,9,-8] f_number=0 carrier=250 angles=[-0.2,0.3] delays=[-0.02,0.004]",

@@ -120,7 +120,7 @@ const std::vector<Row> odd_rows{{1, 0.5, 0, 1, -0.8, 0}, {1, -1, 3, 1, 0, 0}, {2
 
 StageCase filter_case(std::string arguments, std::function<Line(const Line&)> reference, Data data = Data::real) {
   return {
-      .arguments = std::move(arguments), .on_line = std::move(reference), .data = data, .gaps = Gaps::zero_restored};
+      .arguments = std::move(arguments), .on_line = std::move(reference), .data = data, .gaps = Gaps::bridged_restored};
 }
 
 const StageCases cases{

@@ -50,6 +50,7 @@ std::function<Line(const Line&)> resampled(Index up, Index down) {
 
 std::function<Line(const Line&)> delayed(Index by) {
   return [=](const Line& line) {
+    if (std::all_of(line.begin(), line.end(), is_gap)) return line;
     Line result(line.size());
     for (Index k = std::max<Index>(by, 0); k < std::ssize(line) + std::min<Index>(by, 0); ++k) {
       result[static_cast<std::size_t>(k)] = line[static_cast<std::size_t>(k - by)];
@@ -59,13 +60,20 @@ std::function<Line(const Line&)> delayed(Index by) {
 }
 
 const StageCases cases{
-    {.arguments = "decimate factor=10", .on_line = resampled(1, 10), .data = Data::both, .gaps = Gaps::zero_restored},
-    {.arguments = "decimate factor=3", .on_line = resampled(1, 3), .gaps = Gaps::zero_restored},
-    {.arguments = "decimate factor=67", .on_line = resampled(1, 67), .gaps = Gaps::zero_restored},
-    {.arguments = "resample up=6 down=4", .on_line = resampled(3, 2), .gaps = Gaps::zero_restored},
-    {.arguments = "resample rate=441", .on_line = resampled(441, 1000), .gaps = Gaps::zero_restored},
-    {.arguments = "shift by=5", .on_line = delayed(5), .gaps = Gaps::zero_restored, .float32_tolerance = 0},
-    {.arguments = "shift by=-0.07s", .on_line = delayed(-70), .data = Data::both, .float32_tolerance = 0},
+    {.arguments = "decimate factor=10",
+     .on_line = resampled(1, 10),
+     .data = Data::both,
+     .gaps = Gaps::bridged_restored},
+    {.arguments = "decimate factor=3", .on_line = resampled(1, 3), .gaps = Gaps::bridged_restored},
+    {.arguments = "decimate factor=67", .on_line = resampled(1, 67), .gaps = Gaps::bridged_restored},
+    {.arguments = "resample up=6 down=4", .on_line = resampled(3, 2), .gaps = Gaps::bridged_restored},
+    {.arguments = "resample rate=441", .on_line = resampled(441, 1000), .gaps = Gaps::bridged_restored},
+    {.arguments = "shift by=5", .on_line = delayed(5), .gaps = Gaps::seen_by_reference, .float32_tolerance = 0},
+    {.arguments = "shift by=-0.07s",
+     .on_line = delayed(-70),
+     .data = Data::both,
+     .gaps = Gaps::seen_by_reference,
+     .float32_tolerance = 0},
 };
 
 BACKEND_TEST("a constant 100 stays 100 through decimate, at the ends too") {

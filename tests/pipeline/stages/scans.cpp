@@ -27,40 +27,43 @@ Line integral(const Line& x) {
 auto unwrapped(double period) {
   return [period](const Line& x) {
     Line y = x;
-    for (std::size_t i = 1; i < x.size(); ++i) {
-      double jump = (x[i] - x[i - 1]).real();
-      while (std::abs(jump) > period / 2) jump -= std::copysign(period, jump);
-      y[i] = y[i - 1] + jump;
+    std::optional<std::size_t> last;
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      if (is_gap(x[i])) continue;
+      if (last) {
+        double jump = (x[i] - x[*last]).real();
+        while (std::abs(jump) > period / 2) jump -= std::copysign(period, jump);
+        y[i] = y[*last] + jump;
+      }
+      last = i;
     }
     return y;
   };
 }
 
 Line mean_frequency(const Line& x) {
-  Value sum = 0;
-  for (std::size_t i = 1; i < x.size(); ++i) sum += x[i] * std::conj(x[i - 1]);
-  return {std::arg(sum) / (2 * std::numbers::pi * test_step)};
+  std::optional<Value> sum;
+  for (std::size_t i = 1; i < x.size(); ++i) {
+    if (!is_gap(x[i]) && !is_gap(x[i - 1])) sum = sum.value_or(0) + x[i] * std::conj(x[i - 1]);
+  }
+  return {sum ? std::arg(*sum) / (2 * std::numbers::pi * test_step) : NAN};
 }
 
-Line interpolated(Line x) {
-  Index last = -1;
-  for (Index i = 0; i < std::ssize(x); ++i) {
-    if (std::isnan(x[i].real())) continue;
-    for (Index k = last + 1; k < i; ++k) {
-      x[k] = last < 0 ? x[i]
-                      : x[last] + (x[i] - x[last]) * (static_cast<double>(k - last) / static_cast<double>(i - last));
-    }
-    last = i;
-  }
-  std::fill(x.begin() + last + 1, x.end(), last < 0 ? Value{2.5} : Value{x[last]});
-  return x;
+Line interpolated(const Line& x) {
+  Line y = bridged(x);
+  std::replace_if(y.begin(), y.end(), is_gap, Value{2.5});
+  return y;
 }
 
 const StageCases cases{
-    {.arguments = "differentiate", .on_line = gradient, .data = Data::both, .gaps = Gaps::zero_restored, .shortest = 2},
-    {.arguments = "integrate", .on_line = integral, .data = Data::both, .gaps = Gaps::zero_restored},
-    {.arguments = "unwrap period=1.7", .on_line = unwrapped(1.7), .gaps = Gaps::zero_restored},
-    {.arguments = "mean_frequency", .on_line = mean_frequency, .data = Data::complex, .gaps = Gaps::zero},
+    {.arguments = "differentiate",
+     .on_line = gradient,
+     .data = Data::both,
+     .gaps = Gaps::bridged_restored,
+     .shortest = 2},
+    {.arguments = "integrate", .on_line = integral, .data = Data::both, .gaps = Gaps::bridged_restored},
+    {.arguments = "unwrap period=1.7", .on_line = unwrapped(1.7), .gaps = Gaps::seen_by_reference},
+    {.arguments = "mean_frequency", .on_line = mean_frequency, .data = Data::complex, .gaps = Gaps::seen_by_reference},
     {.arguments = "fill method=linear value=2.5",
      .on_line = interpolated,
      .data = Data::both,

@@ -71,8 +71,10 @@ inline auto welch(Index wanted, Index overlap, Data data) {
     const Index hop = size - (overlap < 0 ? size / 2 : overlap);
     Line density(size);
     double energy = 0;
+    const Line unbroken = bridged(x);
     for (Index start = 0; start + size <= std::ssize(x); start += hop) {
-      Line segment(x.begin() + start, x.begin() + start + size);
+      if (10 * std::count_if(x.begin() + start, x.begin() + start + size, is_gap) > size) continue;
+      Line segment(unbroken.begin() + start, unbroken.begin() + start + size);
       Value mean;
       for (const Value value : segment) mean += value / static_cast<double>(size);
       for (Index i = 0; i < size; ++i) {

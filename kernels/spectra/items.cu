@@ -1,0 +1,7 @@
+#include "kernels/runtime/items.cuh"
+#include "kernels/spectra/gap_mask.hpp"
+#include "kernels/spectra/lost_terms.hpp"
+
+FRAMEPIPE_GPU_ITEMS(framepipe::fft::GapMask);
+FRAMEPIPE_GPU_ITEMS(framepipe::fft::KeepSegments);
+FRAMEPIPE_GPU_ITEMS(framepipe::fft::CountEmptyFrames);
