@@ -1,24 +1,23 @@
-"""Times the fibre job from files to files: whole framepipe commands beside h5py scripts."""
+"""Times the fibre job from files to files: whole framepipe commands beside whole h5py scripts."""
 
+import importlib.util
 import json
+import os
 import shutil
 import subprocess
 import sys
-import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
 
 from peers import levels
-from resident import Result, release_gpu_memory, spread
+from resident import Result, spread
 
 SAMPLES, VECTORS, FILES = 60000, 4096, 16
 CHUNK = (1000, 512)
-PEER_FILES = 3
 CONFIG = f"""
 input: {{axes: [sample, vector], sample_rate: {levels.RATE}}}
 stages:
@@ -56,41 +55,25 @@ def copies_of(first: Path) -> list[Path]:
     return [first, *paths]
 
 
-def time_command(program: str, folder: Path, inputs: list[Path], *flags: str, repeats: int = 3) -> Result:
-    report = folder / "report.json"
-    words: list[str | Path] = [
-        program,
-        "run",
-        folder / "job.yaml",
-        *inputs,
-        "-o",
-        folder / "out/{stem}.h5",
-        "--report",
-        report,
-    ]
+def time_process(words: list[str | Path], output: Path, repeats: int) -> Result:
     runs = []
     for _ in range(repeats):
-        timer = subprocess.check_output([sys.executable, "-S", "-c", TIMER, *words, "--quiet", *flags])
+        timer = subprocess.check_output([sys.executable, "-S", "-c", TIMER, *words], cwd=Path(__file__).parent)
         runs.append([float(number) for number in timer.split()])
-        shutil.rmtree(folder / "out")
-    steps = json.loads(report.read_text())["runs"][-1]["steps"]
-    return spread([run[0] for run in runs]) | {"peak_mib": runs[-1][1] / 1024, "steps": steps}
+        shutil.rmtree(output)
+    return spread([run[0] for run in runs]) | {"peak_mib": runs[-1][1] / 1024}
 
 
-def time_script(xp: Any, folder: Path, inputs: list[Path]) -> Result:
-    """Seconds per file, without the first if there are more: imports and compilation are free."""
-    seconds = []
-    for path in inputs:
-        start = time.perf_counter()
-        with h5py.File(path) as file:
-            x = xp.asarray(file["x"][()]).astype(xp.float32)
-        result = levels.fibre_job(xp, x - x.mean(0), 0).astype(xp.float32)
-        with h5py.File(folder / "peer.h5", "w") as file:
-            file["data"] = result if xp is np else result.get()
-        seconds.append(time.perf_counter() - start)
-    del x, result
-    release_gpu_memory()
-    return spread(seconds[1:] or seconds)
+def time_command(program: str, folder: Path, inputs: list[Path], *flags: str, repeats: int = 5) -> Result:
+    report, output = folder / "report.json", folder / "out"
+    words: list[str | Path] = [Path(program).resolve(), "run", folder / "job.yaml", *inputs, "-o", output / "{stem}.h5"]
+    times = time_process([*words, "--report", report, "--quiet", *flags], output, repeats)
+    return times | {"steps": json.loads(report.read_text())["runs"][-1]["steps"]}
+
+
+def time_script(library: str, threads: int, folder: Path, inputs: list[Path], repeats: int = 1) -> Result:
+    words: list[str | Path] = [sys.executable, "-m", "peers.fibre_files", library, str(threads), folder / "out"]
+    return time_process([*words, *inputs], folder / "out", repeats)
 
 
 def measure(program: str, folder: Path, gpu: bool) -> dict[str, dict[str, Result]]:
@@ -103,10 +86,9 @@ def measure(program: str, folder: Path, gpu: bool) -> dict[str, dict[str, Result
             file["x"] = samples
 
     results = {"2 MB file": {"framepipe": time_command(program, folder, [small], repeats=9)}}
-    with_scipy = time_script(np, folder, [plain])
-    for name, threads in (("1 file, CPU, one thread", ["--threads", "1"]), ("1 file, CPU, all cores", [])):
-        ours = time_command(program, folder, [plain], "--backend", "cpu", *threads)
-        results[name] = {"framepipe": ours, "scipy": with_scipy}
+    for name, threads in (("1 file, CPU, one thread", 1), ("1 file, CPU, all cores", len(os.sched_getaffinity(0)))):
+        ours = time_command(program, folder, [plain], "--backend", "cpu", "--threads", str(threads))
+        results[name] = {"framepipe": ours, "scipy": time_script("scipy", threads, folder, [plain])}
 
     with h5py.File(long, "w") as file:
         dataset = file.create_dataset("x", (10 * SAMPLES, VECTORS), x.dtype)
@@ -119,14 +101,13 @@ def measure(program: str, folder: Path, gpu: bool) -> dict[str, dict[str, Result
     if not gpu:
         return results
 
-    import cupy
-
     write_compressed(folder / "gzip.h5", x)
     for name, first in ((f"{FILES} files, GPU", plain), (f"{FILES} gzip files, GPU", folder / "gzip.h5")):
         inputs = copies_of(first)
-        per_file = time_script(cupy, folder, inputs[:PEER_FILES])
-        ours = time_command(program, folder, inputs, "--backend", "cuda")
-        results[name] = {"framepipe": ours, "cupy": {key: FILES * value for key, value in per_file.items()}}
+        results[name] = {"framepipe": time_command(program, folder, inputs, "--backend", "cuda")}
+        for library in filter(importlib.util.find_spec, ("cupy", "torch")):
+            time_script(library, 1, folder, inputs[:1])  # Fills the caches of compiled kernels.
+            results[name][library] = time_script(library, 1, folder, inputs)
         for path in inputs:
             path.unlink()
     return results

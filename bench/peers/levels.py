@@ -91,17 +91,24 @@ def _bandpass(xp: Any, x: Any, axis: int) -> Any:
     return _signal(xp).sosfiltfilt(xp.asarray(_sections()), x, axis=axis)
 
 
-def _circular_bandpass(axis: int) -> Peer:
+def _bandpass_gains(length: int) -> Any:
+    import torch
+
+    response = _signal(np).sosfreqz(_sections(), np.fft.rfftfreq(length, 1 / RATE), fs=RATE)[1]
+    return torch.from_numpy((abs(response) ** 2).astype(np.float32)).cuda()
+
+
+def _circular_filter(x: Any, gains: Any, axis: int) -> Any:
     """What PyTorch users write, having no IIR filter. It wraps around the ends of the line, hence its error."""
+    import torch
 
+    return torch.fft.irfft(torch.fft.rfft(x, dim=axis).mul_(gains.unsqueeze(1 - axis)), x.shape[axis], dim=axis)
+
+
+def _circular_bandpass(axis: int) -> Peer:
     def prepare(x: np.ndarray) -> Run:
-        import torch
-
-        length = x.shape[axis]
-        response = _signal(np).sosfreqz(_sections(), np.fft.rfftfreq(length, 1 / RATE), fs=RATE)[1]
-        gains = torch.from_numpy(np.expand_dims(abs(response) ** 2, 1 - axis).astype(np.float32)).cuda()
-        data = torch.from_numpy(x).cuda()
-        return lambda: torch.fft.irfft(torch.fft.rfft(data, dim=axis).mul_(gains), length, dim=axis)
+        gains = _bandpass_gains(x.shape[axis])
+        return _with_torch(lambda _, data: _circular_filter(data, gains, axis), compiled=False)(x)
 
     return prepare
 
@@ -119,21 +126,30 @@ def _decimate(xp: Any, x: Any, axis: int) -> Any:
     return _signal(xp).resample_poly(x, 1, 10, axis=axis)  # CuPy pads only with zeros.
 
 
-def _strided_convolution(x: np.ndarray) -> Run:
+def _strided_convolution() -> Callable[[Any], Any]:
     import torch
 
     torch.backends.cudnn.allow_tf32 = False
     taps = torch.from_numpy(_signal(np).firwin(201, 0.1, window=("kaiser", 5.0)).astype(np.float32)).cuda()
-    data = torch.from_numpy(x).cuda()
-    return lambda: torch.nn.functional.conv1d(data[:, None], taps[None, None], stride=10, padding=100)[:, 0]
+    return lambda x: torch.nn.functional.conv1d(x[:, None], taps[None, None], stride=10, padding=100)[:, 0]
+
+
+def _on_rows(make: Callable[[int], Callable[[Any], Any]], axis: int) -> Peer:
+    """For PyTorch functions that want rows. Transposing first is quicker than working on columns."""
+
+    def prepare(x: np.ndarray) -> Run:
+        job = make(x.shape[axis])
+        return _with_torch(lambda _, data: job(data) if axis == 1 else job(data.T.contiguous()).T, compiled=False)(x)
+
+    return prepare
 
 
 def decimate(axis: int) -> dict[str, Peer]:
     def formula(xp: Any, x: Any) -> Any:
         return _decimate(xp, x, axis)
 
-    peers = {"scipy": _with_numpy(formula), "cupy": _with_cupy(formula)}
-    return peers | {"torch": _strided_convolution} if axis == 1 else peers
+    with_torch = _on_rows(lambda _: _strided_convolution(), axis)
+    return {"scipy": _with_numpy(formula), "cupy": _with_cupy(formula), "torch": with_torch}
 
 
 def _subtract_median(xp: Any, x: Any, axis: int) -> Any:
@@ -143,12 +159,28 @@ def _subtract_median(xp: Any, x: Any, axis: int) -> Any:
 def median(axis: int) -> dict[str, Peer]:
     """PyTorch takes the lower of the two middle values, hence its error."""
     peers = _everywhere(lambda xp, x: _subtract_median(xp, x, axis))
-    return peers | {"torch": _with_torch(lambda _, x: x - x.median(axis, keepdim=True).values, compiled=False)}
+    return peers | {"torch": _on_rows(lambda _: lambda x: x - x.median(1, keepdim=True).values, axis)}
+
+
+def filtered_and_decimated(xp: Any, x: Any, axis: int) -> Any:
+    return _decimate(xp, _bandpass(xp, x, axis), axis)
 
 
 def fibre_job(xp: Any, x: Any, axis: int) -> Any:
     """Band-pass, decimation and the median across, of lines that have lost their mean or trend."""
-    return _subtract_median(xp, _decimate(xp, _bandpass(xp, x, axis), axis), 1 - axis)
+    return _subtract_median(xp, filtered_and_decimated(xp, x, axis), 1 - axis)
+
+
+def fibre_job_in_torch(length: int) -> Callable[[Any], Any]:
+    """The same on rows, by PyTorch's fastest means: a circular filter, a strided convolution, medians of rows."""
+    gains = _bandpass_gains(length)
+    decimated = _strided_convolution()
+
+    def job(x: Any) -> Any:
+        y = decimated(_circular_filter(x, gains, 1))
+        return y - y.T.contiguous().median(1).values
+
+    return job
 
 
 def fibre_chain(axis: int) -> dict[str, Peer]:
@@ -158,4 +190,18 @@ def fibre_chain(axis: int) -> dict[str, Peer]:
         x = x - x.mean(axis, keepdims=True) - ramp * ((x * ramp).sum(axis, keepdims=True) / (ramp * ramp).sum())
         return fibre_job(xp, x * xp.expand_dims(xp.asarray(_tukey(length)), 1 - axis), axis)
 
-    return {"scipy": _with_numpy(formula), "cupy": _with_cupy(formula)}
+    def in_torch(length: int) -> Callable[[Any], Any]:
+        import torch
+
+        ramp = torch.linspace(-1, 1, length, device="cuda")
+        slope, window = ramp / ramp.square().sum(), torch.from_numpy(_tukey(length)).cuda()
+        torch.compiler.reset()
+
+        @torch.compile(dynamic=False)
+        def levelled(x: Any) -> Any:
+            return (x - x.mean(1, keepdim=True) - ramp * (x * slope).sum(1, keepdim=True)) * window
+
+        job = fibre_job_in_torch(length)
+        return lambda x: job(levelled(x))
+
+    return {"scipy": _with_numpy(formula), "cupy": _with_cupy(formula), "torch": _on_rows(in_torch, axis)}
