@@ -1,4 +1,4 @@
-"""The fibre job from files to files, as a script: python -m peers.fibre_files scipy|cupy|torch THREADS OUTPUT INPUT..."""
+"""The fibre job as a script: python -m peers.fibre_files scipy|cupy|torch THREADS OUTPUT INPUT..."""
 
 import sys
 from collections.abc import Callable

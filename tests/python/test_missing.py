@@ -32,6 +32,10 @@ def bridged(x, axis=-1):
     return np.apply_along_axis(line, axis, x.astype(np.result_type(x, float)))
 
 
+def less_mean(x, axis):
+    return x - np.ma.masked_invalid(x.astype(float)).mean(axis, keepdims=True).filled(np.nan)
+
+
 def lowpassed(x):
     sections = signal.butter(4, 40, fs=1000, output="sos")
     return np.where(np.isnan(x), np.nan, signal.sosfiltfilt(sections, bridged(x)))
@@ -53,7 +57,7 @@ def with_gaps(vectors, samples, seed=0, dtype="f4"):
 @pytest.mark.parametrize("memory", ["1G", "2M"])
 def test_each_filter_of_a_chain_bridges_its_own_input(tmp_path, axes, memory):
     x = with_gaps(7, 150000)
-    first = lowpassed(x - np.nanmean(x.astype(float), -1, keepdims=True)) ** 2
+    first = lowpassed(less_mean(x, 2)) ** 2
     want = np.where(np.isnan(x[..., ::4]), np.nan, signal.resample_poly(bridged(first), 1, 4, axis=-1, padtype="edge"))
     stages = ["demean", LOWPASS, "power", {"decimate": {"factor": 4}}]
     assert_close(run_stages(tmp_path, x, stages, "--memory", memory, axes=axes, **RATE), want)
@@ -64,7 +68,7 @@ CHAINS = [
     ["integrate", "integrate"],
     [{"highpass": {"cutoff": 0.004}}, "differentiate"],
     [{"highpass": {"cutoff": 0.004, "zero_phase": False}}, "unwrap"],
-    [{"lowpass": {"cutoff": 200, "order": 40}}],
+    [{"sos": {"sections": np.tile(signal.butter(2, 0.6, output="sos"), (20, 1))}}],
     ["demean", {"lowpass": {"cutoff": 0.05, "along": "vector"}}],
     [{"demean": {"along": "vector", "method": "median"}}, {"shift": {"by": 2500.4}}, {"fir": {"taps": [1, 2, 3]}}],
     ["integrate", LOWPASS, {"select": {"start": 50000, "stop": 90000}}],
@@ -109,8 +113,7 @@ def test_strips_across_vectors_after_a_statistic_along_them(tmp_path):
     x = random_array(1, 3000, 200) + 3
     x[0, 400:2500, 7] = x[0, 1000:1100] = np.nan
     stages = [{"demean": {"along": "vector"}}, "demean", {"differentiate": {"along": "vector"}}]
-    want = x - np.nanmean(x.astype(float), 1, keepdims=True)
-    want -= np.nansum(want, 2, keepdims=True) / np.maximum((~np.isnan(x)).sum(2, keepdims=True), 1)
+    want = less_mean(less_mean(x, 1), 2)
     want = np.where(np.isnan(x), np.nan, np.gradient(bridged(want, 1), 2, axis=1))
     assert_close(run_stages(tmp_path, x, stages, "--memory", "1M", axes=ROWS, **RATE), want)
 
