@@ -87,7 +87,7 @@ bool suits_lines(Index lines, Index points) { return lines <= 4 || (lines <= 16 
 double place_in_frame(const Signal& signal) {
   const Axis& samples = signal.axes.sample;
   if (signal.frame_centre) return *signal.frame_centre;
-  const bool one_instant = samples.size == 1 && !signal.lagged && !samples.unit.empty();
+  const bool one_instant = samples.size == 1 && !signal.lagged && samples.unit == "s";
   return one_instant && samples.unit == signal.axes.frame.unit ? samples.coordinate(0) : 0;
 }
 

@@ -54,7 +54,8 @@ std::string subtitle_of(const Recording& recording, const Box& plane, Role fixed
     if (role != fixed) sizes.push_back(fmt::format("{} {}{}", size, name_of(role), size == 1 ? "" : "s"));
   }
   parts.push_back(join(sizes, " × "));
-  if (signal.start_time) {
+  const bool shows_time = !signal.lagged || fixed != Role::frame;
+  if (signal.start_time && shows_time) {
     std::string time = format_time(*signal.start_time);
     time.pop_back();
     time.erase(time.find_last_not_of('0') + 1);

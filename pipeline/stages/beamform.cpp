@@ -72,7 +72,6 @@ class Beamform final : public Stage {
       throw OptionError("",
                         "it needs echoes in rising time along sample; put it before the stage that changed that axis");
     }
-    require_plane_waves(signal.geometry, !angles_.values.empty());
     PlaneWaves waves{.x = points_of("x", x_),
                      .z = points_of("z", z_),
                      .elements = elements_of(signal),
@@ -86,6 +85,7 @@ class Beamform final : public Stage {
     check(waves, signal.axes.frame.size);
     waves.delays.resize(waves.angles.size(), double{waves.delays.front()});
     measure_from_probe(waves, signal.geometry);
+    require_plane_waves(signal.geometry, !angles_.values.empty());
     require_echoes(waves, signal.axes.sample.size);
 
     const Axis frames = signal.axes.frame;

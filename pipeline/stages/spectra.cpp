@@ -27,7 +27,10 @@ void begin_transform(Chain& chain, Role along, Index used) {
   const Axis& axis = signal.axes[along];
   if (!evenly_spaced(axis.coordinates)) chain.step(along);  // Refuses uneven points.
   if (along == Role::vector) signal.geometry.erase("elements");
-  if (along == Role::frame) signal.geometry = without_transmits(std::move(signal.geometry));
+  if (along == Role::frame) {
+    signal.geometry = without_transmits(std::move(signal.geometry));
+    signal.frame_centre.reset();
+  }
   if (along != Role::sample) return;
   if (!signal.frame_centre && !signal.lagged && axis.step && axis.unit == signal.axes.frame.unit) {
     signal.frame_centre = (axis.coordinate(0) + axis.coordinate(std::min(used, axis.size) - 1)) / 2;
