@@ -205,6 +205,10 @@ Line bridged(Line line) {
   return line;
 }
 
+Array around_gaps(const Array& input, const std::function<Array(const Array&)>& filter) {
+  return expected({.on_array = filter, .gaps = Gaps::bridged_restored}, input, Role::sample, {});
+}
+
 Array random_array(const Shape& shape, bool complex, unsigned seed) {
   Array array(shape, complex);
   std::mt19937 engine(seed);

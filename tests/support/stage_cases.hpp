@@ -63,6 +63,8 @@ struct StageCases {
 inline bool is_gap(const Value& value) { return std::isnan(value.real()) || std::isnan(value.imag()); }
 /// Straight lines across the gaps, and the ends held. A line with no values stays as it is.
 Line bridged(Line line);
+/// What a filter along `sample` that keeps the shape gives where values are missing.
+Array around_gaps(const Array& input, const std::function<Array(const Array&)>& filter);
 
 /// Seeded Gaussian values that float32 holds exactly.
 Array random_array(const Shape& shape, bool complex = false, unsigned seed = 0);

@@ -192,10 +192,8 @@ BACKEND_TEST("IIR state passes from block to block where the margin does not fit
         2e-5);
 
   const auto reference = zero_phase(butter(Passband::bandpass, 2, 0.02, 5));
-  const std::vector<Index> gaps{0, 3, 150000, 299999};
-  for (const Index sample : gaps) input(0, 1, sample) = 0;
-  Array want = by_lines(reference, input);
-  for (const Index sample : gaps) input(0, 1, sample) = want(0, 1, sample) = std::nan("");
+  for (const Index sample : {0, 3, 150000, 299999}) input(0, 1, sample) = NAN;
+  const Array want = around_gaps(input, [&](const Array& x) { return by_lines(reference, x); });
   const Outcome outcome = run_stages("bandpass low=0.02 high=5 order=2", input, setup);
   CHECK(outcome.plan.find("crop") != std::string::npos);
   CHECK(relative_error(outcome.array, want) < 2e-5);
@@ -208,9 +206,9 @@ BACKEND_TEST("sos takes more sections than one kernel holds") {
   const Reference filter = from_rows(rows, 3 * (2 * rows.size() + 1));
   for (const bool both_ways : {false, true}) {
     Array input = random_array({1, 9, 2500}, true);
-    input(0, 2, 1000) = 0;
-    Array want = by_lines(both_ways ? zero_phase(filter) : causal(filter), input);
-    input(0, 2, 1000) = want(0, 2, 1000) = std::nan("");
+    input(0, 2, 1000) = NAN;
+    const Array want = around_gaps(
+        input, [&](const Array& x) { return by_lines(both_ways ? zero_phase(filter) : causal(filter), x); });
     const std::string arguments = fmt::format("{} zero_phase={}", sos_arguments(rows), both_ways);
     for (const Order& order : {all_roles, time_major}) {
       CHECK(relative_error(run_stages(arguments, input, {backend, Scalar::f32, order}).array, want) < 2e-5);

@@ -78,13 +78,13 @@ BACKEND_TEST("medians of long lines with ties, or almost no values") {
   CHECK(relative_error(run_stages("clip percentile=100", input, {backend}).array, input) == 0);
 }
 
-BACKEND_TEST("infinite values count as the largest in a median") {
+BACKEND_TEST("infinite values are missing to a median") {
   for (const Index length : {7, 301}) {
     const Array input =
         array_of({1, 1, length}, [](Index, Index, Index s) { return s < 2 ? INFINITY : static_cast<double>(s); });
     const Array got = run_stages("demean method=median", input, {backend}).array;
-    CHECK(got(0, 0, length / 2 + 2) == Value{0});
-    CHECK(std::isinf(got(0, 0, 0).real()));
+    CHECK(got(0, 0, length / 2 + 1) == Value{0});
+    CHECK(is_gap(got(0, 0, 0)));
   }
 }
 

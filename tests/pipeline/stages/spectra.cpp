@@ -53,7 +53,7 @@ StageCase convolution(Form form, int count, bool complex) {
 }
 
 constexpr Index longest = 540;  // The reference takes n * n steps at a prime length.
-const std::vector<Shape> fan_shapes{{2, 45, 101}, {1, 64, 128}, {3, 17, 60}, {1, 1, 8}, {2, 6, 1}, {1, 250, 75}};
+const std::vector<Shape> fan_shapes{{2, 45, 101}, {1, 64, 128}, {3, 17, 60}, {1, 2, 8}, {2, 6, 1}, {1, 250, 75}};
 
 const StageCases cases{
     {.arguments = "fft", .on_line = fft(0, Data::real), .gaps = Gaps::bridged, .longest = longest},
@@ -241,9 +241,8 @@ BACKEND_TEST("psd and correlate take lines and frames larger than memory") {
 BACKEND_TEST("fk_filter keeps missing values in a frame larger than memory") {
   Array x = random_array({1, 256, 1024});
   const std::vector<std::size_t> gaps{x.place(0, 0, 0), x.place(0, 9, 47), x.place(0, 9, 48), x.place(0, 255, 1023)};
-  for (const std::size_t gap : gaps) x.values[gap] = 0;
-  Array want = fan(false)(x);
-  for (const std::size_t gap : gaps) x.values[gap] = want.values[gap] = NAN;
+  for (const std::size_t gap : gaps) x.values[gap] = NAN;
+  const Array want = around_gaps(x, fan(false));
   const Outcome got = run_stages("fk_filter velocities=[0.3,0.5,2,4]", x, {.backend = backend, .memory = 1 << 20});
   CHECK(relative_error(got.array, want) < 2e-5);
   CHECK(got.warnings.size() == 1);
