@@ -122,7 +122,7 @@ struct ReadSweep {
     const Row row = batch.rows[batch.first + stripe.row];
     const auto segment = from.template at<Index>(row.line, loading.segment(row.piece));
     const Packing packing = from.packing(batch.paired);
-    const Complex<T> centre = loading.centred ? segment.middle(packing) : Complex<T>{};
+    const Complex<T> centre = loading.centre_of(segment, packing);
     Complex<T>* slots = batch.slots + stripe.row * batch.pitch;
     move_slots(
         stripe, [&](Index k) { return segment.get(packing, k); },

@@ -176,18 +176,19 @@ class LaneTile {
   HWY_NOINLINE void read(const LaneSegments& from, Packing packing, int count, const int* places,
                          const Loading<float> loading) {
     Slot* slots = z_.slots;
-    const Slot centre = loading.centred ? middle_of(from, packing) : Slot{};
+    Slot centre = loading.centred ? middle_of(from, packing) : Slot{};
+    if (loading.sign) centre = {signs_of(centre.re), signs_of(centre.im)};
     const int parts = packing == Packing::real ? 1 : 2;
     for (int first = 0; first < count; first += lanes / parts) {
       Chunk v;
       from.read(first * parts, v);
-      if (loading.centred) {
-        FRAMEPIPE_UNROLL
-        for (int i = 0; i < lanes; ++i) v[i] -= i % 2 == 1 && parts == 2 ? centre.im : centre.re;
-      }
       if (loading.sign) {
         FRAMEPIPE_UNROLL
         for (int i = 0; i < lanes; ++i) v[i] = signs_of(v[i]);
+      }
+      if (loading.centred) {
+        FRAMEPIPE_UNROLL
+        for (int i = 0; i < lanes; ++i) v[i] -= i % 2 == 1 && parts == 2 ? centre.im : centre.re;
       }
       if (parts == 1) {
         FRAMEPIPE_UNROLL

@@ -50,11 +50,12 @@ void sweep_stripe(const ReadSweep<T>& sweep, const Batch<T>& batch, Stripe strip
   const auto segment = sweep.from.template at<Index>(row.line, loading.segment(row.piece));
   const Packing packing = sweep.from.packing(batch.paired);
   const Range inner = inner_slots(segment, packing, stripe, [&](Stripe end) { sweep(batch, end); });
-  const Complex<T> centre = loading.centred ? segment.middle(packing) : Complex<T>{};
+  const Complex<T> centre = loading.centre_of(segment, packing);
+  const Complex<T> first_centre = loading.sign ? Complex<T>{} : centre;
   Complex<T>* slots = batch.slots + stripe.row * batch.pitch;
-  for_each_slot(segment, packing, inner, [=](Index k, T re, T im) { slots[k] = Complex<T>{re, im} - centre; });
+  for_each_slot(segment, packing, inner, [=](Index k, T re, T im) { slots[k] = Complex<T>{re, im} - first_centre; });
   if (loading.sign) {
-    for (Index k = inner.begin; k < inner.end; ++k) slots[k] = loading.signs(slots[k]);
+    for (Index k = inner.begin; k < inner.end; ++k) slots[k] = loading.signs(slots[k]) - centre;
   }
   if (loading.weights != nullptr) {
     for (Index k = inner.begin; k < inner.end; ++k) slots[k] = loading.weighted(slots[k], k);

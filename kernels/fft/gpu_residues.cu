@@ -79,9 +79,9 @@ __global__ void __launch_bounds__(threads) first_pass(const __grid_constant__ Ou
   Value v[R];
 #pragma unroll
   for (int q = 0; q < R; ++q) v[q] = segment.get(packing, butterfly.leg(q));
-  const Value centre = loading.centred ? segment.middle(packing) : Value{};
+  const Value centre = loading.centre_of(segment, packing);
 #pragma unroll
-  for (int q = 0; q < R; ++q) v[q] = loading.sign ? loading.signs(v[q] - centre) : v[q] - centre;
+  for (int q = 0; q < R; ++q) v[q] = (loading.sign ? loading.signs(v[q]) : v[q]) - centre;
   if (loading.weights != nullptr) {
     const auto* of_points = reinterpret_cast<const float*>(loading.weights);  // Those of real data come in pairs.
 #pragma unroll

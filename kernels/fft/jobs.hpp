@@ -106,6 +106,7 @@ struct PowerJob {
   Segments<T> in;
   Segments<T> out;
   Index per_piece;
+  T weight;
   TakePower<T> take;
   Index rotation;
 
@@ -117,7 +118,7 @@ struct PowerJob {
       // Any constant may be taken off, since bin 0 is dropped. This one keeps an offset from costing precision.
       tile.forward(in, {.centred = true, .per_piece = per_piece, .turn = turn});
       if (tile.paired()) tile.each(tile.points() / 2 + 1, Untangle{});
-      tile.each(bins, AddPower{tile.paired(), turn == 0});
+      tile.each(bins, AddPower<T>{tile.paired(), turn == 0, weight});
     }
     tile.each(bins, take);
     tile.write_bins(out, rotation);

@@ -107,8 +107,8 @@ Segments<T> packed_segments(T* data, bool complex, Index lines, Index count, Ind
 /// Which segment a tile loads, and what is done to each slot on the way, in this order.
 template <class T>
 struct Loading {
-  bool centred = false;                 ///< Subtract the segment's middle point. Only for segments without padding.
   bool sign = false;                    ///< Take the sign of each part.
+  bool centred = false;                 ///< Subtract the segment's middle point. Only for segments without padding.
   const Complex<T>* weights = nullptr;  ///< For each slot, a factor for each part.
   Index per_piece = 1;
   Index turn = 0;
@@ -117,13 +117,18 @@ struct Loading {
   FRAMEPIPE_HD static Complex<T> signs(Complex<T> x) {
     return {x.re == 0 ? T{0} : std::copysign(T{1}, x.re), x.im == 0 ? T{0} : std::copysign(T{1}, x.im)};
   }
+  template <class I>
+  FRAMEPIPE_HD Complex<T> centre_of(const Segment<T, I>& from, Packing packing) const {
+    if (!centred) return {};
+    return sign ? signs(from.middle(packing)) : from.middle(packing);
+  }
   template <class C>
   FRAMEPIPE_HD C weighted(const C& x, Index slot) const {
     const Complex<T> weight = weights[slot];
     return {x.re * weight.re, x.im * weight.im};
   }
   FRAMEPIPE_HD Complex<T> prepared(Complex<T> x, Complex<T> centre, Index slot) const {
-    x = sign ? signs(x - centre) : x - centre;
+    x = (sign ? signs(x) : x) - centre;
     return weights == nullptr ? x : weighted(x, slot);
   }
 };

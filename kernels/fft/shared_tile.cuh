@@ -55,7 +55,7 @@ class SharedTile {
   __device__ __forceinline__ void forward(const Segments<float>& from, const Loading<float>& loading) {
     const auto segment = from.at<int>(row_.line, loading.segment(row_.piece));
     const Packing packing = from.packing(paired());
-    const Value centre = loading.centred ? segment.middle(packing) : Value{};
+    const Value centre = loading.centre_of(segment, packing);
     if (shape_.direct_in) {
       with_direct_radix([&](auto radix) { first_pass(radix, segment, loading, centre); });
     } else {
@@ -238,13 +238,13 @@ class SharedTile {
       for (int r = 0; r < R; ++r) v[r] = source.get(r);
       if (source.has_half(R)) source.set_half_of(v, source.half());
       Value* legs = slots_ + __ldg(pass.first_slots + j);
-      if (loading.centred) {
-#pragma unroll
-        for (int r = 0; r < R; ++r) v[r] = v[r] - centre;
-      }
       if (loading.sign) {
 #pragma unroll
         for (int r = 0; r < R; ++r) v[r] = loading.signs(v[r]);
+      }
+      if (loading.centred) {
+#pragma unroll
+        for (int r = 0; r < R; ++r) v[r] = v[r] - centre;
       }
       if (loading.weights != nullptr) {
 #pragma unroll

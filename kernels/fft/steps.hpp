@@ -9,33 +9,12 @@
 //   z.piece, z.run, z.in_run(lane)   which row it is: see `Rows`
 #pragma once
 
-#include <cstring>
-
 #include "kernels/fft/butterflies.hpp"
 #include "kernels/fft/segments.hpp"
+#include "kernels/runtime/exponent.hpp"
 #include "kernels/runtime/quick_maths.hpp"
 
 namespace framepipe::fft {
-
-/// A power of two near |x|, and its inverse. Squares scaled by it cannot leave T's range.
-template <class T>
-struct Exponent {
-  T power;
-  T inverse;
-
-  FRAMEPIPE_HD explicit Exponent(Complex<T> x) {
-    using Bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
-    constexpr Bits unit = Bits{1} << (std::numeric_limits<T>::digits - 1);
-    constexpr Bits mask = (2 * std::numeric_limits<T>::max_exponent - 1) * unit;
-    const T size = std::abs(x.re) + std::abs(x.im);
-    Bits bits = 0;
-    memcpy(&bits, &size, sizeof bits);
-    bits &= mask;
-    const Bits inverse_bits = mask - unit - bits;
-    memcpy(&power, &bits, sizeof bits);
-    memcpy(&inverse, &inverse_bits, sizeof bits);
-  }
-};
 
 template <class T>
 FRAMEPIPE_HD T modulus(Complex<T> x) {
@@ -221,9 +200,11 @@ struct Detect {
 };
 
 /// Adds the power of each bin after removing the mean and applying a periodic Hann window, which spans three bins.
+template <class T>
 struct AddPower {
   bool paired;
   bool first;
+  T weight;  ///< Applied before the square, which so stays near the size of the result.
 
   template <class Z, class I>
   FRAMEPIPE_HD static auto bin(const Z& z, I k) {
@@ -238,8 +219,7 @@ struct AddPower {
     auto above = bin(z, k < last ? k + 1 : paired ? last - 1 : I{0});
     if (paired && k == 0) below = conjugate(below);
     if (paired && k == last) above = conjugate(above);
-    const auto centre = bin(z, k);
-    const auto power = squared(centre + centre - below - above);
+    const auto power = squared(scaled(bin(z, k), 2 * weight) - scaled(below + above, weight));
     z.sum(k).re = first ? power : z.sum(k).re + power;
   }
 };

@@ -3,7 +3,8 @@
 // identity. `before_first` is a value that adds nothing when it precedes the line's first.
 #pragma once
 
-#include "kernels/runtime/values.hpp"
+#include "kernels/runtime/exponent.hpp"
+#include "kernels/runtime/squares.hpp"
 
 namespace framepipe::scan {
 
@@ -63,25 +64,59 @@ struct Unwrapping : Summing<T> {
   }
 };
 
+/// Sums of products, for each `Size` that values of T may have. In double, those of float32 are all ordinary.
+template <class T>
+struct Products {
+  static constexpr int sizes = is_float64<T> ? 3 : 1;
+  Complex<double> sums[sizes];
+
+  friend FRAMEPIPE_HD Products operator+(Products a, const Products& b) {
+    for (int size = 0; size < sizes; ++size) a.sums[size] += b.sums[size];
+    return a;
+  }
+
+  FRAMEPIPE_HD Complex<double> in_range() const {
+    if constexpr (is_float64<T>) {
+      const Size size = is_missing(sums[0]) ? Size::huge : size_of_squares(std::abs(sums[0].re) + std::abs(sums[0].im));
+      return sums[static_cast<int>(size)];
+    } else {
+      return sums[0];
+    }
+  }
+};
+
 /// The angle of the sum of x[i+1] * conj(x[i]), scaled: one result per line.
 template <class T>
-struct MeanFrequency : Summing<Complex<T>> {
-  using V = Complex<T>;
+struct MeanFrequency {
+  using In = Complex<T>;
   using Out = T;
+  using Local = Products<T>;
+  using Carry = Products<T>;
   static constexpr bool reduces = true;
 
   double per_radian;
 
-  FRAMEPIPE_HD V before_first(V /*x*/) const { return {}; }
-  FRAMEPIPE_HD V advance(V sum, V previous, V x) const { return sum + x * conjugate(previous); }
-  FRAMEPIPE_HD T reduced(Precise<V> sum) const {
+  FRAMEPIPE_HD static Carry widen(Local local) { return local; }
+  FRAMEPIPE_HD static Carry join(Carry a, Carry b) { return a + b; }
+  FRAMEPIPE_HD In before_first(In /*x*/) const { return {}; }
+  FRAMEPIPE_HD Local advance(Local local, In previous, In x) const {
+    for (int size = 0; size < Local::sizes; ++size) {
+      const auto scaled = [size](In value) {
+        return converted<Complex<double>>(value) * scale_of<double>(static_cast<Size>(size));
+      };
+      local.sums[size] += scaled(x) * conjugate(scaled(previous));
+    }
+    return local;
+  }
+  FRAMEPIPE_HD T reduced(Carry total) const {
+    const Complex<double> sum = total.in_range() * Exponent<double>(total.in_range()).inverse;
     return std::atan2(static_cast<T>(sum.im), static_cast<T>(sum.re)) * static_cast<T>(per_radian);
   }
 };
 
 template <class T>
 struct PairSum {
-  Complex<T> sum;
+  Products<T> sum;
   int found;
 };
 
@@ -91,12 +126,12 @@ struct MeanFrequencyOfPresent {
   using In = Complex<T>;
   using Out = T;
   using Local = PairSum<T>;
-  using Carry = PairSum<double>;
+  using Carry = PairSum<T>;
   static constexpr bool reduces = true;
 
   MeanFrequency<T> of_all;
 
-  FRAMEPIPE_HD static Carry widen(Local local) { return {converted<Complex<double>>(local.sum), local.found}; }
+  FRAMEPIPE_HD static Carry widen(Local local) { return local; }
   FRAMEPIPE_HD static Carry join(Carry a, Carry b) { return {a.sum + b.sum, a.found | b.found}; }
   FRAMEPIPE_HD In before_first(In /*x*/) const { return missing_value<In>(); }
   FRAMEPIPE_HD Local advance(Local local, In previous, In x) const {

@@ -47,7 +47,7 @@ std::shared_ptr<const Operation> unwrap(const ArrayInfo& array, Role along, doub
 
 std::shared_ptr<const Operation> mean_frequency(const ArrayInfo& array, Role along, double step) {
   return with_precision(array.type.scalar, [&]<class T>(T) -> std::shared_ptr<const Operation> {
-    const scan::MeanFrequency<T> rule{{}, 1 / (2 * std::numbers::pi * step)};
+    const scan::MeanFrequency<T> rule{1 / (2 * std::numbers::pi * step)};
     return std::make_shared<MeanFrequencyOperation<T>>(rule, array.shape, along);
   });
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "kernels/fft/layout.hpp"
+#include "kernels/runtime/shrinking.hpp"
 #include "kernels/spectra/spectra.hpp"
 #include "kernels/spectra/transforming.hpp"
 
@@ -30,7 +31,7 @@ Index best_size(Index length, Reach reach, bool complex) {
 }
 
 template <class T>
-class Convolve final : public TransformOperation {
+class Convolve final : public TransformOperation, public Shrinking {
  public:
   Convolve(const ArrayInfo& array, Role along, const std::vector<std::complex<double>>& taps, Type result,
            Index advance, Reach reach)
@@ -45,11 +46,13 @@ class Convolve final : public TransformOperation {
       if (offset < -reach.before || offset > reach.after) continue;
       const std::complex<double> tap = taps[static_cast<std::size_t>(j)];
       response[static_cast<std::size_t>((size - reach.before - offset) % size)] = {tap.real(), tap.imag()};
+      largest_tap_ = std::max(largest_tap_, std::abs(tap));
     }
     gains_ = gains_of<T>(std::move(response), transform());
   }
 
   std::optional<Bridging> bridging() const override { return local_bridging(along()); }
+  double least_safe_input() const override { return least_to_multiply(type_of<T>.scalar, largest_tap_); }
   Range input_range(Range out) const override { return {out.begin - reach_.before, out.end + reach_.after}; }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
     return transform().scratch_bytes(backend, line_count(in) * ceil_div(out[along()], reach_.hop(transform().size())));
@@ -68,6 +71,7 @@ class Convolve final : public TransformOperation {
 
  private:
   Reach reach_;
+  double largest_tap_ = 0;
   Table<Complex<T>> gains_;
 };
 

@@ -3,6 +3,7 @@
 #include "kernels/fft/layout.hpp"
 #include "kernels/levels/levels.hpp"
 #include "kernels/runtime/items.hpp"
+#include "kernels/runtime/shrinking.hpp"
 #include "kernels/spectra/segment_sum.hpp"
 #include "kernels/spectra/spectra.hpp"
 
@@ -70,7 +71,7 @@ class AttachReference final : public Operation {
 /// Without a `reference`, the input is that of `AttachReference`. `stacked` gives the mean over all frames, and
 /// so needs one backward transform for all of them.
 template <class T>
-class Correlate final : public SegmentSum<T> {
+class Correlate final : public SegmentSum<T>, public Shrinking {
  public:
   Correlate(const ArrayInfo& array, std::optional<Index> reference, Cut cut, bool stacked = false)
       : SegmentSum<T>(stacked ? "correlate+stack" : "correlate", array,
@@ -90,6 +91,8 @@ class Correlate final : public SegmentSum<T> {
   std::optional<Bridging> bridging() const override {
     return reference_ ? std::optional(Bridging{.restores = false}) : std::nullopt;
   }
+
+  double least_safe_input() const override { return least_to_square(type_of<T>.scalar); }
 
   /// The vectors of a frame must be neighbours in the numbering of lines.
   Order input_order(Backend backend, const Order& at_hand) const override {

@@ -1,7 +1,9 @@
 #include "kernels/runtime/items.cuh"
 #include "kernels/spectra/gap_mask.hpp"
 #include "kernels/spectra/lost_terms.hpp"
+#include "kernels/spectra/mean_sign.hpp"
 
+FRAMEPIPE_GPU_ITEMS(framepipe::fft::AddMeanSign);
 FRAMEPIPE_GPU_ITEMS(framepipe::fft::GapMask);
 FRAMEPIPE_GPU_ITEMS(framepipe::fft::KeepSegments);
 FRAMEPIPE_GPU_ITEMS(framepipe::fft::CountEmptyFrames);

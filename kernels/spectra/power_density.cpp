@@ -1,5 +1,6 @@
 // Welch's method.
 #include "kernels/runtime/items.hpp"
+#include "kernels/runtime/shrinking.hpp"
 #include "kernels/spectra/segment_sum.hpp"
 #include "kernels/spectra/spectra.hpp"
 
@@ -8,7 +9,7 @@ namespace fft {
 namespace {
 
 template <class T>
-class PowerDensity final : public SegmentSum<T> {
+class PowerDensity final : public SegmentSum<T>, public Shrinking {
  public:
   PowerDensity(const ArrayInfo& array, Role along, Index size, Index hop, double step)
       : SegmentSum<T>("psd", array,
@@ -16,13 +17,17 @@ class PowerDensity final : public SegmentSum<T> {
                       size),
         size_(size),
         hop_(hop),
+        step_(step),
         segments_((array.shape[along] - size) / hop + 1) {
     // `AddPower` works with four times the Hann window.
     const double window_energy = 16 * (size < 3 ? 1 : 0.375 * static_cast<double>(size));
-    take_ = {static_cast<T>(step / window_energy / static_cast<double>(segments_)),
+    // A power of two, with which even a full piece's sum is no larger than the result.
+    weight_ = static_cast<T>(std::ldexp(1, std::ilogb(std::sqrt(step / window_energy / this->most_per_piece))));
+    take_ = {static_cast<T>(step / window_energy / squared(double{weight_}) / static_cast<double>(segments_)),
              array.type.complex ? 0 : (size + 1) / 2};
   }
 
+  double least_safe_input() const override { return least_to_square(type_of<T>.scalar, step_); }
   std::optional<Bridging> bridging() const override {
     return Bridging{.along = this->along(), .restores = false, .skips_empty = true};
   }
@@ -78,12 +83,14 @@ class PowerDensity final : public SegmentSum<T> {
                   const Segments<T>& out) const override {
     const Index rotation = call.in.type.complex ? (size_ - size_ / 2) % size_ : 0;
     this->transform().template run<T>(
-        context, PowerJob<T>{rows_of(segments, out.count), segments, out, per_piece, take_, rotation});
+        context, PowerJob<T>{rows_of(segments, out.count), segments, out, per_piece, weight_, take_, rotation});
   }
 
   Index size_;
   Index hop_;
+  double step_;
   Index segments_;
+  T weight_ = 1;
   TakePower<T> take_{};
 };
 

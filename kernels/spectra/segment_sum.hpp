@@ -49,6 +49,8 @@ class SegmentSum : public TransformOperation {
   }
 
  protected:
+  static constexpr Index most_per_piece = 256;  // Keeps the rounding of a float32 sum small.
+
   /// The segments that account for the points `own`. There may be none.
   virtual Segments<T> segments_of(const View& in, const Box& own) const = 0;
   /// At most how many those are, for a block of that shape.
@@ -77,7 +79,6 @@ class SegmentSum : public TransformOperation {
   }
 
  private:
-  static constexpr Index most_per_piece = 256;  // Keeps the rounding of a float32 sum small.
   static constexpr Index fewest_per_piece = 8;  // Keeps the partial results small.
 
   /// Enough to fill the chip, or the SIMD lanes of the threads that have work. More would only lengthen the final sum.

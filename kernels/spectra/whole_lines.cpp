@@ -4,9 +4,12 @@
 
 #include "kernels/fft/layout.hpp"
 #include "kernels/fft/tiles.hpp"
+#include "kernels/runtime/items.hpp"
+#include "kernels/spectra/mean_sign.hpp"
 #include "kernels/spectra/prelude.hpp"
 #include "kernels/spectra/spectra.hpp"
 #include "kernels/spectra/transforming.hpp"
+#include "kernels/summary/summary.hpp"
 
 namespace framepipe {
 namespace fft {
@@ -75,29 +78,49 @@ class Whiten final : public TransformOperation {
   Whiten(const ArrayInfo& array, Role along, Range band, const Prelude<T>& prelude = {})
       : TransformOperation(prelude.name + "whiten", array, array, along, Need::whole, array.shape[along], array.type),
         band_(band),
-        prelude_(prelude) {}
+        prelude_(prelude),
+        means_(band.begin == 0 ? stack_points(array, along, array.shape[along]) : nullptr) {}
 
   Missing missing() const override { return prelude_.missing(); }
   std::optional<Bridging> bridging() const override { return Bridging{.along = along()}; }
 
   std::shared_ptr<const Operation> after(const Operation& previous) const override {
     const auto prelude = prelude_.after(previous, along(), transform());
-    return prelude ? std::make_shared<Whiten>(input(), along(), band_, *prelude) : nullptr;
+    return prelude && !means_ ? std::make_shared<Whiten>(input(), along(), band_, *prelude) : nullptr;
+  }
+
+  Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
+    const Index bytes = TransformOperation::scratch_bytes(backend, in, out);
+    if (!means_) return bytes;
+    Shape lines = in;
+    lines[along()] = 1;
+    return bytes + means_->scratch_bytes(backend, in, lines) + 2 * count(lines) * Index{sizeof(T)};
   }
 
   void run(Context& context, const Call& call) const override {
     FilterJob<T> job = filter_of_lines<T>(call, along());
     job.loading = prelude_.loading(context);
-    // A constant changes only bin 0, so outside the band an offset need not cost precision.
-    job.loading.centred = band_.begin > 0 && !prelude_.sign && prelude_.weights.empty();
+    // A constant changes only bin 0. Without it, an offset costs no precision, and a constant line leaves no rounding
+    // errors to be scaled up.
+    job.loading.centred = prelude_.weights.empty();
     job.rule = Rule::whiten;
-    job.whiten = {1 / static_cast<T>(transform().size()), transform().size(), band_};
+    job.whiten = {
+        1 / static_cast<T>(transform().size()), transform().size(), {std::max<Index>(band_.begin, 1), band_.end}};
     transform().template run<T>(context, job);
+    if (means_) add_bin_zero(context, call);
   }
 
  private:
+  void add_bin_zero(Context& context, const Call& call) const {
+    const ScratchScope scope(context);
+    const View means = scratch_view(context, call.in.type, with_range(call.in.box, along(), {0, 1}), call.in.order);
+    means_->run(context, {call.in, means, call.missing});
+    run_items(context, AddMeanSign<T>{lines_of<const T>(means, along()), lines_of<T>(call.out, along())}, 1);
+  }
+
   Range band_;
   Prelude<T> prelude_;
+  std::shared_ptr<const Operation> means_;  ///< If the band includes bin 0.
 };
 
 /// The Hilbert transform of period `period` is a convolution, and a line of `length` meets only the lags below that.

@@ -132,7 +132,9 @@ Block run_step(Context& context, const Step& step, const Block& in, const View& 
   Call call{.out = has_rows(ordered) ? ordered : scratch_view(context, out.type, out.box, ordered.order),
             .state = state};
   give_input(context, step, input, bridge.get(), site, call);
+  site.tally.ranges().see_input(context, step, call.in);
   step->run(context, call);
+  site.tally.ranges().see_output(context, step, call.out);
   if (bridge) bridge->restore(call.out);
   if (call.out.data != out.data) copy_view(context, call.out, ordered);
   return {out, call.missing ? suspects_after(step, in.suspects, out.box) : Suspects{}};
@@ -155,6 +157,7 @@ void gather_step(Context& context, const Step& step, const Block& in, Call call,
   const Block input{readable(context, in.view, step.in_order), in.suspects};
   const std::unique_ptr<Bridge> bridge = survey(context, step, input, site);
   give_input(context, step, input, bridge.get(), site, call);
+  site.tally.ranges().see_input(context, step, call.in);
   step->gather(context, call);
 }
 

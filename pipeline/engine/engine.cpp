@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "io/posix.hpp"
 #include "io/write/pending_file.hpp"
+#include "pipeline/engine/result_watch.hpp"
 #include "pipeline/engine/run.hpp"
 
 namespace framepipe {
@@ -62,8 +63,10 @@ std::shared_ptr<const Plan> Engine::plan(const Job& job) const {
 
 RunResult Engine::run(const Job& job, const Plan& plan, Sink& sink, const std::function<void(double)>& progress) {
   job.source.set_cache(plan.request.budget.source_cache);
+  ResultWatch watch(sink, plan, job);
   RunResult result = run_plan(plan, *lanes_->hire(),
-                              {.source = &job.source, .sink = &sink, .scratch_folder = job.scratch_folder}, progress);
+                              {.source = &job.source, .sink = &watch, .scratch_folder = job.scratch_folder}, progress);
+  watch.finish(result);
   if (result.clipped_values > 0) {
     result.warnings.push_back(fmt::format(
         "{} values did not fit in {} and {}; raise output.scale or choose a wider output.dtype", result.clipped_values,

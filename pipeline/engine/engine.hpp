@@ -40,6 +40,7 @@ struct RunResult {
   std::vector<SideArray> side_arrays;
   std::vector<StepTime> times;  ///< Summed over blocks and threads, which overlap.
   Index missing_values = 0;     ///< In the input that was read.
+  bool met_missing = false;     ///< Also where a margin or a later sweep kept them out of that count.
   Index clipped_values = 0;     ///< By the output's type.
   bool coarse = false;          ///< Whether rounding to integers left little of the values.
   std::vector<std::string> warnings;

@@ -175,6 +175,7 @@ class PassRunner {
       const MissingValues found = missing_in(stored.box);
       if (found.count == 0) return;
       suspects.add(found.suspects);
+      tally_.met_missing();
       if (mark_infinities(stored, found.suspects)) tally_.met_infinities();
       if (!first_sweep_) return;
       Box fresh = intersect(stored.box, first_read(sweep, block, space.box));

@@ -19,8 +19,9 @@ void Tally::bridged(const std::string& operation) {
 }
 
 RunResult Tally::result() {
+  ranges_.finish();
   const std::lock_guard lock(mutex_);
-  RunResult result{.times = times_, .missing_values = missing_};
+  RunResult result{.times = times_, .missing_values = missing_, .met_missing = met_missing_};
   if (infinities_) result.warnings.emplace_back("the input has infinite values, which count as missing");
   if (!bridging_.empty()) {
     result.warnings.push_back(join({bridging_.begin(), bridging_.end()}, ", ") +

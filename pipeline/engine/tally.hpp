@@ -6,6 +6,7 @@
 #include <set>
 
 #include "pipeline/engine/engine.hpp"
+#include "pipeline/engine/range_watch.hpp"
 
 namespace framepipe {
 
@@ -22,14 +23,19 @@ class Tally {
  public:
   void add_time(const std::string& step, double seconds);
   void add_missing(Index values) { missing_ += values; }
+  void met_missing() { met_missing_ = true; }
   void met_infinities() { infinities_ = true; }
   void bridged(const std::string& operation);
+  RangeWatch& ranges() { return ranges_; }
+  /// Throws if `ranges` has found results that were lost.
   RunResult result();
 
  private:
   std::mutex mutex_;
+  RangeWatch ranges_;
   std::vector<StepTime> times_;
   std::set<std::string> bridging_;
+  std::atomic<bool> met_missing_{false};
   std::atomic<bool> infinities_{false};
   std::atomic<Index> missing_{0};
 };

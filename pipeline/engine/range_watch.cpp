@@ -1,0 +1,120 @@
+#include "pipeline/engine/range_watch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "kernels/runtime/shrinking.hpp"
+#include "kernels/summary/search.hpp"
+
+namespace framepipe {
+namespace {
+
+using Limits = std::numeric_limits<double>;
+
+/// Bounds what comes down from a GPU.
+constexpr Index most_groups = 1 << 14;
+constexpr Index glanced_samples = 8;
+
+double least_safe_input(const Step& step) {
+  double least = 0;
+  for (const auto& part : step.parts) least = std::max(least, least_safe_input_of(*part));
+  return least;
+}
+
+/// Even long sums of the squares of these stay finite.
+double most_safe_input(Scalar precision) { return precision == Scalar::f32 ? 0x1p40 : 0x1p400; }
+
+/// A few samples from the middle of one vector in each group, as vectors that count from 0.
+View glance_at(const View& view, Index group) {
+  const auto middle = [](Range range, Index size) {
+    const Index first = range.begin + range.size() / 2;
+    return intersect(range, {first, first + size});
+  };
+  View part = view.slice({middle(view.box.frame, 1), view.box.vector, middle(view.box.sample, glanced_samples)});
+  part.box.vector = {0, ceil_div(view.size(Role::vector), group)};
+  part.stride.vector *= group;
+  return part;
+}
+
+}  // namespace
+
+RunError out_of_range(const std::string& what, Scalar precision) {
+  return RunError(fmt::format(
+      "{} lie outside the range of {}{} bring the data nearer to 1 with gain or normalize first", what,
+      name_of(precision), precision == Scalar::f32 ? "; set precision: float64, or" : ", the highest precision;"));
+}
+
+bool may_leave_range(const Step& step) { return least_safe_input(step) > 0; }
+
+void RangeWatch::see_input(Context& context, const Step& step, const View& in) {
+  if (!may_leave_range(step) || count(in.box) == 0) return;
+  Record& record = record_of(step);
+  const Magnitudes safe{least_safe_input(step), most_safe_input(record.precision)};
+  promote(record, in, Verdict::open, Verdict::sound,
+          [&](Flags& found) { search_vectors(context, glance_at(in, record.group), safe, 1, found); });
+  promote(record, in, Verdict::open, Verdict::extreme, [&](Flags& found) {
+    search_vectors(context, in, {Limits::min(), Limits::max()}, record.group, found);
+  });
+  promote(record, in, Verdict::extreme, Verdict::sound,
+          [&](Flags& found) { search_vectors(context, in, safe, record.group, found); });
+}
+
+void RangeWatch::see_output(Context& context, const Step& step, const View& out) {
+  if (!may_leave_range(step) || count(out.box) == 0) return;
+  Record& record = record_of(step);
+  promote(record, out, Verdict::extreme, Verdict::sound, [&](Flags& found) {
+    Flags infinite = found;
+    search_vectors(context, out, {Limits::infinity(), Limits::infinity()}, record.group, infinite);
+    if (infinite != found) throw out_of_range("results of " + record.name, record.precision);
+    search_vectors(context, out, {least_result(record.precision), Limits::max()}, record.group, found);
+  });
+}
+
+void RangeWatch::finish() const {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [operation, record] : records_) {
+    const auto lost = std::ranges::find(record.verdicts, Verdict::extreme);
+    if (lost == record.verdicts.end()) continue;
+    const std::string where = record.group == 1 ? fmt::format(" for vector {}", lost - record.verdicts.begin()) : "";
+    throw out_of_range("the results of " + record.name + where, record.precision);
+  }
+}
+
+RangeWatch::Record& RangeWatch::record_of(const Step& step) {
+  // A step with missing values may run as its parts, which must share its record.
+  const auto& part = *std::ranges::find_if(step.parts, [](const auto& own) { return least_safe_input_of(*own) > 0; });
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = records_.try_emplace(part.get());
+  if (is_new) {
+    const Index vectors = std::max(step->input().shape.vector, step->output().shape.vector);
+    const bool keeps_vectors = step->input().shape.vector == step->output().shape.vector;
+    const Index group = keeps_vectors ? ceil_div(vectors, most_groups) : vectors;
+    entry->second = {part->name(), step->output().type.scalar, group,
+                     std::vector(static_cast<std::size_t>(ceil_div(vectors, group)), Verdict::open)};
+  }
+  return entry->second;
+}
+
+RangeWatch::Flags RangeWatch::all_but(Verdict verdict, const Record& record, const View& view) const {
+  const Range groups = record.groups_of(view);
+  const std::lock_guard lock(mutex_);
+  const auto own = std::span(record.verdicts).subspan(groups.begin, groups.size());
+  if (std::ranges::find(own, verdict) == own.end()) return {};
+  Flags flags(own.size());
+  std::ranges::transform(own, flags.begin(), [&](Verdict given) { return given != verdict; });
+  return flags;
+}
+
+void RangeWatch::promote(Record& record, const View& view, Verdict from, Verdict to, FunctionRef<void(Flags&)> search) {
+  const Flags before = all_but(from, record, view);
+  if (before.empty()) return;
+  Flags found = before;
+  search(found);
+  const std::lock_guard lock(mutex_);
+  Verdict* own = record.verdicts.data() + record.groups_of(view).begin;
+  for (std::size_t i = 0; i < found.size(); ++i) own[i] = found[i] != before[i] ? std::max(own[i], to) : own[i];
+}
+
+}  // namespace framepipe

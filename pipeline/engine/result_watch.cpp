@@ -1,0 +1,87 @@
+#include "pipeline/engine/result_watch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/parallel.hpp"
+#include "pipeline/engine/plan.hpp"
+#include "pipeline/engine/range_watch.hpp"
+
+namespace framepipe {
+namespace {
+
+/// Without squares, only data near the type's end overflows, and then widely. A prime meets every vector.
+constexpr Index sparse_spacing = 1021;
+constexpr Index numbers_per_task = 1 << 18;
+
+/// The bits of positive infinity; 0 for integers.
+std::uint64_t infinity_of(Scalar scalar) {
+  if (is_integer(scalar)) return 0;
+  return scalar == Scalar::f16 ? 0x7c00U : scalar == Scalar::f32 ? 0x7f800000U : std::uint64_t{0x7ff} << 52U;
+}
+
+Index spacing_for(const Plan& plan, const Job& job) {
+  // What a narrower output cannot hold is counted as it is stored.
+  if (is_integer(job.encoding.scalar) || job.encoding.scalar < job.chain.signal().type.scalar) return 0;
+  return std::ranges::any_of(plan.steps, may_leave_range) ? 1 : sparse_spacing;
+}
+
+}  // namespace
+
+ResultWatch::ResultWatch(Sink& sink, const Plan& plan, const Job& job)
+    : sink_(sink), precision_(job.chain.signal().type.scalar), spacing_(spacing_for(plan, job)) {}
+
+template <class Bits>
+void ResultWatch::look_at(std::span<const Bits> numbers, Bits infinity) {
+  const Bits without_sign = std::numeric_limits<Bits>::max() >> (infinity == 0 ? 0 : 1);
+  for (std::size_t i = 0; i < numbers.size() && !proper_.load(std::memory_order_relaxed); ++i) {
+    const Bits size = numbers[i] & without_sign;
+    std::atomic<bool>& seen = size == 0 ? zero_ : infinity != 0 && size > infinity ? missing_ : proper_;
+    if (!seen.load(std::memory_order_relaxed)) seen = true;
+  }
+  if (spacing_ == 0) return;
+  parallel_ranges(std::ssize(numbers), numbers_per_task * spacing_, [&](Range part) {
+    Bits infinite = 0;
+    Bits missing = 0;
+    const auto check = [&](Index i) {
+      infinite |= (numbers[i] & without_sign) == infinity ? 1 : 0;
+      missing |= (numbers[i] & without_sign) > infinity ? 1 : 0;
+    };
+    // Apart, so that the first loop vectorises.
+    if (spacing_ == 1) {
+      for (Index i = part.begin; i < part.end; ++i) check(i);
+    } else {
+      for (Index i = part.begin; i < part.end; i += spacing_) check(i);
+    }
+    if (infinite != 0) throw out_of_range("results", precision_);
+    if (missing != 0) missing_ = true;
+  });
+}
+
+void ResultWatch::write(const View& from) {
+  const auto look_as = [&]<class Bits>(Bits) {
+    const auto size = static_cast<std::size_t>(count(from.box) * from.type.parts());
+    look_at<Bits>({reinterpret_cast<const Bits*>(from.data), size}, static_cast<Bits>(infinity_of(from.type.scalar)));
+  };
+  switch (bytes_of(from.type.scalar)) {
+    case 1: look_as(std::uint8_t{}); break;
+    case 2: look_as(std::uint16_t{}); break;
+    case 4: look_as(std::uint32_t{}); break;
+    default: look_as(std::uint64_t{});
+  }
+  sink_.write(from);
+}
+
+void ResultWatch::finish(RunResult& result) const {
+  // No stage makes a missing value out of whole data, except from an infinity.
+  if (missing_ && !result.met_missing) throw out_of_range("values on the way to the result", precision_);
+  if (proper_ || !(zero_ || missing_)) return;
+  result.warnings.push_back(fmt::format(
+      "every value of the result is {}; check the input, input.axes and the stages' options", !missing_ ? "zero"
+                                                                                              : zero_
+                                                                                                  ? "zero or missing"
+                                                                                                  : "missing"));
+}
+
+}  // namespace framepipe
