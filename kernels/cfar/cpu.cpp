@@ -141,7 +141,7 @@ class TileWork {
     const Index to_right = job_.x.train + job_.x.guarded();
     const auto ring_sum = [&](Index i) { return first_[i] + second_[i] + first_[i + to_right]; };
     sum_ring(present_, rows.size());
-    for (Index i = 0; i < rows.size() * tile_.pitch - to_right; ++i) counts_[i] = ring_sum(i);
+    for (Index i = 0; i < (rows.size() - 1) * tile_.pitch + columns.size(); ++i) counts_[i] = ring_sum(i);
     sum_ring(cells_, rows.size());
     const Index to_centre = job_.y.reach() * tile_.pitch + job_.x.reach();
     T count = -1;

@@ -54,28 +54,34 @@ void RangeWatch::see_input(Context& context, const Step& step, const View& in) {
   const Magnitudes safe{least_safe_input(step), most_safe_input(record.precision)};
   promote(record, in, Verdict::open, Verdict::sound,
           [&](Flags& found) { search_vectors(context, glance_at(in, record.group), safe, 1, found); });
-  promote(record, in, Verdict::open, Verdict::extreme, [&](Flags& found) {
-    search_vectors(context, in, {Limits::min(), Limits::max()}, record.group, found);
-  });
-  promote(record, in, Verdict::extreme, Verdict::sound,
-          [&](Flags& found) { search_vectors(context, in, safe, record.group, found); });
+  const auto promote_if_found = [&](Verdict from, Verdict to, Magnitudes wanted) {
+    promote(record, in, from, to, [&](Flags& found) { search_vectors(context, in, wanted, record.group, found); });
+  };
+  promote_if_found(Verdict::open, Verdict::tiny, {Limits::min(), Limits::max()});
+  promote_if_found(Verdict::tiny, Verdict::huge, {safe.most, Limits::max()});
+  promote_if_found(Verdict::tiny, Verdict::sound, safe);
 }
 
 void RangeWatch::see_output(Context& context, const Step& step, const View& out) {
   if (!may_leave_range(step) || count(out.box) == 0) return;
   Record& record = record_of(step);
-  promote(record, out, Verdict::extreme, Verdict::sound, [&](Flags& found) {
+  promote(record, out, Verdict::tiny, Verdict::sound, [&](Flags& found) {
+    search_vectors(context, out, {least_result(record.precision), Limits::max()}, record.group, found);
+  });
+  // An overflow leaves infinities or, after a transform, nothing but missing values.
+  promote(record, out, Verdict::huge, Verdict::sound, [&](Flags& found) {
     Flags infinite = found;
     search_vectors(context, out, {Limits::infinity(), Limits::infinity()}, record.group, infinite);
     if (infinite != found) throw out_of_range("results of " + record.name, record.precision);
-    search_vectors(context, out, {least_result(record.precision), Limits::max()}, record.group, found);
+    search_vectors(context, out, {0, Limits::max()}, record.group, found);
   });
 }
 
 void RangeWatch::finish() const {
   const std::lock_guard lock(mutex_);
   for (const auto& [operation, record] : records_) {
-    const auto lost = std::ranges::find(record.verdicts, Verdict::extreme);
+    const auto lost =
+        std::ranges::find_if(record.verdicts, [](Verdict own) { return own == Verdict::tiny || own == Verdict::huge; });
     if (lost == record.verdicts.end()) continue;
     const std::string where = record.group == 1 ? fmt::format(" for vector {}", lost - record.verdicts.begin()) : "";
     throw out_of_range("the results of " + record.name + where, record.precision);

@@ -31,7 +31,7 @@ class RangeWatch {
   void finish() const;
 
  private:
-  enum class Verdict : std::uint8_t { open, extreme, sound };
+  enum class Verdict : std::uint8_t { open, tiny, huge, sound };
   using Flags = std::vector<std::uint8_t>;
 
   struct Record {
