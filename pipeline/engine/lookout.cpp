@@ -71,14 +71,19 @@ class Lookout::Search {
   /// Returns whether any line is left to search.
   bool skip_known() {
     const std::lock_guard lock(lookout_.mutex_);
-    const auto& known = lookout_.empty_[&operation_];
-    for (auto& [key, line] : open_) {
-      const auto stretches = known.find(key);
-      if (stretches != known.end()) line.next[along_] = stretches->second.skip(line.next[along_], forward_);
+    const auto& known = lookout_.known_[&operation_];
+    const auto settle = [&](const LineKey& key, Open& line) {
+      Index& next = line.next[along_];
+      if (const auto entry = known.find(key); entry != known.end()) {
+        next = entry->second.empty.skip(next, forward_);
+        const auto knot = entry->second.knots.find(next);
+        if (knot != entry->second.knots.end()) knots_[line.number] = knot->second;
+      }
+      return knots_[line.number].found() || next < 0 || next >= all_[along_].end;
+    };
+    for (auto line = open_.begin(); line != open_.end();) {
+      line = settle(line->first, line->second) ? open_.erase(line) : std::next(line);
     }
-    std::erase_if(open_, [&](const auto& entry) {
-      return entry.second.next[along_] < 0 || entry.second.next[along_] >= all_[along_].end;
-    });
     return !open_.empty();
   }
 
@@ -104,17 +109,18 @@ class Lookout::Search {
 
   void take(const std::vector<LineExtent>& lines, Range points) {
     const std::lock_guard lock(lookout_.mutex_);
-    auto& known = lookout_.empty_[&operation_];
+    auto& known = lookout_.known_[&operation_];
     for (const auto& [start, values] : lines) {
       const bool empty = !values.first.found();
       const Range before{points.begin, empty ? points.end : values.first.point};
       const Range after{empty ? points.end : values.last.point + 1, points.end};
       for (const Range stretch : {before, after}) {
-        if (stretch.size() >= std::min(first_reach, points.size())) known[key_of(start)].add(stretch);
+        if (stretch.size() >= std::min(first_reach, points.size())) known[key_of(start)].empty.add(stretch);
       }
       const auto line = open_.find(key_of(start));
       if (empty || line == open_.end()) continue;
-      knots_[line->second.number] = forward_ ? values.first : values.last;
+      const Knot& knot = knots_[line->second.number] = forward_ ? values.first : values.last;
+      if (const auto entry = known.find(line->first); entry != known.end()) entry->second.knots[knot.point] = knot;
       open_.erase(line);
     }
   }

@@ -31,11 +31,15 @@ class Lookout {
    private:
     std::map<Index, Index> ends_;  ///< By their beginnings.
   };
+  struct KnownLine {
+    EmptyStretches empty;
+    std::map<Index, Knot> knots;  ///< At the ends of those stretches, by their points.
+  };
   using LineKey = std::array<Index, 3>;
 
   Recomputer& recomputer_;
   std::mutex mutex_;
-  std::map<const Operation*, std::map<LineKey, EmptyStretches>> empty_;
+  std::map<const Operation*, std::map<LineKey, KnownLine>> known_;
 };
 
 }  // namespace framepipe
