@@ -44,7 +44,8 @@ Probe probe_in(const Node& table, bool elements_first, const Description& found)
 
 std::vector<double> centred(Index count, double pitch) {
   std::vector<double> positions;
-  for (Index i = 0; i < count; ++i) positions.push_back(static_cast<double>(2 * i - (count - 1)) / 2 * pitch);
+  const double half = pitch * static_cast<double>(count - 1) / 2;
+  for (Index i = 0; i < count; ++i) positions.push_back(static_cast<double>(i) * pitch - half);
   return positions;
 }
 
