@@ -133,7 +133,7 @@ struct RunWindows {
         const auto inside = static_cast<double>(intersect(Range{last - leaves * size, last}, {0, in.length}).size());
         const double level = reference * (missing ? trees.sum<Term::presence, T>(line, end - leaves, end) : inside);
         // The tree's sums of a float64 constant are off by their few roundings.
-        middle = is_float64<T> && flat && fabs(middle - level) <= 0x1p-47 * fabs(level) ? 0 : middle - level;
+        middle = flat && fabs(middle - level) <= 0x1p-47 * fabs(level) ? 0 : middle - level;
       }
     }
 #pragma unroll
@@ -168,15 +168,15 @@ struct RunWindows {
 };
 
 /// One part of the mean or the residual. A residual's sums are taken from the run's value of least magnitude: on an
-/// offset that is near all the others, and it is never a burst. So are those of a run that looks constant, to keep it
-/// so.
+/// offset that is near all the others, and it is never a burst. So are those of a float64 run that looks constant, to
+/// keep it so.
 template <Term part, class V, int size>
 __device__ __forceinline__ void mean_part(const RunWindows<V>& windows, const Sums& sums, const V (&x)[size],
                                           const RealOf<V> (&counts)[size], RealOf<V> (&y)[size]) {
   using T = RealOf<V>;
   const bool subtracts = sums.statistic == Statistic::residual;
   const auto like_first = [&](int j) { return !differ(term_of_present<part>(x[0]), term_of_present<part>(x[j])); };
-  const bool flat = like_first(size / 3) && like_first(2 * size / 3) && like_first(size - 1);
+  const bool flat = is_float64<T> && like_first(size / 3) && like_first(2 * size / 3) && like_first(size - 1);
   T reference = 0;
   if (subtracts || flat) {
     keep_branch();
@@ -192,7 +192,9 @@ __device__ __forceinline__ void mean_part(const RunWindows<V>& windows, const Su
 #pragma unroll
   for (int j = 0; j < size; ++j) {
     const T mean = is_float64<T> ? y[j] / counts[j] : y[j] * reciprocal(counts[j]);
-    y[j] = where_present(x[j], subtracts ? term_of_present<part>(x[j], reference) - mean : reference + mean);
+    y[j] = where_present(x[j], subtracts ? term_of_present<part>(x[j], reference) - mean
+                               : flat    ? reference + mean
+                                         : mean);
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "kernels/fir/direct.hpp"
 #include "kernels/levels/levels.hpp"
+#include "kernels/runtime/shrinking.hpp"
 #include "pipeline/stage.hpp"
 
 namespace framepipe {
@@ -154,7 +155,10 @@ class Analytic final : public Stage {
 /// y[k] = sum of taps[j] * x[k + advance - j], by whichever method is faster.
 void add_convolution(Chain& chain, Role along, const ComplexNumbers& taps, Index advance) {
   constexpr Index most_taps_for_direct = 100;
-  if (taps.complex || std::ssize(taps.values) > most_taps_for_direct) {
+  // Only the transform is watched for results that vanish.
+  const double largest = std::abs(std::ranges::max(taps.values, {}, [](auto tap) { return std::abs(tap); }));
+  const bool tiny = least_to_multiply(chain.array().type.scalar, largest) > 0;
+  if (taps.complex || tiny || std::ssize(taps.values) > most_taps_for_direct) {
     return chain.add(convolve(chain.array(), along, taps.values, taps.complex, advance));
   }
   std::vector<double> real_taps(taps.values.size());

@@ -21,8 +21,6 @@ ON_ANY = [
     [BAND],
     ["differentiate"],
     ["psd"],
-    [{"smooth": {"window": 7}}, "differentiate"],
-    [{"smooth": {"window": 300}}, "detrend"],
     [{"gain": {"factor": 0.3, "offset": 0.1}}, "abs", BAND],
 ]
 ON_REAL = [
@@ -34,9 +32,14 @@ ON_REAL = [
     [{"stack": {"size": 7}}, "demean"],
     ["demean", "envelope"],
 ]
+SMOOTHED = [
+    [{"smooth": {"window": 7}}, "differentiate"],
+    [{"smooth": {"window": 300}}, "detrend"],
+]
 # The GPU sums each output of these in an order of its own.
 ON_CPU = [[{"decimate": {"factor": 5}}, "detrend"], [{"lowpass": {"cutoff": 40}}, "demean"]]
 CASES = [
+    *[(stages, dtype) for stages in SMOOTHED for dtype in ("f8", "c16", "f4", "c8")[: 4 if BACKEND == "cpu" else 2]],
     *[(stages, dtype) for stages in ON_ANY for dtype in ("f4", "f8", "c8", "c16")],
     *[(stages, dtype) for stages in ON_REAL + ON_CPU * (BACKEND == "cpu") for dtype in ("f4", "f8")],
 ]

@@ -179,7 +179,10 @@ def test_decayed_tails_and_dead_vectors_are_no_reason_to_stop(tmp_path, stages):
 def test_automatic_precision_keeps_calibrated_steps_apart(tmp_path, scale, offset, dtype):
     counts = (random_array(3, 1000) * 2000).astype("i2")
     with h5py.File(write_dataset(tmp_path / "in.h5", counts), "a") as file:
-        file.attrs["Conventions"] = "CF-1.8"
+        for dimension, name, size in zip(file["x"].dims, ["position", "clock"], counts.shape, strict=True):
+            file.create_dataset(name, data=np.arange(size)).make_scale(name)
+            dimension.attach_scale(file[name])
+        file["clock"].attrs["units"] = "seconds since 2024-03-05"
         file["x"].attrs.update(scale_factor=scale, add_offset=float(offset))
     framepipe("apply", tmp_path / "in.h5", tmp_path / "out.h5", "demean", "--set", "input.axes=[vector,sample]")
     result = read_output(tmp_path / "out.h5")
