@@ -34,16 +34,29 @@ std::string BatchCommand::report_path() const {
 }
 
 int BatchCommand::run() {
+  if (!shard_.empty()) options_.shard = parse_shard(shard_);
+  options_.report = report_path();
+  const std::string report = options_.dry_run ? "" : options_.report;
+  if (!holds_report(report)) return run_and_report(report);
+  // However this run ends, even by a kill, it leaves no report of an earlier one.
+  write_report(report, {.interrupted = true}, options_.shard, 0);
+  try {
+    return run_and_report(report);
+  } catch (const std::exception& error) {
+    write_report(report, {.outcomes = {{.status = Outcome::Status::failed, .detail = error.what()}}}, options_.shard,
+                 0);
+    throw;
+  }
+}
+
+int BatchCommand::run_and_report(const std::string& report) {
   options_.backend = engine_.backend();
   options_.device = engine_.device();
   options_.memory = engine_.memory();
   options_.fusion = engine_.fusion();
-  if (!shard_.empty()) options_.shard = parse_shard(shard_);
   engine_.limit_threads();
   const Config config = make_config(overrides_, options_);
   if (config.plots()) plot::add_pictures(options_);
-  options_.report = report_path();
-  const std::string report = options_.dry_run ? "" : options_.report;
   if (!report.empty()) check_report_path(report);
 
   const bool data_on_stdout = (options_.output.empty() ? config.output_path() : options_.output) == "-";

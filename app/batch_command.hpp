@@ -16,6 +16,8 @@ class BatchCommand : public Command {
   virtual Config make_config(const std::vector<std::string>& overrides, BatchOptions& options) const = 0;
 
   std::string report_path() const;
+  /// `report` is empty if none is to be written.
+  int run_and_report(const std::string& report);
 
   BatchOptions options_;
   EngineFlags engine_;

@@ -81,7 +81,7 @@ class BenchCommand : public Command {
     };
     const ResolvedInput input = config.resolve_input(lookup);
     const Signal stored = described(shape, parse_type(dtype_), input.options);
-    const Recipe recipe = config.recipe(stored, input, lookup);
+    const Recipe recipe = config.recipe(stored, {}, input, lookup);
 
     // With the data resident, the GPU's start-up does not count against it.
     const std::optional<Backend> chosen = engine_.backend();

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <fstream>
 
 #include "app/engine_flags.hpp"
 #include "app/json.hpp"
@@ -79,6 +80,13 @@ void check_report_path(const std::string& path) {
   const File file(std::fopen(path.c_str(), "rb"));
   if (file && std::fgetc(file.get()) == '{') return;
   throw UsageError(fmt::format("--report would replace {}, which is no report; give a name that ends in .json", path));
+}
+
+bool holds_report(const std::string& path) {
+  if (stamp_of(path).bytes == 0) return false;
+  std::string head(32, '\0');
+  std::ifstream(path).read(head.data(), std::ssize(head));
+  return head.starts_with('{') && head.find("\"framepipe\"") != std::string::npos;
 }
 
 void write_report(const std::string& path, const BatchResult& result, const Shard& shard, double seconds) {

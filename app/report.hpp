@@ -8,6 +8,9 @@ namespace framepipe {
 /// Before the batch: makes the folder, and refuses a path that holds anything but an earlier report.
 void check_report_path(const std::string& path);
 
+/// Whether a report of an earlier run lies there.
+bool holds_report(const std::string& path);
+
 void write_report(const std::string& path, const BatchResult& result, const Shard& shard, double seconds);
 
 }  // namespace framepipe

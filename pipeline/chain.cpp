@@ -53,17 +53,19 @@ void Chain::add_linear(std::shared_ptr<const Operation> on_real) {
 
 void Chain::note(std::string text) { notes_.push_back(std::move(text)); }
 
-void Chain::claim_group(const std::string& name) {
+void Chain::claim_group(const std::string& name, JoinTables join) {
   const bool reserved = name == "data" || name == "." || name == "frame" || name == "vector" || name == "sample";
   if (name.empty() || name.find('/') != std::string::npos || reserved) {
     throw OptionError("name", fmt::format("'{}' cannot name a group of the output; choose a plain word other than "
                                           "data, frame, vector and sample",
                                           name));
   }
-  if (std::find(groups_.begin(), groups_.end(), name) != groups_.end()) {
+  if (std::ranges::any_of(steps_, [&](const ChainStep& step) { return step.traits.table == name; })) {
     throw OptionError("name", fmt::format("an earlier stage already writes /{}; give this one another name", name));
   }
-  groups_.push_back(name);
+  traits_.table = name;
+  traits_.join_tables = std::move(join);
+  traits_.uses_position = {true, true, true};
 }
 
 double Chain::step(Role role) const {
@@ -125,6 +127,8 @@ void Chain::require_real() const {
   }
 }
 
-void Chain::end_step(std::string stage) { steps_.push_back({std::move(stage), std::exchange(pending_, {}), signal_}); }
+void Chain::end_step(std::string stage) {
+  steps_.push_back({std::move(stage), std::exchange(pending_, {}), signal_, std::exchange(traits_, {})});
+}
 
 }  // namespace framepipe

@@ -6,6 +6,7 @@
 
 #include "base/signal.hpp"
 #include "kernels/runtime/operation.hpp"
+#include "pipeline/step_traits.hpp"
 
 namespace framepipe {
 
@@ -20,6 +21,7 @@ struct ChainStep {
   std::string stage;
   Operations operations;
   Signal output;
+  StepTraits traits;
 };
 
 class Chain {
@@ -38,10 +40,13 @@ class Chain {
   void add_linear(std::shared_ptr<const Operation> on_real);
   ArrayInfo real_array() const { return {signal_.shape(), signal_.type.as_real()}; }
 
+  /// Those of the stage that is being planned.
+  StepTraits& traits() { return traits_; }
+
   /// Something the user should know that is no error.
   void note(std::string text);
-  /// Claims a group of the output for side arrays; refuses a name that is taken or unusable.
-  void claim_group(const std::string& name);
+  /// Claims a group of the output for the stage's table; refuses a name that is taken or unusable.
+  void claim_group(const std::string& name, JoinTables join);
 
   // These throw an OptionError that names the remedy.
   double step(Role role) const;
@@ -65,9 +70,9 @@ class Chain {
   Signal input_;
   Signal signal_;
   Operations pending_;
+  StepTraits traits_;
   std::vector<ChainStep> steps_;
   std::vector<std::string> notes_;
-  std::vector<std::string> groups_;
 };
 
 }  // namespace framepipe

@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "base/text.hpp"
-#include "pipeline/batch/runner.hpp"
+#include "pipeline/batch/schedule.hpp"
 
 namespace framepipe {
 namespace {
@@ -70,19 +70,24 @@ BatchResult run_batch(const Config& config, const BatchOptions& options, Monitor
   }
   if (!options.dry_run) make_folder(options.scratch);
 
-  Runner runner(config, options, monitor);
+  Journal journal(monitor);
+  Executor executor(options, journal);
+  Batch batch{config, options, output, journal, executor};
   bool interrupted = false;
   try {
-    if (joined) {
-      run_continuous(runner, inputs, output);
+    // Under --resume, even one file may be what is left of a longer recording.
+    if (joined || (config.continuous() && options.resume)) {
+      run_joined(batch, inputs);
     } else {
-      run_separately(runner, inputs, output);
+      run_separately(batch, inputs);
     }
   } catch (const Interrupted&) {
     interrupted = true;
   }
-  BatchResult result = runner.take_result();
+  BatchResult result = journal.take_result();
   result.interrupted = interrupted;
+  result.engine = executor.engine();
+  if (result.engine) result.backend = result.engine->options().backend;
   return result;
 }
 

@@ -37,7 +37,7 @@ struct BatchOptions {
 struct Outcome {
   enum class Status : std::uint8_t {
     written,
-    current,  ///< Left as it is by --resume.
+    current,  ///< Left as it is by --resume: up to date, or made from inputs that are gone.
     planned,  ///< By --dry-run.
     empty,    ///< No point of a continuous result falls in this input.
     failed,
@@ -59,7 +59,7 @@ struct RunRecord {
   std::vector<StageError> errors;  ///< From --verify.
 };
 
-/// A break in a continuous recording.
+/// A break between the files of a continuous recording, or inside one file.
 struct Gap {
   std::string before;
   std::string after;

@@ -1,6 +1,5 @@
 #include "pipeline/batch/fingerprint.hpp"
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 
 namespace framepipe {
@@ -21,7 +20,5 @@ Fingerprint& Fingerprint::add(std::string_view text) {
 Fingerprint& Fingerprint::add_file(const std::string& path, const FileStamp& stamp) {
   return add(path.substr(path.rfind('/') + 1)).add(stamp.bytes).add(stamp.seconds).add(stamp.nanoseconds);
 }
-
-std::string Fingerprint::text() const { return fmt::format("{:016x}", state_); }
 
 }  // namespace framepipe

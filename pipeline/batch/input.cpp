@@ -1,13 +1,17 @@
 #include "pipeline/batch/input.hpp"
 
+#include "io/hdf5/trail.hpp"
+
 namespace framepipe {
 
 Lookup lookup_in(const std::string& input, Fingerprint& used) {
   return [input, &used](const Reference& reference) {
     const std::string& path = reference.file.empty() ? input : reference.file;
     if (path == "-") throw UsageError("a pipe has no datasets or attributes; add 'file:', or give the value itself");
-    used.add_file(path, stamp_of(path));
-    return read_value(path, reference.location);
+    const hdf5::Trail trail;  // The value may lie behind a link to yet another file.
+    StoredValue value = read_value(path, reference.location);
+    for (const auto& [file, state] : trail.files()) used.add_file(file, stamp_of(file));
+    return value;
   };
 }
 

@@ -1,71 +1,109 @@
 #include "pipeline/batch/joined_source.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "pipeline/batch/dense_pieces.hpp"
+#include "pipeline/batch/spilled.hpp"
 
 namespace framepipe {
 namespace {
 
 void require_unchanged(const Part& part) {
-  if (stamp_of(part.path) == part.stamp) return;
-  throw RunError(part.path + " changed while it was being read; wait until it is complete, then use --resume");
+  for (const auto& [path, stamp] : part.files) {
+    if (part.access.sequential || stamp_of(path) == stamp) continue;
+    throw RunError(path + " changed while it was being read; wait until it is complete, then use --resume");
+  }
+}
+
+/// For any floating-point type, in which all bits set are a NaN.
+void mark_missing(const View& view) {
+  transfer_densely(view, Role::sample, 0, Transfer::read, false, [](const View& piece) {
+    std::memset(piece.data, 0xff, static_cast<std::size_t>(count(piece.box) * piece.type.bytes()));
+  });
+}
+
+Access access_of(const Series& series, const Stretch& stretch) {
+  for (const Piece& piece : stretch.pieces) {
+    if (series.part(piece.part).access.compressed) return series.part(piece.part).access;
+  }
+  return {};
 }
 
 }  // namespace
 
-JoinedSource::JoinedSource(const Segment& segment) : segment_(segment) {
-  const auto compressed = [](const Part& part) { return part.access.compressed; };
-  const auto found = std::find_if(segment.parts.begin(), segment.parts.end(), compressed);
-  const Part& typical = segment.parts[segment.parts.size() / 2];
-  access_ = found != segment.parts.end() ? found->access : Access{{1, 1, typical.samples.size()}};
+OpenParts::OpenParts(const Series& series, std::string scratch) : series_(series), scratch_(std::move(scratch)) {
   // Open files share the cache of decoded chunks, so those that need one are few.
-  most_open_ = std::min<std::size_t>(access_.compressed ? 3 : 64, segment.parts.size());
+  const bool large = std::ranges::any_of(
+      series.parts, [](const Part& part) { return part.access.compressed || part.access.sequential; });
+  most_open_ = std::min<std::size_t>(large ? 3 : 64, series.parts.size());
 }
 
-std::shared_ptr<Recording> JoinedSource::open(Index place) {
+std::shared_ptr<Source> OpenParts::open(Index place) {
   const std::scoped_lock lock(mutex_);
-  const auto found = std::find_if(open_.begin(), open_.end(), [&](const auto& entry) { return entry.first == place; });
+  const auto found = std::ranges::find_if(open_, [&](const auto& entry) { return entry.first == place; });
   if (found != open_.end()) {
     std::rotate(found, found + 1, open_.end());
     return open_.back().second;
   }
-  const Part& part = segment_.parts[static_cast<std::size_t>(place)];
-  std::shared_ptr<Recording> recording = open_recording(part.path, part.resolved.options);
+  const Part& part = series_.part(place);
+  std::shared_ptr<Source> source = part.recording ? part.recording : open_recording(part.path, part.resolved.options);
   require_unchanged(part);
-  recording->set_cache(cache_bytes_ / static_cast<Index>(most_open_));
+  if (part.access.sequential) source = spilled(*source, scratch_);
+  source->set_cache(cache_bytes_ / static_cast<Index>(most_open_));
   if (open_.size() == most_open_) open_.pop_front();
-  open_.emplace_back(place, recording);
-  return recording;
+  open_.emplace_back(place, source);
+  return source;
 }
 
-void JoinedSource::read(const View& into) {
-  const Range places = segment_.parts_holding(into.box.sample);
-  for (Index place = places.begin; place < places.end; ++place) {
-    const Part& part = segment_.parts[static_cast<std::size_t>(place)];
-    Box share = into.box;
-    share.sample = intersect(share.sample, part.samples);
-    try {
-      const std::shared_ptr<Recording> recording = open(place);
-      transfer_densely(into.slice(share), Role::sample, part.samples.begin, Transfer::read, part.access.compressed,
-                       [&](const View& piece) { recording->read(piece); });
-      // Outputs appear before the last read, so this cannot wait for `finish`.
-      require_unchanged(part);
-    } catch (const RunError&) {
-      failed_part_ = place;
-      throw;
-    }
+void OpenParts::read(const Piece& piece, Index first_sample, const View& into) {
+  const Part& part = series_.part(piece.part);
+  try {
+    const std::shared_ptr<Source> source = open(piece.part);
+    const Index origin = piece.samples.begin - first_sample - piece.in_file.begin;
+    transfer_densely(into, Role::sample, origin, Transfer::read, part.access.compressed,
+                     [&](const View& dense) { source->read(dense); });
+    // Outputs appear before the last read, so this cannot wait until the end.
+    require_unchanged(part);
+  } catch (const RunError&) {
+    failed_part_ = piece.part;
+    throw;
   }
 }
 
-void JoinedSource::finish() {
-  const std::scoped_lock lock(mutex_);
-  for (const auto& entry : open_) entry.second->finish();
+std::optional<Index> OpenParts::take_failed_part() {
+  const Index place = failed_part_.exchange(-1);
+  return place < 0 ? std::nullopt : std::optional(place);
 }
 
-std::optional<Index> JoinedSource::failed_part() const {
-  const Index place = failed_part_;
-  return place < 0 ? std::nullopt : std::optional(place);
+JoinedSource::JoinedSource(OpenParts& parts, const Series& series, const StretchPlan& plan, const Line& line,
+                           Range needed)
+    : parts_(parts),
+      stretch_(plan.stretch()),
+      first_sample_(line.first_sample),
+      signal_(line.signal),
+      decoding_(series.part(stretch_.pieces.front().part).decoding),
+      access_(access_of(series, stretch_)) {
+  const bool answerable = plan.shortfall().empty();
+  if (answerable) present_ = {stretch_.samples().begin - first_sample_, stretch_.samples().end - first_sample_};
+  const bool has_missing = !answerable || (present_.begin > 0 && needed.begin < stretch_.samples().begin);
+  if (has_missing && is_integer(signal_.type.scalar)) signal_.type.scalar = exact_precision(signal_.type.scalar);
+}
+
+void JoinedSource::read(const View& into) {
+  const auto slice = [&](Range samples) {
+    Box box = into.box;
+    box.sample = intersect(box.sample, samples);
+    return into.slice(box);
+  };
+  if (present_.empty()) return mark_missing(into);
+  if (into.box.sample.begin < present_.begin) mark_missing(slice({0, present_.begin}));
+  const Range places =
+      stretch_.pieces_holding({into.box.sample.begin + first_sample_, into.box.sample.end + first_sample_});
+  for (Index place = places.begin; place < places.end; ++place) {
+    const Piece& piece = stretch_.pieces[static_cast<std::size_t>(place)];
+    parts_.read(piece, first_sample_, slice({piece.samples.begin - first_sample_, piece.samples.end - first_sample_}));
+  }
 }
 
 }  // namespace framepipe

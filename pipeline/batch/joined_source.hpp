@@ -4,35 +4,55 @@
 #include <deque>
 #include <mutex>
 
-#include "pipeline/batch/timeline.hpp"
+#include "pipeline/batch/stretch_plan.hpp"
 
 namespace framepipe {
 
-/// The files of a segment as one array. Only the few most recently read are open.
-class JoinedSource : public Source {
+/// The files of a series, of which only the few most recently read are open.
+class OpenParts {
  public:
-  explicit JoinedSource(const Segment& segment);
+  /// A stream, which can only be read in order, is copied to a file in `scratch` first.
+  OpenParts(const Series& series, std::string scratch);
 
-  const Signal& signal() const override { return segment_.signal; }
-  const Decoding& decoding() const override { return segment_.parts.front().decoding; }
-  Access access() const override { return access_; }
-  void set_cache(Index bytes) override { cache_bytes_ = bytes; }
-  void read(const View& into) override;
-  void finish() override;
+  void set_cache(Index bytes) { cache_bytes_ = bytes; }
+  /// Reads from a piece, into a view in the coordinates of the line whose sample 0 is the stretch's `first_sample`.
+  void read(const Piece& piece, Index first_sample, const View& into);
 
-  /// The place in the segment of a file whose reading failed, if any did.
-  std::optional<Index> failed_part() const;
+  /// The place in the series of a file whose reading failed since the last call, if any did.
+  std::optional<Index> take_failed_part();
 
  private:
-  std::shared_ptr<Recording> open(Index place);
+  std::shared_ptr<Source> open(Index place);
 
-  const Segment& segment_;
-  Access access_;
+  const Series& series_;
+  std::string scratch_;
   std::size_t most_open_;
   Index cache_bytes_ = 0;
   std::atomic<Index> failed_part_{-1};
   std::mutex mutex_;
-  std::deque<std::pair<Index, std::shared_ptr<Recording>>> open_;  ///< The most recently used is last.
+  std::deque<std::pair<Index, std::shared_ptr<Source>>> open_;  ///< The most recently used is last.
+};
+
+/// A line as one array. Its samples that no file holds are missing.
+class JoinedSource : public Source {
+ public:
+  /// `needed` are the samples of the stretch that will be read.
+  JoinedSource(OpenParts& parts, const Series& series, const StretchPlan& plan, const Line& line, Range needed);
+
+  const Signal& signal() const override { return signal_; }
+  const Decoding& decoding() const override { return decoding_; }
+  Access access() const override { return access_; }
+  void set_cache(Index bytes) override { parts_.set_cache(bytes); }
+  void read(const View& into) override;
+
+ private:
+  OpenParts& parts_;
+  const Stretch& stretch_;
+  Index first_sample_;
+  Range present_;  ///< In the line's coordinates.
+  Signal signal_;
+  const Decoding& decoding_;
+  Access access_;
 };
 
 }  // namespace framepipe

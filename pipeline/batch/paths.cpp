@@ -108,14 +108,19 @@ std::string identity(const std::string& path) {
 
 }  // namespace
 
+std::string stem_of(const std::string& input) { return input == "-" ? "stdin" : fs::path(input).stem().string(); }
+
+std::string absolute_path(const std::string& path) {
+  std::error_code ignored;
+  return fs::absolute(path, ignored).lexically_normal().string();
+}
+
 std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths) {
   std::vector<std::string> inputs;
   std::set<std::string> seen;
   for (const GivenPath& given : paths) {
     for (std::string& path : expand(given)) {
-      std::error_code ignored;
-      if (seen.insert(fs::absolute(path, ignored).lexically_normal().string()).second)
-        inputs.push_back(std::move(path));
+      if (seen.insert(absolute_path(path)).second) inputs.push_back(std::move(path));
     }
   }
   return inputs;
@@ -137,8 +142,12 @@ PathPattern::PathPattern(std::string text, const char* extension) : text_(std::m
 
 bool PathPattern::per_input() const { return text_.find(stem_mark) != std::string::npos; }
 
-std::string PathPattern::for_input(const std::string& input) const {
-  return filled_in(text_, input == "-" ? "stdin" : fs::path(input).stem().string());
+std::string PathPattern::for_stem(const std::string& stem) const { return filled_in(text_, stem); }
+
+std::vector<std::string> PathPattern::existing() const {
+  std::string pattern = literal_pattern(for_stem(std::string(1, '\0')), input_wildcards);
+  std::ranges::replace(pattern, '\0', '*');
+  return matches(pattern);
 }
 
 void check_outputs(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs,

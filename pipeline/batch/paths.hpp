@@ -11,13 +11,22 @@ namespace framepipe {
 /// Expands patterns and folders, each in natural order, and drops repeats. A plain name stays even if no file has it.
 std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths);
 
+/// An input's name, as {stem} gives it.
+std::string stem_of(const std::string& input);
+
+/// Without "." and "..", but with its symbolic links.
+std::string absolute_path(const std::string& path);
+
 /// A path that may hold {stem}, and "[{]" or "[*]" for those characters themselves.
 class PathPattern {
  public:
   /// A folder stands for FOLDER/{stem} with the `extension`.
   PathPattern(std::string text, const char* extension);
   bool per_input() const;
-  std::string for_input(const std::string& input) const;
+  std::string for_input(const std::string& input) const { return for_stem(stem_of(input)); }
+  std::string for_stem(const std::string& stem) const;
+  /// The files that it gives for any stem, in natural order.
+  std::vector<std::string> existing() const;
 
  private:
   std::string text_;

@@ -1,48 +1,33 @@
 #pragma once
 
-#include <deque>
 #include <functional>
-#include <memory>
-#include <mutex>
 
-#include "io/stream.hpp"
+#include "pipeline/batch/delivery.hpp"
 
 namespace framepipe {
 
-/// Shares a result out to several outputs along one role. Each is created at its first value, and appears as soon as
-/// it is full, so that an interrupted run keeps what it has done. The last one waits for `commit` and its side arrays.
+/// Shares the result of one run out to the outputs along one role.
 class RoutingSink : public Sink {
  public:
   struct Route {
-    Range points;  ///< Rising from route to route. Points that no route takes are dropped.
-    std::function<std::unique_ptr<Sink>()> create;
-    std::function<void()> committed;
+    Delivery* delivery;
+    Range points;                  ///< Rising from route to route. Points that no route takes are dropped.
+    Index at = 0;                  ///< The place of the first of them in the output.
+    std::function<void()> filled;  ///< Called, if set, as soon as the output has all its values.
   };
 
-  /// `shape` is that of the whole result.
-  RoutingSink(const Shape& shape, Role role, bool compressed, std::vector<Route> routes);
+  RoutingSink(Role role, std::vector<Route> routes) : role_(role), routes_(std::move(routes)) {}
 
   void begin(const Shape& block, Index cache_bytes) override;
   void write(const View& from) override;
-  void commit(const std::vector<SideArray>& side_arrays) override;
+  /// An output may span several runs, so it is committed by whoever knows of them all.
+  void commit(const std::vector<SideArray>& /*side_arrays*/) override {}
 
  private:
-  struct Output {
-    Route route;
-    std::mutex mutex;
-    std::unique_ptr<Sink> sink;
-    Index values_left = 0;
-  };
-
-  Sink& sink_of(Output& output);
-  static void close(Output& output, const std::vector<SideArray>& side_arrays);
-
-  Shape shape_;
   Role role_;
-  bool compressed_;
+  std::vector<Route> routes_;
   Shape block_;
   Index cache_bytes_each_ = 0;
-  std::deque<Output> outputs_;
 };
 
 }  // namespace framepipe

@@ -3,20 +3,48 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
-#include "base/error.hpp"
+#include <cmath>
 
 namespace framepipe {
 namespace {
 
-[[noreturn]] void refuse(const std::string& stage, const char* what) {
-  throw UsageError(
-      fmt::format("{} {}, so the result cannot be shared out among the inputs; write one output (a path "
-                  "without {{stem}}), or turn input.continuous off",
-                  stage, what));
+/// `axis` with its coordinates moved by `offset`, and then counted in steps.
+Axis in_steps(Axis axis, double offset, double step) {
+  axis.start = (axis.start + offset) / step;
+  if (axis.step) *axis.step /= step;
+  for (double& coordinate : axis.coordinates) coordinate = (coordinate + offset) / step;
+  return axis;
+}
+
+/// What a step does that leaves no time axis, if it does.
+const char* fault_of(const ChainStep& step, const TimeGrid& before, const TimeGrid& after) {
+  const Axis& axis = after.axis;
+  const bool spaced = axis.size == 1 || axis.step || !axis.coordinates.empty();
+  const bool other_meaning = after.role == before.role && (axis.unit != before.axis.unit || !spaced);
+  const bool lags = axis.coordinate(0) < -0.5;  // They lie before the recording's start.
+  const auto takes_line = [&](const auto& operation) {
+    return operation->need(after.role) == Need::reduction || operation->need(after.role) == Need::whole;
+  };
+  const bool sums_up = axis.size == 1 && before.axis.size > 1 && !step.traits.groups_points[after.role] &&
+                       after.role == before.role && std::ranges::any_of(step.operations, takes_line);
+  if (sums_up || other_meaning || lags) return "removes the time axis";
+  const bool rising = std::ranges::is_sorted(axis.coordinates) && axis.coordinate(axis.size - 1) >= axis.coordinate(0);
+  return rising ? nullptr : "changes the order in time";
 }
 
 }  // namespace
+
+Index TimeGrid::first_point_from(Index sample) const {
+  if (sample == 0 || sample == samples) return sample == 0 ? 0 : axis.size;
+  // A point that falls on a file's first sample belongs to that file, however its coordinate was rounded.
+  const double edge = static_cast<double>(sample) * (1 - 1e-15) - 1e-6;
+  Range candidates{0, axis.size};
+  while (!candidates.empty()) {
+    const Index middle = candidates.begin + candidates.size() / 2;
+    candidates = axis.coordinate(middle) < edge ? Range{middle + 1, candidates.end} : Range{candidates.begin, middle};
+  }
+  return candidates.begin;
+}
 
 Signal TimeMap::probe_for(Signal signal) {
   Axis& axis = signal.axes.sample;
@@ -24,44 +52,45 @@ Signal TimeMap::probe_for(Signal signal) {
   return signal;
 }
 
-TimeMap::TimeMap(const Chain& probe)
-    : axis_(probe.input().axes.sample), step_(axis_.step.value_or(1)), samples_(axis_.size) {
+TimeMap::TimeMap(const Chain& probe) {
+  const Axis& input = probe.input().axes.sample;
+  const double input_step = input.step.value_or(1);
+  grids_.push_back({Role::sample, in_steps(input, 0, input_step), 1, input.size});
+  double offset = 0;
   Index frames = probe.input().axes.frame.size;
   for (const ChainStep& step : probe.steps()) {
-    const bool splits = step.stage == "split";
-    if (splits && (frames > 1 || role_ == Role::frame)) refuse(step.stage, "interleaves the times of several frames");
-    if (splits) {
-      role_ = Role::frame;
-      offset_ = axis_.start - step.output.axes.frame.start;
+    const TimeGrid& before = grids_.back();
+    TimeGrid after = before;
+    if (step.traits.uses_length[before.role]) lengths_used_.push_back(before.axis.size);
+    counts_from_start_ = counts_from_start_ || step.traits.uses_position[before.role];
+    if (step.traits.cuts_into_frames) {
+      if (frames > 1 || before.role == Role::frame) {
+        throw NoTimeAxis(fmt::format("{} interleaves the times of several frames", step.stage));
+      }
+      const auto length = static_cast<double>(step.output.axes.sample.size - 1);
+      after.role = Role::frame;
+      after.span = std::llround(length * before.axis.step.value_or(1)) + 1;
+      offset = before.axis.start * input_step - step.output.axes.frame.start;
     }
-    const Axis& axis = step.output.axes[role_];
-    const bool reduced = axis.size == 1 && axis_.size > 1 && step.stage != "select";
-    const bool other_meaning = axis.unit != axis_.unit || (axis.size > 1 && !axis.step && axis.coordinates.empty());
-    if (!splits && (reduced || other_meaning)) refuse(step.stage, "removes the time axis");
-    axis_ = axis;
+    after.axis = in_steps(step.output.axes[after.role], offset, input_step);
+    if (const char* fault = fault_of(step, before, after)) throw NoTimeAxis(fmt::format("{} {}", step.stage, fault));
     frames = step.output.axes.frame.size;
-    // Lags lie before the recording's start.
-    if (sample_of(0) < -0.5) refuse(step.stage, "removes the time axis");
-    const bool rising = std::is_sorted(axis.coordinates.begin(), axis.coordinates.end(),
-                                       [&](double a, double b) { return a / step_ < b / step_; });
-    if (!rising || sample_of(axis.size - 1) < sample_of(0)) refuse(step.stage, "changes the order in time");
+    grids_.push_back(std::move(after));
   }
 }
 
-Index TimeMap::first_point_from(Index sample) const {
-  if (sample == 0 || sample == samples_) return sample == 0 ? 0 : axis_.size;
-  // A point that falls on a file's first sample belongs to that file, however its coordinate was rounded.
-  const double edge = static_cast<double>(sample) * (1 - 1e-15) - 1e-6;
-  Range candidates{0, axis_.size};
-  while (!candidates.empty()) {
-    const Index middle = candidates.begin + candidates.size() / 2;
-    candidates = sample_of(middle) < edge ? Range{middle + 1, candidates.end} : Range{candidates.begin, middle};
+std::optional<Index> TimeMap::period(Index limit) const {
+  Index period = 1;
+  for (const TimeGrid& grid : grids_) {
+    if (!grid.axis.step) return std::nullopt;
+    const auto fits = [&](Index samples) {
+      const double points = static_cast<double>(samples) / *grid.axis.step;
+      return std::abs(points - std::round(points)) < 1e-12 * points;
+    };
+    const Index stride = period;
+    while (period <= limit && !fits(period)) period += stride;
   }
-  return candidates.begin;
-}
-
-Range TimeMap::points_in(Range samples) const {
-  return {first_point_from(samples.begin), first_point_from(samples.end)};
+  return period <= limit ? std::optional(period) : std::nullopt;
 }
 
 }  // namespace framepipe

@@ -6,153 +6,192 @@
 #include <cmath>
 #include <numeric>
 #include <set>
+#include <tuple>
+#include <utility>
 
-#include "base/text.hpp"
+#include "base/time.hpp"
+#include "pipeline/batch/continuity.hpp"
+#include "pipeline/batch/paths.hpp"
 
 namespace framepipe {
 namespace {
 
-/// Subtracts the instants as integers, since a double cannot hold them to the nanosecond.
-double origin_offset(const Signal& from, const Signal& to) {
-  const std::int64_t a = from.start_time.value_or(0);
-  const std::int64_t b = to.start_time.value_or(0);
-  constexpr std::int64_t billion = 1'000'000'000;
-  const std::int64_t seconds = b / billion - a / billion;
-  return static_cast<double>(seconds) + static_cast<double>(b % billion - a % billion) / 1e9;
-}
+/// How many series back a file looks for the one that it continues, past those that stray files have begun.
+constexpr std::size_t most_open_series = 16;
 
-double seconds_between(const Part& from, const Part& to) {
-  return origin_offset(from.signal, to.signal) +
-         (to.signal.axes.sample.coordinate(0) - from.signal.axes.sample.coordinate(0));
-}
-
-/// Whether the files say where they belong: by start times, or by the coordinates of their first samples.
-bool are_timed(const std::vector<Part>& parts, bool one_start_time, std::vector<std::string>& warnings) {
-  const auto undated = [](const Part& part) { return !part.signal.start_time; };
-  const auto first_undated = std::find_if(parts.begin(), parts.end(), undated);
-  if (first_undated == parts.end() && !one_start_time) return true;
-  if (first_undated != parts.end() && !std::all_of(parts.begin(), parts.end(), undated)) {
-    warnings.push_back(
-        fmt::format("{} has no start time, so the files are joined in name order, and a break between "
-                    "them cannot be found",
-                    first_undated->path));
-    return false;
+/// Gives undated files their time where they exactly fill the gap between the dated ones around them, by name.
+void date_by_neighbours(std::vector<Part>& parts) {
+  const auto dated = [](const Part& part) { return part.signal.start_time.has_value(); };
+  for (auto before = std::ranges::find_if(parts, dated); before != parts.end();) {
+    const auto after = std::find_if(before + 1, parts.end(), dated);
+    if (after == parts.end()) return;
+    double gap = after->moment(0) - before->end();
+    const std::optional<double> step = before->axis().step;
+    for (auto part = before + 1; part != after; ++part)
+      gap -= static_cast<double>(part->axis().size) * step.value_or(0);
+    for (auto part = before + 1; step && std::abs(gap) <= before->tolerance() && part != after; ++part) {
+      Axis& axis = part->signal.axes.sample;
+      if (!axis.step && axis.coordinates.empty()) axis = {axis.size, axis.start, step, before->axis().unit};
+      const Moment expected = part[-1].end();
+      part->signal.start_time = add_seconds(expected.start_time.value_or(0), expected.coordinate - axis.start);
+    }
+    before = after;
   }
-  std::set<double> starts;
-  for (const Part& part : parts) starts.insert(part.signal.axes.sample.coordinate(0));
-  return starts.size() == parts.size();
 }
 
-/// Steps worked out from time stamps differ a little. They agree if that adds up to less than half a point.
-bool same_step(const Axis& a, const Axis& b) {
-  if (!a.step || !b.step) return a.step == b.step && a.coordinates.empty() == b.coordinates.empty();
-  const double points = std::max(static_cast<double>(b.size), 1000.0);
-  return a.unit == b.unit && std::abs(*a.step - *b.step) * points < std::abs(*a.step) / 2;
+/// Whether undated files say where they belong by the coordinates of their first samples. One file does not decide.
+bool have_own_starts(const std::vector<Part>& parts) {
+  std::map<double, std::size_t> uses;
+  return std::ranges::none_of(parts,
+                              [&](const Part& part) { return ++uses[part.axis().coordinate(0)] > parts.size() / 2; });
 }
 
-std::string spacing(const Axis& axis) { return axis.step ? fmt::format("{:g} {}", *axis.step, axis.unit) : "unknown"; }
-
-bool same_calibration(const Decoding& a, const Decoding& b, Scalar stored) {
-  return a.scale == b.scale && a.offset == b.offset && a.marks(stored) == b.marks(stored);
+void sort_by_time(std::vector<Part>& parts) {
+  std::vector<std::tuple<double, bool, std::size_t>> keys;
+  keys.reserve(parts.size());
+  for (const Part& part : parts) keys.emplace_back(part.moment(0) - parts[0].moment(0), part.odd_name, keys.size());
+  std::ranges::sort(keys);
+  std::vector<Part> sorted;
+  sorted.reserve(parts.size());
+  for (const auto& key : keys) sorted.push_back(std::move(parts[std::get<2>(key)]));
+  parts = std::move(sorted);
 }
 
-/// Why `next` cannot continue a segment that starts with `first`; empty if it can.
-std::string difference(const Part& first, const Part& next) {
-  const Signal& a = first.signal;
-  const Signal& b = next.signal;
-  for (const Role role : {Role::frame, Role::vector}) {
-    if (a.axes[role].size != b.axes[role].size) {
-      return fmt::format("the number of {}s changes from {} to {}", name_of(role), a.axes[role].size,
-                         b.axes[role].size);
+/// The usual interval between files of one sample each, leaving out the gaps.
+std::optional<double> usual_interval(const std::vector<Part>& parts) {
+  std::vector<double> intervals;
+  for (std::size_t i = 1; i < parts.size(); ++i) intervals.push_back(parts[i].moment(0) - parts[i - 1].moment(0));
+  std::erase(intervals, 0.0);
+  if (intervals.empty()) return std::nullopt;
+  std::ranges::sort(intervals);
+  const double median = intervals[(intervals.size() - 1) / 2];
+  std::erase_if(intervals, [&](double interval) { return std::abs(interval - median) > median / 2; });
+  return std::accumulate(intervals.begin(), intervals.end(), 0.0) / static_cast<double>(intervals.size());
+}
+
+/// A file of one sample has no spacing of its own. It takes that of the longer file before it, or of the first one.
+void space_single_samples(std::vector<Part>& parts, bool timed) {
+  const auto is_single = [](const Part& part) { return part.axis().size == 1 && !part.axis().step; };
+  const auto longer = std::ranges::find_if_not(parts, is_single);
+  const Axis usual{.step = longer == parts.end() && timed ? usual_interval(parts) : std::nullopt,
+                   .unit = parts[0].signal.start_time ? "s" : parts[0].axis().unit};
+  const Axis* model = longer != parts.end() ? &longer->axis() : &usual;
+  for (Part& part : parts) {
+    if (!is_single(part)) {
+      model = &part.axis();
+    } else if (model->step || !model->coordinates.empty()) {
+      const double start = part.axis().coordinate(0);
+      part.signal.axes.sample = {1, start, model->step, model->unit, std::vector(model->step ? 0 : 1, start)};
     }
   }
-  for (const Role role : {Role::sample, Role::vector}) {
-    if (same_step(a.axes[role], b.axes[role])) continue;
-    return fmt::format("the rate changes: the {} step goes from {} to {}", name_of(role), spacing(a.axes[role]),
-                       spacing(b.axes[role]));
-  }
-  if (std::abs(a.axes.vector.start - b.axes.vector.start) > std::abs(a.axes.vector.step.value_or(1)) / 2) {
-    return fmt::format("the first vector moves from {:g} to {:g}", a.axes.vector.start, b.axes.vector.start);
-  }
-  if (a.type != b.type) return fmt::format("the type changes from {} to {}", name_of(a.type), name_of(b.type));
-  if (a.order() != b.order()) return "the order of the dimensions changes";
-  if (a.unit != b.unit) return fmt::format("the unit changes from '{}' to '{}'", a.unit, b.unit);
-  if (!same_calibration(first.decoding, next.decoding, a.type.scalar)) return "the calibration changes";
-  if (!first.decoding.lengths.empty() || !next.decoding.lengths.empty()) return "the vectors differ in length";
-  return "";
 }
 
-std::optional<Gap> gap_before(const Segment& segment, const Part& next) {
-  const Part& last = segment.parts.back();
-  const auto gap = [&](const std::string& kind, const std::string& reason, std::optional<double> seconds = {}) {
-    return Gap{last.path, next.path, seconds,
-               fmt::format("{} between {} and {}{}", kind, last.path, next.path, reason)};
-  };
-  const std::string reason = difference(segment.parts.front(), next);
-  if (!reason.empty()) return gap("a break", ", where " + reason);
-  const Axis& axis = last.signal.axes.sample;
-  if (!segment.timed || !axis.step) {
-    if (last.readable_run == next.readable_run) return std::nullopt;
-    return gap("a gap", ", where a file cannot be read");
+class TimelineBuilder {
+ public:
+  TimelineBuilder(const std::vector<Part>& parts, bool one_start_time) : one_start_time_(one_start_time) {
+    for (const Part& part : parts) stems_.insert(stem_of(part.path));
   }
-  const double seconds = seconds_between(last, next) - static_cast<double>(axis.size) * *axis.step;
-  if (std::abs(seconds) <= std::abs(*axis.step) / 2) return std::nullopt;
-  return gap(fmt::format("{} of {:g} {}", seconds > 0 ? "a gap" : "an overlap", std::abs(seconds), axis.unit), "",
-             seconds);
-}
 
-void join_signals(Segment& segment) {
-  Signal& joined = segment.signal = segment.parts.front().signal;
-  joined.resize(Role::sample, segment.parts.back().samples.end);
-  std::vector<double>& coordinates = joined.axes.sample.coordinates;
-  for (std::size_t i = 1; i < segment.parts.size() && !coordinates.empty(); ++i) {
-    const Signal& part = segment.parts[i].signal;
-    for (const double own : part.axes.sample.coordinates) coordinates.push_back(own + origin_offset(joined, part));
+  /// Adds files that are all dated, or all undated. They continue no series of an earlier call.
+  void add(std::vector<Part> parts, bool dated) {
+    if (parts.empty()) return;
+    const bool timed = dated || have_own_starts(parts);
+    if (timed) sort_by_time(parts);
+    space_single_samples(parts, timed);
+    first_open_ = timeline_.series.size();
+    for (Part& part : parts) place(std::move(part), timed);
   }
-}
+
+  Timeline finish() {
+    Index place = 0;
+    for (const Series& series : timeline_.series) {
+      for (const Part& part : series.parts) timeline_.roster.emplace(stem_of(part.path), place++);
+    }
+    return std::move(timeline_);
+  }
+
+ private:
+  void place(Part part, bool timed) {
+    std::vector<Series>& all = timeline_.series;
+    std::size_t joined = std::max(first_open_, all.size() - std::min(all.size(), most_open_series));
+    while (joined < all.size() && !continues(joined, part)) ++joined;
+    if (joined == all.size()) {
+      if (!all.empty()) timeline_.gaps.push_back(gap_before(part));
+      all.emplace_back().timed = timed;
+    }
+    // The one start time is that of the recording, and says nothing of what follows a break.
+    if (one_start_time_ && !timed && joined > 0) part.signal.start_time.reset();
+    const bool leads = joined == latest_ || latest_ < first_open_ ||
+                       (timed ? part.end() - all[latest_].parts.back().end() > 0 : !part.odd_name);
+    if (leads) latest_ = joined;
+    all[joined].parts.push_back(std::move(part));
+  }
+
+  bool continues(std::size_t series, const Part& next) const {
+    const Series& candidate = timeline_.series[series];
+    const bool by_clock = candidate.timed && (next.axis().step || !next.axis().coordinates.empty());
+    // Without a clock, a file continues the one before it, or the last one that has a usual name.
+    const bool follows = series == latest_ || (series + 1 == timeline_.series.size() && next.odd_name);
+    return (by_clock || follows) && !gap_between(candidate, next);
+  }
+
+  Gap gap_before(const Part& next) const {
+    const Series& series = timeline_.series[latest_];
+    if (latest_ < first_open_) return other_break(series, next, next.path + " has no start time (input.start_time)");
+    return gap_between(series, next).value_or(other_break(series, next, "the files do not fit together"));
+  }
+
+  std::optional<Gap> gap_between(const Series& series, const Part& next) const {
+    const Part& last = series.parts.back();
+    if (const std::string reason = difference(series.parts.front(), next); !reason.empty()) {
+      return other_break(series, next, reason);
+    }
+    if (series.timed && (last.axis().step || !last.axis().coordinates.empty())) {
+      const std::optional<double> jump = jump_between(last, next);
+      if (!jump) return std::nullopt;
+      return gap_in_time(last, next, *jump, fmt::format("between {} and {}", last.path, next.path));
+    }
+    if (next.follows_hole) return other_break(series, next, "a file cannot be read or joined", "a gap");
+    for (const std::string& stem :
+         {last.earlier ? last.earlier->next : "", next.earlier ? next.earlier->previous : ""}) {
+      if (!stem.empty() && !stems_.contains(stem)) return other_break(series, next, stem + " is gone", "a gap");
+    }
+    return std::nullopt;
+  }
+
+  static Gap other_break(const Series& series, const Part& next, const std::string& reason,
+                         const char* kind = "a break") {
+    const std::string& last = series.parts.back().path;
+    return {last, next.path, {}, fmt::format("{} between {} and {}, where {}", kind, last, next.path, reason)};
+  }
+
+  bool one_start_time_;
+  std::set<std::string> stems_;
+  Timeline timeline_;
+  std::size_t first_open_ = 0;
+  std::size_t latest_ = 0;  ///< The series that reaches furthest.
+};
 
 }  // namespace
 
-Part::Part(std::string file, Input input)
-    : path(std::move(file)),
-      stamp(input.stamp),
-      files(input.files),
-      resolved(std::move(input.resolved)),
-      signal(input.recording->signal()),
-      decoding(input.recording->decoding()),
-      access(input.recording->access()) {}
-
-Range Segment::parts_holding(Range samples) const {
-  const auto before = [&](const Part& part) { return part.samples.end <= samples.begin; };
-  const auto not_after = [&](const Part& part) { return part.samples.begin < samples.end; };
-  return {std::partition_point(parts.begin(), parts.end(), before) - parts.begin(),
-          std::partition_point(parts.begin(), parts.end(), not_after) - parts.begin()};
-}
-
 Timeline make_timeline(std::vector<Part> parts, bool one_start_time) {
-  Timeline timeline;
-  const bool timed = are_timed(parts, one_start_time, timeline.warnings);
-  std::vector<std::size_t> order(parts.size());
-  std::iota(order.begin(), order.end(), 0);
-  if (timed) {
-    std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-      return seconds_between(parts.front(), parts[a]) < seconds_between(parts.front(), parts[b]);
-    });
+  TimelineBuilder builder(parts, one_start_time);
+  if (!one_start_time) date_by_neighbours(parts);
+  std::vector<Part> dated;
+  std::vector<Part> undated;
+  bool passed_over = false;
+  for (Part& part : parts) {
+    if (part.signal.start_time && !one_start_time) {
+      passed_over = passed_over || part.follows_hole || !part.odd_name;
+      dated.push_back(std::move(part));
+    } else {
+      part.follows_hole = std::exchange(passed_over, false) || part.follows_hole;
+      undated.push_back(std::move(part));
+    }
   }
-  for (const std::size_t place : order) {
-    Part& part = parts[place];
-    std::optional<Gap> gap = timeline.segments.empty() ? std::nullopt : gap_before(timeline.segments.back(), part);
-    if (gap || timeline.segments.empty()) timeline.segments.emplace_back().timed = timed;
-    if (gap) timeline.gaps.push_back(std::move(*gap));
-    // The one start time is that of the recording, and says nothing of what follows a break.
-    if (one_start_time && !timed && timeline.segments.size() > 1) part.signal.start_time.reset();
-    std::vector<Part>& joined = timeline.segments.back().parts;
-    const Index begin = joined.empty() ? 0 : joined.back().samples.end;
-    part.samples = {begin, begin + part.signal.axes.sample.size};
-    joined.push_back(std::move(part));
-  }
-  for (Segment& segment : timeline.segments) join_signals(segment);
-  return timeline;
+  builder.add(std::move(dated), true);
+  builder.add(std::move(undated), false);
+  return builder.finish();
 }
 
 }  // namespace framepipe

@@ -158,9 +158,15 @@ ResolvedInput Config::resolve_input(const Lookup& lookup) const {
   return result;
 }
 
-Recipe Config::recipe(const Signal& stored, const ResolvedInput& input, const Lookup& lookup,
+void Config::look_up_values(const ResolvedInput& input, const Lookup& lookup) const {
+  OutputSection section;
+  bind_section(section, output_keys_, "output", lookup, [] {});
+  stages_.look_up(for_samples(lookup, input.options.dataset));
+}
+
+Recipe Config::recipe(const Signal& stored, const Decoding& decoding, const ResolvedInput& input, const Lookup& lookup,
                       std::optional<Scalar> precision) const {
-  const Scalar scalar = precision.value_or(top_.precision_for(stored.type.scalar));
+  const Scalar scalar = precision.value_or(top_.precision_for(stored.type.scalar, decoding));
   Recipe recipe{Chain(stored, scalar)};
   OutputSection section;
   Node output = bind_section(section, output_keys_, "output", lookup, [&] { recipe.output = section.options(scalar); });

@@ -47,8 +47,10 @@ class Config {
   bool fixes_start_time() const;
 
   ResolvedInput resolve_input(const Lookup& lookup) const;
+  /// Asks for the values that `recipe` would take from files, and plans nothing.
+  void look_up_values(const ResolvedInput& input, const Lookup& lookup) const;
   /// `precision` replaces the config's.
-  Recipe recipe(const Signal& stored, const ResolvedInput& input, const Lookup& lookup,
+  Recipe recipe(const Signal& stored, const Decoding& decoding, const ResolvedInput& input, const Lookup& lookup,
                 std::optional<Scalar> precision = {}) const;
 
  private:

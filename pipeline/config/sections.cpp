@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/precision.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "pipeline/config/node.hpp"
@@ -90,8 +91,8 @@ void TopSection::declare(OptionTable& options) {
                  "The type to compute in. auto is float32 where that holds the stored type exactly.");
 }
 
-Scalar TopSection::precision_for(Scalar stored) const {
-  if (precision == Precision::automatic) return exact_precision(stored);
+Scalar TopSection::precision_for(Scalar stored, const Decoding& decoding) const {
+  if (precision == Precision::automatic) return sufficient_precision(stored, decoding);
   return precision == Precision::float32 ? Scalar::f32 : Scalar::f64;
 }
 

@@ -14,7 +14,7 @@ struct TopSection {
   Precision precision = Precision::automatic;
 
   void declare(OptionTable& options);
-  Scalar precision_for(Scalar stored) const;
+  Scalar precision_for(Scalar stored, const Decoding& decoding) const;
 };
 
 struct InputSection {

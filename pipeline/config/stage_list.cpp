@@ -52,22 +52,28 @@ StageList::StageList(const Node& list) {
     const Node& name = name_of_entry(item);
     Entry entry{&find_stage(name), name.location,
                 item.kind == Node::Kind::map ? item.items.front() : Node{Node::Kind::null, name.location}};
-    const auto stage = entry.info->make();
-    OptionTable table;
-    stage->declare(table);
-    bind_options(table, entry.options, entry.info->name, {});
+    bound(entry, {});
     entries_.push_back(std::move(entry));
   }
+}
+
+std::pair<std::unique_ptr<Stage>, Node> StageList::bound(const Entry& entry, const Lookup& lookup) {
+  std::unique_ptr<Stage> stage = entry.info->make();
+  OptionTable table;
+  stage->declare(table);
+  Node options = bind_options(table, entry.options, entry.info->name, lookup);
+  return {std::move(stage), std::move(options)};
+}
+
+void StageList::look_up(const Lookup& lookup) const {
+  for (const Entry& entry : entries_) bound(entry, lookup);
 }
 
 Node StageList::plan(Chain& chain, const Lookup& lookup) const {
   Node resolved{Node::Kind::list};
   for (const Entry& entry : entries_) {
-    const auto stage = entry.info->make();
-    OptionTable table;
-    stage->declare(table);
-    resolved.items.emplace_back().set(Node::scalar(entry.info->name),
-                                      bind_options(table, entry.options, entry.info->name, lookup));
+    auto [stage, options] = bound(entry, lookup);
+    resolved.items.emplace_back().set(Node::scalar(entry.info->name), std::move(options));
     try {
       stage->plan(chain);
     } catch (const UsageError& error) {

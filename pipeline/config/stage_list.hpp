@@ -24,6 +24,8 @@ class StageList {
 
   /// Adds the stages to `chain`, and returns them resolved: a list of {name: options}.
   Node plan(Chain& chain, const Lookup& lookup) const;
+  /// Only asks for the values that they take from files.
+  void look_up(const Lookup& lookup) const;
 
  private:
   struct Entry {
@@ -31,6 +33,9 @@ class StageList {
     Location location;
     Node options;
   };
+  /// The stage with its options set, and those options resolved.
+  static std::pair<std::unique_ptr<Stage>, Node> bound(const Entry& entry, const Lookup& lookup);
+
   std::vector<Entry> entries_;
 };
 

@@ -7,6 +7,7 @@
 #include "kernels/cfar/cfar.hpp"
 #include "kernels/detect/detect.hpp"
 #include "pipeline/stage.hpp"
+#include "pipeline/stages/table_joins.hpp"
 
 namespace framepipe {
 namespace {
@@ -56,8 +57,8 @@ class Cfar final : public Stage {
                                     reach, shape.vector));
     }
     // Around a single vector, wrapping would only lead back to the cell itself.
-    const bool trains_across = train_vectors > 0 && shape.vector > (wrap_ ? 1 : guard_vectors + 1);
-    if (!trains_across && (train_samples == 0 || shape.sample <= guard_samples + 1)) {
+    const bool trains_across = train_vectors > 0 && shape.vector > (wrap_ ? 1 : 2 * guard_vectors + 1);
+    if (!trains_across && (train_samples == 0 || shape.sample <= 2 * guard_samples + 1)) {
       const std::string message = fmt::format(
           "no training cell lies inside a frame of {} x {} (vectors x samples); make guard smaller, or train along "
           "the other axis",
@@ -96,7 +97,7 @@ class Detect final : public Stage {
 
   void plan(Chain& chain) const override {
     chain.require_real();
-    chain.claim_group(name_);
+    chain.claim_group(name_, join_events);
     chain.add(detect(chain.array(), threshold_, name_));
   }
 

@@ -7,6 +7,7 @@
 #include "kernels/reshape/reshape.hpp"
 #include "kernels/summary/summary.hpp"
 #include "pipeline/stage.hpp"
+#include "pipeline/stages/table_joins.hpp"
 
 namespace framepipe {
 namespace {
@@ -40,6 +41,7 @@ class Select final : public Stage {
   }
 
   void plan(Chain& chain) const override {
+    chain.traits().uses_position[along_] = start_ || stop_ || !indices_.empty();
     if (indices_.empty()) return plan_slice(chain);
     if (start_ || stop_ || step_) throw OptionError("indices", "give either indices, or start, stop and step");
     const Index size = chain.signal().axes[along_].size;
@@ -137,6 +139,7 @@ class Stack final : public Stage {
     Axis& axis = chain.signal().axes[along_];
     const Index points = axis.size;
     const Index size = size_ ? chain.points("size", *size_, along_) : points;
+    chain.traits().groups_points[along_] = size_.has_value();
     const auto centre = [&](Index first) {
       return (axis.coordinate(first) + axis.coordinate(std::min(first + size, points) - 1)) / 2;
     };
@@ -164,7 +167,9 @@ class Stats final : public Stage {
   }
 
   void plan(Chain& chain) const override {
-    chain.claim_group(name_);
+    chain.claim_group(name_, [along = along_](const std::vector<TablePart>& parts, Role time) {
+      return join_statistics(parts, time, along);
+    });
     chain.add(line_statistics(chain.array(), along_, name_));
   }
 
@@ -200,6 +205,7 @@ class Split final : public Stage {
       signal.axes.sample = pieces > 1 ? Axis{} : samples.part({0, size});
       signal.axes.sample.size = samples.size;
     }
+    chain.traits().cuts_into_frames = true;
     chain.add(split_frames(chain.array(), size, hop));
     signal.geometry = geometry;
   }

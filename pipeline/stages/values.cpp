@@ -112,6 +112,7 @@ class Noise final : public Stage {
   }
 
   void plan(Chain& chain) const override {
+    chain.traits().uses_position = {true, true, true};
     chain.add(add_noise(chain.array(), sigma_, static_cast<std::uint64_t>(seed_)));
   }
 

@@ -26,7 +26,7 @@ std::string resolved(const Config& config) {
     signal.resize(role, 64);
     signal.axes[role].step = 0.001;
   }
-  return config.recipe(signal, config.resolve_input(echo), echo).history({"in.h5"}, "out.h5");
+  return config.recipe(signal, {}, config.resolve_input(echo), echo).history({"in.h5"}, "out.h5");
 }
 
 bool config(std::string_view bytes) {

@@ -132,7 +132,7 @@ def test_a_damaged_chunk_fails_only_the_outputs_that_need_it(tmp_path):
 
 @pytest.mark.parametrize(
     ("stages", "remade"),
-    [(["abs"], [3, 4]), (LOWPASS, [2, 3, 4]), (["demean"], [0, 1, 2, 3, 4]), (["taper"], [0, 1, 2, 3, 4])],
+    [(["abs"], [3, 4]), (LOWPASS, [3, 4]), (["demean"], [0, 1, 2, 3, 4]), (["taper"], [0, 1, 2, 3, 4])],
 )
 def test_resume_after_growth_remakes_what_the_new_file_changes(tmp_path, stages, remade):
     array = random_array(1, 3, 5000)

@@ -1,0 +1,69 @@
+#include "pipeline/batch/delivery.hpp"
+
+#include <utility>
+
+#include "pipeline/batch/dense_pieces.hpp"
+#include "pipeline/batch/spilled.hpp"
+
+namespace framepipe {
+
+Delivery::Delivery(Target target, const Part& own, bool by_stretches, std::string scratch)
+    : target_(std::move(target)),
+      own_(own),
+      spills_(by_stretches && output_access(target_.options).sequential),
+      scratch_(std::move(scratch)),
+      values_left_(count(target_.signal.shape())) {}
+
+Access Delivery::access() const { return spills_ ? Access{} : output_access(target_.options); }
+
+std::shared_ptr<Recording> Delivery::original() const {
+  if (own_.recording || target_.options.layout != OutputLayout::source) return own_.recording;
+  return open_recording(own_.path, own_.resolved.options);
+}
+
+void Delivery::check() const { check_output(target_.options, target_.signal, original().get()); }
+
+void Delivery::open() {
+  const std::scoped_lock lock(mutex_);
+  if (sink_) return;
+  original_ = original();
+  std::unique_ptr<Sink> sink = create_output(target_.options, target_.signal, original_.get());
+  if (spills_) {
+    Signal stored = target_.signal;
+    stored.type.scalar = target_.options.encoding.scalar;
+    sink = spilled(std::move(sink), stored, scratch_);
+  }
+  sink_ = std::move(sink);
+}
+
+bool Delivery::write(const View& from, Role role, Index origin, const Shape& block, Index cache_bytes) {
+  open();
+  std::unique_lock lock(mutex_);
+  if (!begun_) {
+    Shape own = block;
+    own[role] = std::min(own[role], target_.signal.axes[role].size);
+    sink_->begin(own, cache_bytes);
+    begun_ = true;
+  }
+  lock.unlock();
+  transfer_densely(from, role, origin, Transfer::write, target_.options.compression != Compression::none,
+                   [&](const View& piece) { sink_->write(piece); });
+  lock.lock();
+  values_left_ -= count(from.box);
+  return values_left_ == 0;
+}
+
+void Delivery::commit(const std::vector<SideArray>& tables) {
+  sink_->commit(tables);
+  sink_.reset();
+  original_.reset();
+}
+
+void Delivery::discard() {
+  sink_.reset();
+  original_.reset();
+  begun_ = false;
+  values_left_ = count(target_.signal.shape());
+}
+
+}  // namespace framepipe

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <mutex>
+
+#include "pipeline/batch/series.hpp"
+
+namespace framepipe {
+
+/// An output on its way, which one run of the engine or several may fill. Its file exists from its first value on.
+class Delivery {
+ public:
+  /// `own` is the input that `layout: source` copies. A pipe that is filled `by_stretches` goes through `scratch`.
+  Delivery(Target target, const Part& own, bool by_stretches, std::string scratch);
+
+  const Target& target() const { return target_; }
+  Access access() const;
+  /// Refuses what cannot be written, and writes nothing.
+  void check() const;
+
+  /// Creates the file, unless that is done.
+  void open();
+  /// `block` and `cache_bytes` are for the sink's `begin`. Returns whether these were the output's last values.
+  bool write(const View& from, Role role, Index origin, const Shape& block, Index cache_bytes);
+  bool full() const { return values_left_ == 0; }
+  void commit(const std::vector<SideArray>& tables);
+  /// Back to no values at all.
+  void discard();
+
+ private:
+  std::shared_ptr<Recording> original() const;
+
+  Target target_;
+  const Part& own_;
+  bool spills_;
+  std::string scratch_;
+  std::mutex mutex_;
+  std::shared_ptr<Recording> original_;  ///< Open for as long as its copy is being written.
+  std::unique_ptr<Sink> sink_;
+  bool begun_ = false;
+  Index values_left_;
+};
+
+}  // namespace framepipe

@@ -1,0 +1,49 @@
+// A batch's engine: chooses the back end, and plans, verifies and runs one piece of work at a time.
+#pragma once
+
+#include <thread>
+
+#include "pipeline/batch/journal.hpp"
+
+namespace framepipe {
+
+/// One run of the engine.
+struct Work {
+  std::string name;  ///< The input, for messages.
+  double file_bytes = 0;
+  Job job;
+  std::function<Chain()> exact_chain;  ///< For --verify: the same stages in float64.
+};
+
+/// Thrown by `execute` for work that does not fit in its share of the memory, but might in all of it.
+struct NeedsAllMemory {};
+
+/// Only `execute` may be called from several threads.
+class Executor {
+ public:
+  Executor(const BatchOptions& options, Journal& journal);
+
+  /// Chooses the back end for as much work as `inputs` recordings like that of `chain`, unless that is done.
+  /// Returns how many runs should be under way at once.
+  int start(const Chain& chain, Index inputs, Index most_at_once);
+  /// From now on, one run at a time has all of the memory.
+  void stop_sharing_memory();
+  /// Null if there was nothing to compute.
+  const std::shared_ptr<Engine>& engine() const { return engine_; }
+
+  /// Plans, verifies if asked, calls `starting` and runs. Under --dry-run, prints the plan and returns nothing.
+  std::optional<RunRecord> execute(const Work& work, Sink& sink, FunctionRef<void()> starting);
+
+ private:
+  int device() const;
+  std::shared_ptr<const Plan> plan_for(const Job& job) const;
+  std::vector<StageError> verified(const Work& work);
+
+  const BatchOptions& options_;
+  Journal& journal_;
+  std::string last_plan_;
+  std::jthread gpu_start_;
+  std::shared_ptr<Engine> engine_;
+};
+
+}  // namespace framepipe

@@ -1,0 +1,127 @@
+#include "pipeline/batch/output_signal.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/time.hpp"
+
+namespace framepipe {
+namespace {
+
+bool is_spaced(const Axis& axis) { return axis.step || !axis.coordinates.empty(); }
+
+/// Points of a stretch's result whose coordinates are all off by the same amount.
+struct Run {
+  const StretchPlan* plan;
+  Range points;
+  double shift;
+};
+
+class OutputClock {
+ public:
+  OutputClock(const Series& series, const Part& first, const StretchPlan& leading)
+      : series_(series), start_time_(first.signal.start_time), frame_origin_(frame_origin(leading)) {}
+
+  /// One run for the share, or one for each piece if the pieces' clocks drift away from its first.
+  void add_runs(const Share& share, std::vector<Run>& runs) const {
+    const StretchPlan& plan = *share.plan;
+    const double first = shift_of(plan, share.pieces.begin);
+    bool drifts = false;
+    for (Index place = share.pieces.begin; place < share.pieces.end; ++place) {
+      const double tolerance = series_.part(piece(plan, place).part).tolerance();
+      drifts = drifts || (tolerance > 0 && std::abs(shift_of(plan, place) - first) > tolerance);
+    }
+    if (!drifts) return runs.push_back({&plan, share.points, first});
+    for (Index place = share.pieces.begin; place < share.pieces.end; ++place) {
+      const Range points = plan.points_of({place, place + 1});
+      if (!points.empty()) runs.push_back({&plan, points, shift_of(plan, place)});
+    }
+  }
+
+ private:
+  static const Piece& piece(const StretchPlan& plan, Index place) {
+    return plan.stretch().pieces[static_cast<std::size_t>(place)];
+  }
+
+  /// The coordinate along the input's samples from which the result's frames count.
+  static double frame_origin(const StretchPlan& plan) {
+    if (plan.role() != Role::frame) return 0;
+    const Axis& input = plan.line().signal.axes.sample;
+    const double first_sample = input.start + plan.map()->result().axis.coordinate(0) * input.step.value_or(1);
+    return first_sample - plan.chain().signal().axes.frame.coordinate(0);
+  }
+
+  /// From where the stretch's even axis puts a piece to where it truly is on the output's clock.
+  double shift_of(const StretchPlan& plan, Index place) const {
+    const Piece& own = piece(plan, place);
+    const Axis& joined = plan.line().signal.axes.sample;
+    const double origins = frame_origin(plan) - frame_origin_;
+    if (!series_.timed) return origins;
+    const double assumed = is_spaced(joined) ? joined.coordinate(own.samples.begin) : joined.start;
+    return series_.part(own.part).moment(own.in_file.begin).counted_from(start_time_) - assumed + origins;
+  }
+
+  const Series& series_;
+  std::optional<std::int64_t> start_time_;
+  double frame_origin_;
+};
+
+/// Only `sample` can have breaks, so frames across one get coordinates of their own.
+Axis joined_axis(const std::vector<Run>& runs, Role role) {
+  const auto axis_of = [&](const Run& run) -> const Axis& { return run.plan->chain().signal().axes[role]; };
+  Axis axis = axis_of(runs.front());
+  axis.coordinates.clear();
+  axis.size = 0;
+  const bool spaced = is_spaced(axis_of(runs.front()));
+  const bool listed = spaced && (!axis.step || (role == Role::frame && runs.size() > 1));
+  if (listed) axis.step.reset();
+  for (const Run& run : runs) {
+    const auto coordinate = [&](Index point) { return axis_of(run).coordinate(point) + run.shift; };
+    if (axis.size == 0) axis.start = coordinate(spaced ? run.points.begin : 0);
+    if (axis.size > 0 && axis.step) axis.breaks.push_back({axis.size, coordinate(run.points.begin)});
+    for (Index point = run.points.begin; listed && point < run.points.end; ++point) {
+      axis.coordinates.push_back(coordinate(point));
+    }
+    axis.size += run.points.size();
+  }
+  return axis;
+}
+
+/// After `split` the sample axis may be frequency or lag, so it is `start_time` that moves to the first frame.
+void start_at_first_frame(Signal& signal) {
+  Axis& frames = signal.axes.frame;
+  if (!signal.start_time || frames.unit != "s") return;
+  const std::optional<std::int64_t> first = add_seconds(*signal.start_time, frames.start);
+  if (!first) return;
+  signal.start_time = first;
+  for (double& coordinate : frames.coordinates) coordinate -= frames.start;
+  frames.start = 0;
+}
+
+}  // namespace
+
+Signal output_signal(const SeriesPlan& plan, Index output) {
+  const std::vector<Share>& shares = plan.shares(output);
+  const StretchPlan& leading =
+      *std::ranges::find_if(shares, [](const Share& share) { return !share.points.empty(); })->plan;
+  Signal signal = leading.chain().signal();
+  if (leading.map() == nullptr) return signal;
+
+  const Part& first = plan.series().part(plan.parts_of(output).begin);
+  const OutputClock clock(plan.series(), first, leading);
+  std::vector<Run> runs;
+  for (const Share& share : shares) {
+    if (!share.points.empty()) clock.add_runs(share, runs);
+  }
+  const Role role = leading.role();
+  Axis axis = joined_axis(runs, role);
+  signal.resize(role, axis.size);
+  signal.axes[role] = std::move(axis);
+  signal.start_time = first.signal.start_time;
+  // Whoever reads the output must tell the same breaks for gaps, although its step may be another.
+  if (!signal.axes.sample.breaks.empty()) signal.clock_tolerance = first.tolerance();
+  if (role == Role::frame && (plan.outputs() > 1 || plan.series().past.sample > 0)) start_at_first_frame(signal);
+  return signal;
+}
+
+}  // namespace framepipe

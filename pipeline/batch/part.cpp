@@ -1,0 +1,48 @@
+#include "pipeline/batch/part.hpp"
+
+#include <cmath>
+
+namespace framepipe {
+namespace {
+
+void add_value(const StoredValue& value, Fingerprint& digest) {
+  for (const double number : value.numbers) digest.add_real(number);
+  for (const double number : value.imaginary) digest.add_real(number);
+  for (const std::string& text : value.texts) digest.add(text);
+  digest.add(value.unit).add(std::ssize(value.numbers));
+}
+
+}  // namespace
+
+Part::Part(const Config& config, std::string file) : path(std::move(file)) {
+  Input input(config, path);
+  bytes = input.stamp.bytes;
+  files.emplace_back(path, input.stamp);
+  for (const std::string& other : input.recording->facts().other_files) files.emplace_back(other, stamp_of(other));
+  signal = input.recording->signal();
+  decoding = input.recording->decoding();
+  access = input.recording->access();
+  stored_type = input.recording->facts().dataset.dtype;
+
+  Fingerprint values;
+  const Lookup lookup = lookup_in(path, input.files);
+  try {
+    config.look_up_values(input.resolved, [&](const Reference& reference) {
+      StoredValue value = lookup(reference);
+      add_value(value, values);
+      return value;
+    });
+  } catch (const UsageError&) {
+    values.add("unusable");  // The file then is planned apart from the others, which reports the mistake.
+  }
+  stage_values = values.value();
+  reading = Fingerprint().add(to_yaml(input.resolved.keys)).value();
+  own_digest = Fingerprint().add_file(path, input.stamp).add_digest(reading).value();
+  digest = input.files.add_digest(reading).value();
+  resolved = std::move(input.resolved);
+  recording = std::move(input.recording);
+}
+
+double Part::tolerance() const { return signal.clock_tolerance.value_or(std::abs(axis().step.value_or(0)) / 2); }
+
+}  // namespace framepipe

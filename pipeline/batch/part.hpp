@@ -1,0 +1,40 @@
+// What a batch knows of one input file.
+#pragma once
+
+#include "pipeline/batch/input.hpp"
+#include "pipeline/batch/lineage.hpp"
+
+namespace framepipe {
+
+struct Part {
+  /// Opens the file, and reads the values that the config takes from it.
+  Part(const Config& config, std::string file);
+
+  const Axis& axis() const { return signal.axes.sample; }
+  Moment moment(Index sample) const { return {signal.start_time, axis().coordinate(sample)}; }
+  /// Where the sample after the last one is expected.
+  Moment end() const { return {signal.start_time, axis().coordinate(axis().size - 1) + axis().step.value_or(0)}; }
+  /// How far its clock may be off without a gap, in the unit of the axis.
+  double tolerance() const;
+
+  std::string path;
+  Index bytes = 0;
+  std::vector<std::pair<std::string, FileStamp>> files;  ///< Itself, then the others that it is read through.
+  ResolvedInput resolved;
+  Signal signal;
+  Decoding decoding;
+  Access access;
+  std::string stored_type;  ///< `signal.type` is wider if the file has values that were never written.
+
+  Digest reading = 0;       ///< Of the config's `input` section.
+  Digest stage_values = 0;  ///< Of what the stages take from this file.
+  Digest own_digest = 0;    ///< Of `reading` and its stamp.
+  Digest digest = 0;        ///< Likewise, with the stamps of all other files that are read on its behalf.
+
+  std::shared_ptr<Recording> recording;  ///< Closed again in a continuous recording, which may have thousands.
+  std::optional<Lineage> earlier;        ///< Under --resume, that of its existing output.
+  bool odd_name = false;                 ///< Whether its name is unlike those of most other inputs.
+  bool follows_hole = false;             ///< Whether the file before it, by name, cannot be read or joined.
+};
+
+}  // namespace framepipe

@@ -1,0 +1,117 @@
+#include "pipeline/batch/resume.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "io/posix.hpp"
+
+namespace framepipe {
+namespace {
+
+namespace fs = std::filesystem;
+
+using SourcesByStem = std::multimap<std::string, const Lineage::Source*>;
+
+SourcesByStem by_stem(const Lineage& lineage) {
+  SourcesByStem sources;
+  for (const Lineage::Source& source : lineage.sources) sources.emplace(stem_of(source.path), &source);
+  return sources;
+}
+
+/// An input that the earlier output was made from, which has the name of a present one but is another recording.
+std::optional<std::string> namesake(const Lineage& earlier, const Lineage& now) {
+  const SourcesByStem present = by_stem(now);
+  for (const Lineage::Source& source : earlier.sources) {
+    const auto [first, last] = present.equal_range(stem_of(source.path));
+    // The outputs may have been moved or copied together with their inputs.
+    const std::string moved = absolute_path(now.folder / fs::path(source.path).lexically_relative(earlier.folder));
+    const auto is_it = [&](const auto& entry) {
+      const std::string& path = entry.second->path;
+      return path == source.path || path == moved || same_file(path, source.path) || same_file(path, moved);
+    };
+    if (first == last || std::any_of(first, last, is_it)) continue;
+    std::error_code ignored;
+    for (const std::string& path : {source.path, moved}) {
+      if (fs::exists(path, ignored)) return path;
+    }
+    const bool dated = earlier.end_moment.start_time && now.end_moment.start_time;
+    const bool both_single = earlier.sources.size() == 1 && now.sources.size() == 1;
+    if (dated && both_single && earlier.end_moment.start_time != now.end_moment.start_time) return source.path;
+  }
+  return std::nullopt;
+}
+
+/// What the earlier output was made from, and this run lacks.
+struct Loss {
+  bool earlier_inputs = false;
+  bool later_inputs = false;
+  bool own_samples = false;
+
+  bool any() const { return earlier_inputs || later_inputs || own_samples; }
+};
+
+Loss loss_of(const Lineage& earlier, const Lineage& now, const SeriesPlan& plan, Index output, const Roster& roster) {
+  if (earlier.sources.size() > 1) {
+    const SourcesByStem present = by_stem(now);
+    const auto gone = [&](const Lineage::Source& source) { return !present.contains(stem_of(source.path)); };
+    return {.own_samples = std::ranges::any_of(earlier.sources, gone)};
+  }
+  // A file that is as it was and yet has fewer samples took the others from files that are gone.
+  const bool unchanged = earlier.sources.size() == 1 && earlier.sources[0].digest == now.sources[0].digest;
+  if (unchanged && now.samples < earlier.samples) return {.own_samples = true};
+  if (roster.empty()) return {};
+  const Reach reach = plan.reach(output);
+  const Series& series = plan.series();
+  if (earlier.revision == 0) {
+    return {reach.needs_deleted || (reach.beyond_start && series.lacks_earlier),
+            reach.beyond_end && series.lacks_later};
+  }
+  if (earlier.needed == 1) return {};
+  const auto first = roster.find(earlier.first_needed);
+  const auto last = roster.find(earlier.last_needed);
+  const bool ends_gone = first == roster.end() || last == roster.end();
+  const bool middle_gone = !ends_gone && last->second - first->second + 1 < earlier.needed;
+  return {reach.beyond_start && (first == roster.end() || middle_gone),
+          reach.beyond_end && (last == roster.end() || middle_gone)};
+}
+
+/// Whether the earlier output holds the result of these stages on each of the inputs that it would now stand for.
+bool answers(const Lineage& earlier, const Lineage& now) {
+  const SourcesByStem made_from = by_stem(earlier);
+  const auto is_in_it = [&](const Lineage::Source& source) {
+    const auto [first, last] = made_from.equal_range(stem_of(source.path));
+    return std::any_of(
+        first, last, [&](const auto& entry) { return earlier.revision == 0 || entry.second->digest == source.digest; });
+  };
+  return earlier.stages == now.stages && std::ranges::all_of(now.sources, is_in_it);
+}
+
+}  // namespace
+
+Verdict judge(const Lineage& earlier, const Lineage& now, const SeriesPlan& plan, Index output, const Roster& roster,
+              bool overwrite) {
+  if (const std::optional<std::string> other = namesake(earlier, now)) {
+    if (overwrite) return Verdict::remake;
+    throw RunError(
+        fmt::format("{} was made from {}, another input of the same name; write to another folder, or "
+                    "replace it with --overwrite",
+                    plan.path(output), *other));
+  }
+  if (earlier.revision == now.revision && earlier.whole == now.whole) return Verdict::current;
+  const Loss loss = loss_of(earlier, now, plan, output, roster);
+  if (!loss.any()) return Verdict::remake;
+  if (!answers(earlier, now)) {
+    if (overwrite) return Verdict::remake;
+    throw RunError(
+        fmt::format("{} is out of date, but it was made from inputs that are gone, and is kept; bring them "
+                    "back, write to another folder, or remake it from less with --overwrite",
+                    plan.path(output)));
+  }
+  const bool same_making = earlier.revision == now.revision && earlier.settings == now.settings;
+  const bool same_sequel = loss.later_inputs || loss.own_samples || earlier.onward == now.onward;
+  return same_making && same_sequel ? Verdict::kept : Verdict::kept_outdated;
+}
+
+}  // namespace framepipe

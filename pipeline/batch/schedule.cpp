@@ -1,0 +1,162 @@
+#include "pipeline/batch/schedule.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+
+#include "pipeline/batch/past.hpp"
+#include "pipeline/batch/survey.hpp"
+
+namespace framepipe {
+namespace {
+
+/// Plans the series of that number. Records a failure, and then gives null.
+using Opener = std::function<std::unique_ptr<SeriesRun>(Index)>;
+
+class Workers {
+ public:
+  Workers(Batch& batch, std::vector<Index> numbers, const Opener& open)
+      : batch_(batch), numbers_(std::move(numbers)), open_(open) {}
+
+  /// With `samples`, the length of all series together, they take turns. Returns those that were put off because they
+  /// need more than a share of the memory.
+  std::vector<Index> run(std::optional<Index> samples) {
+    // The first series that needs work stands for the rest in the choice of back end.
+    Task first = next_task();
+    if (!first.run) return {};
+    const Index left = std::ssize(numbers_) - next_ + 1;
+    const Chain& chain = first.run->chain();
+    const Index like_this = samples.value_or(left * first.run->samples()) / chain.input().axes.sample.size;
+    const int at_once = batch_.executor.start(chain, std::max<Index>(like_this, 1), samples ? 1 : left);
+    {
+      std::vector<std::jthread> helpers;
+      for (int i = 1; i < at_once && !batch_.options.dry_run; ++i) helpers.emplace_back([this] { work({}); });
+      work(std::move(first));
+    }
+    if (stop_) std::rethrow_exception(stop_);
+    return std::move(put_off_);
+  }
+
+ private:
+  struct Task {
+    Index number = 0;
+    std::unique_ptr<SeriesRun> run;
+  };
+
+  void work(Task task) {
+    try {
+      while (task.run || (task = next_task()).run) {
+        try {
+          task.run->run();
+        } catch (const NeedsAllMemory&) {
+          const std::scoped_lock lock(mutex_);
+          put_off_.push_back(task.number);
+        }
+        task.run.reset();
+      }
+    } catch (const std::exception&) {
+      const std::scoped_lock lock(mutex_);
+      if (!stop_) stop_ = std::current_exception();
+      next_ = std::ssize(numbers_);
+    }
+  }
+
+  /// Passes over the series that fail or need no work.
+  Task next_task() {
+    for (Index i = next_++; i < std::ssize(numbers_); i = next_++) {
+      check_interrupt();
+      const Index number = numbers_[static_cast<std::size_t>(i)];
+      std::unique_ptr<SeriesRun> run = open_(number);
+      if (run && run->has_work()) return {number, std::move(run)};
+    }
+    return {};
+  }
+
+  Batch& batch_;
+  std::vector<Index> numbers_;
+  const Opener& open_;
+  std::atomic<Index> next_{0};
+  std::mutex mutex_;
+  std::vector<Index> put_off_;
+  std::exception_ptr stop_;  ///< What ends the whole batch.
+};
+
+void run_series(Batch& batch, Range numbers, std::optional<Index> samples, const Opener& open) {
+  std::vector<Index> all(static_cast<std::size_t>(numbers.size()));
+  std::iota(all.begin(), all.end(), numbers.begin);
+  std::vector<Index> large = Workers(batch, std::move(all), open).run(samples);
+  if (large.empty()) return;
+  batch.executor.stop_sharing_memory();
+  Workers(batch, std::move(large), open).run(samples);
+}
+
+}  // namespace
+
+void run_separately(Batch& batch, const std::vector<std::string>& inputs) {
+  const auto input = [&](Index number) -> const std::string& { return inputs[static_cast<std::size_t>(number)]; };
+  const Range share = batch.options.shard.share(std::ssize(inputs));
+  Index bytes = 0;
+  for (Index number = share.begin; number < share.end; ++number) bytes += stamp_of(input(number)).bytes;
+  batch.journal.tell([&](Monitor& monitor) { monitor.begin(share.size(), bytes); });
+
+  run_series(batch, share, std::nullopt, [&](Index number) -> std::unique_ptr<SeriesRun> {
+    const std::string& path = input(number);
+    try {
+      Series series{.timed = true};
+      batch.journal.note(path, series.parts.emplace_back(batch.config, path).recording->facts().notes);
+      batch.journal.record(gaps_inside(series.parts.front()));
+      return std::make_unique<SeriesRun>(batch, std::move(series), Range{0, 1});
+    } catch (const std::exception&) {
+      batch.journal.record_failure(path, batch.output.for_input(path));
+      batch.journal.skip_bytes(stamp_of(path).bytes);
+      return nullptr;
+    }
+  });
+}
+
+void run_joined(Batch& batch, const std::vector<std::string>& inputs) {
+  Timeline timeline = survey(batch, inputs);
+  if (timeline.series.empty()) return;
+  batch.roster = std::move(timeline.roster);
+  std::vector<Index> starts{0};
+  for (const Series& series : timeline.series) {
+    starts.push_back(starts.back() + series.size());
+    batch.longest_stretch = std::max(batch.longest_stretch, series.longest_stretch());
+  }
+  const Range share = batch.options.shard.share(starts.back());
+  const auto own_parts = [&](std::size_t series) {
+    return Range{share.begin - starts[series], share.end - starts[series]};
+  };
+  Index bytes = 0;
+  Index samples = 0;
+  for (std::size_t i = 0; i < timeline.series.size(); ++i) {
+    const Range own = intersect(own_parts(i), {0, timeline.series[i].size()});
+    if (i > 0 && own.begin == 0 && !own.empty()) batch.journal.record({timeline.gaps[i - 1]});
+    for (Index place = own.begin; place < own.end; ++place) {
+      const Part& part = timeline.series[i].part(place);
+      bytes += part.bytes;
+      samples += part.axis().size;
+      batch.journal.record(gaps_inside(part));
+    }
+  }
+  batch.journal.tell([&](Monitor& monitor) { monitor.begin(batch.output.per_input() ? share.size() : 1, bytes); });
+
+  PastFinder past(batch.config, batch.output, batch.roster);
+  run_series(batch, {0, std::ssize(timeline.series)}, samples, [&](Index number) -> std::unique_ptr<SeriesRun> {
+    Series& series = timeline.series[static_cast<std::size_t>(number)];
+    const Range own = own_parts(static_cast<std::size_t>(number));
+    std::vector<std::string> paths;
+    const Range outputs = intersect(own, {0, batch.output.per_input() ? series.size() : 1});
+    for (Index place = outputs.begin; place < outputs.end; ++place) paths.push_back(series.part(place).path);
+    if (paths.empty()) return nullptr;
+    try {
+      if (batch.options.resume && batch.output.per_input()) past.find(series);
+      return std::make_unique<SeriesRun>(batch, std::move(series), own);
+    } catch (const std::exception&) {
+      for (const std::string& path : paths) batch.journal.record_failure(path, batch.output.for_input(path));
+      return nullptr;
+    }
+  });
+}
+
+}  // namespace framepipe

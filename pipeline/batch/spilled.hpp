@@ -1,0 +1,17 @@
+// A pipe takes its values in order, but stretches come one after the other. A scratch file stands between the two.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "io/stream.hpp"
+
+namespace framepipe {
+
+/// Reads `pipe` to its end. The copy has no decoding of its own.
+std::unique_ptr<Source> spilled(Source& pipe, const std::string& scratch);
+
+/// Takes boxes in any order, and passes them on at `commit`. `stored` has the type that the pipe carries.
+std::unique_ptr<Sink> spilled(std::unique_ptr<Sink> pipe, const Signal& stored, const std::string& scratch);
+
+}  // namespace framepipe

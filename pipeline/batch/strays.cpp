@@ -1,0 +1,127 @@
+#include "pipeline/batch/strays.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "io/posix.hpp"
+
+namespace framepipe {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// "p#.h#" for "raw/p03.h5".
+std::string name_pattern(const std::string& path) {
+  std::string pattern;
+  for (const char c : fs::path(path).filename().string()) {
+    const char symbol = c >= '0' && c <= '9' ? '#' : c;
+    if (symbol != '#' || !pattern.ends_with('#')) pattern += symbol;
+  }
+  return pattern;
+}
+
+void mark_odd_names(std::vector<Part>& parts) {
+  std::map<std::string, Index> uses;
+  Index most = 0;
+  for (const Part& part : parts) most = std::max(most, ++uses[name_pattern(part.path)]);
+  for (Part& part : parts) {
+    const Index alike = uses[name_pattern(part.path)];
+    part.odd_name = alike < most || alike == 1;
+  }
+}
+
+/// A few small pieces of a file, which tell most files apart without reading them.
+Digest glance_at(const Part& part) {
+  constexpr Index pieces = 4;
+  std::ifstream file(part.path, std::ios::binary);
+  Fingerprint digest;
+  for (Index i = 1; i <= pieces; ++i) {
+    std::string piece(256, '\0');
+    file.seekg(part.bytes / (pieces + 1) * i).read(piece.data(), std::ssize(piece));
+    digest.add(piece);
+  }
+  return digest.value();
+}
+
+bool same_bytes(const std::string& a, const std::string& b) {
+  std::array files{std::ifstream(a, std::ios::binary), std::ifstream(b, std::ios::binary)};
+  std::array<std::string, 2> pieces;
+  while (files[0] && files[1] && pieces[0] == pieces[1]) {
+    check_interrupt();
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      pieces.at(i).assign(1 << 16, '\0');
+      files.at(i).read(pieces.at(i).data(), std::ssize(pieces.at(i)));
+    }
+  }
+  return files[0].eof() && files[1].eof() && pieces[0] == pieces[1];
+}
+
+/// Equal files hold other samples if these lie in other files beside each.
+bool same_other_files(const Part& a, const Part& b) {
+  return std::equal(a.files.begin() + 1, a.files.end(), b.files.begin() + 1, b.files.end(),
+                    [](const auto& one, const auto& other) { return same_file(one.first, other.first); });
+}
+
+/// The places in `parts`, with those first that should stay if another repeats them.
+std::vector<std::size_t> by_precedence(const std::vector<Part>& parts) {
+  std::vector<std::tuple<bool, bool, std::size_t, std::size_t>> ranks;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    std::error_code ignored;
+    const Part& part = parts[i];
+    const bool numbered = fs::path(part.path).stem().string().find_first_of("0123456789") != std::string::npos;
+    const std::size_t oddness = !part.odd_name ? 0 : numbered ? part.path.size() : SIZE_MAX;
+    ranks.emplace_back(part.odd_name, fs::is_symlink(part.path, ignored), oddness, i);
+  }
+  std::ranges::sort(ranks);
+  std::vector<std::size_t> order(ranks.size());
+  std::ranges::transform(ranks, order.begin(), [](const auto& rank) { return std::get<3>(rank); });
+  return order;
+}
+
+}  // namespace
+
+std::vector<Stray> set_aside_strays(std::vector<Part>& parts) {
+  mark_odd_names(parts);
+  using Likeness = std::tuple<Index, std::optional<std::int64_t>, double>;
+  const auto likeness = [](const Part& part) {
+    return Likeness{part.bytes, part.signal.start_time, part.axis().start};
+  };
+  std::map<Likeness, std::size_t> alike;
+  for (const Part& part : parts) ++alike[likeness(part)];
+
+  std::vector<Stray> strays;
+  std::vector<bool> aside(parts.size());
+  std::map<std::pair<Likeness, Digest>, std::vector<const Part*>> kept;
+  for (const std::size_t place : by_precedence(parts)) {
+    const Part& part = parts[place];
+    if (alike[likeness(part)] == 1) continue;
+    // Files that do not say when they start may be equal by chance, as silent ones are. Then the name must tell.
+    const bool may_be_copy = part.odd_name || alike[likeness(part)] <= std::max<std::size_t>(parts.size() / 2, 1);
+    std::vector<const Part*>& candidates = kept[{likeness(part), glance_at(part)}];
+    const auto original = std::ranges::find_if(candidates, [&](const Part* other) {
+      if (other->files[0].second == part.files[0].second && same_file(other->path, part.path)) return true;
+      return may_be_copy && same_other_files(*other, part) && same_bytes(other->path, part.path);
+    });
+    if (original == candidates.end()) {
+      candidates.push_back(&part);
+      continue;
+    }
+    strays.push_back({part.path, (*original)->path, same_file((*original)->path, part.path)});
+    aside[place] = true;
+  }
+
+  std::vector<Part> others;
+  bool hole = false;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    hole = hole || parts[i].follows_hole;
+    if (!aside[i]) others.emplace_back(std::move(parts[i])).follows_hole = std::exchange(hole, false);
+  }
+  parts = std::move(others);
+  return strays;
+}
+
+}  // namespace framepipe
