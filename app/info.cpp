@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "app/engine_flags.hpp"
@@ -36,6 +37,15 @@ void add_axis(std::vector<Fact>& facts, Role role, const Axis& axis) {
   if (axis.step || axis.coordinate(0) != 0)
     facts.push_back(number_fact(name + "_start", axis.coordinate(0), axis.unit));
   if (!axis.coordinates.empty()) facts.push_back({name + "_uneven", true, "yes: each point has its own coordinate"});
+  if (!axis.breaks.empty()) {
+    Json breaks = Json::list();
+    for (const Break& next : axis.breaks)
+      breaks.push(Json().set("point", next.point).set("coordinate", next.coordinate));
+    const Break& first = axis.breaks.front();
+    facts.push_back({name + "_breaks", breaks,
+                     fmt::format("{}, the first before {} {} at {:.9g} {}", axis.breaks.size(), name, first.point,
+                                 first.coordinate, axis.unit)});
+  }
   if (!axis.unit.empty()) facts.push_back({name + "_unit", axis.unit, ""});
 }
 
@@ -59,6 +69,8 @@ std::vector<Fact> facts_of(const Recording& recording) {
     facts.push_back({name_of(role) + std::string("s"), signal.axes[role].size, std::to_string(signal.axes[role].size)});
   for (const Role role : {Role::sample, Role::vector, Role::frame}) add_axis(facts, role, signal.axes[role]);
   if (signal.start_time) facts.push_back(text_fact("start_time", format_time(*signal.start_time)));
+  if (const auto tolerance = signal.clock_tolerance)
+    facts.push_back(number_fact("tolerance", *tolerance, signal.axes.sample.unit));
   if (!signal.unit.empty()) facts.push_back(text_fact("unit", signal.unit));
   add_calibration(facts, "scale_factor", recording.decoding().scale);
   add_calibration(facts, "offset", recording.decoding().offset);
@@ -69,7 +81,48 @@ std::vector<Fact> facts_of(const Recording& recording) {
         {name, values,
          values.size() == 1 ? fmt::format("{:g}", values.front()) : fmt::format("{} values", values.size())});
   }
+  for (const claims::Dispute& dispute : found.claims.disputes()) {
+    std::erase_if(facts, [&](const Fact& fact) {
+      return fact.key == dispute.key || (fact.key == "sample_rate" && dispute.key == "sample_step");
+    });
+  }
   return facts;
+}
+
+std::map<std::string, std::string> origins_of(const Recording& recording) {
+  std::map<std::string, std::string> origins = recording.facts().claims.origins();
+  const auto step = origins.find("sample_step");
+  if (step != origins.end() && recording.signal().axes.sample.unit == "s") origins["sample_rate"] = step->second;
+  return origins;
+}
+
+Json claims_as_json(const claims::Claims& claims) {
+  Json list = Json::list();
+  for (const claims::Claim& claim : claims.all()) {
+    Json entry = Json().set("key", claim.key);
+    std::visit([&](const auto& value) { entry.set("value", value); }, claim.value);
+    if (!claim.unit.empty()) entry.set("unit", claim.unit);
+    entry.set("origin", claim.origin).set("verdict", name_of(claim.verdict));
+    list.push(entry.set("won", claim.verdict == claims::Verdict::won));
+  }
+  return list;
+}
+
+/// Those on keys that have rivals or no winner. Each of the others stands beside its fact.
+std::string claims_as_text(const claims::Claims& claims) {
+  std::vector<claims::Claim> shown;
+  for (const claims::Claim& claim : claims.all()) {
+    const bool alone = std::ranges::count(claims.all(), claim.key, &claims::Claim::key) == 1;
+    if (!alone || claim.verdict != claims::Verdict::won) shown.push_back(claim);
+  }
+  std::ranges::stable_sort(shown, {}, &claims::Claim::key);
+  std::string text = shown.empty() ? "" : "\nClaims that were compared:\n";
+  for (const claims::Claim& claim : shown) {
+    text += fmt::format("  {:<14}{:<32} {:<10} ({})\n", printable(claim.key), printable(claim.text()),
+                        name_of(claim.verdict), printable(claim.origin));
+  }
+  for (const claims::Dispute& dispute : claims.disputes()) text += "\nA run would stop: " + dispute.text() + '\n';
+  return text;
 }
 
 std::vector<DatasetSummary> other_datasets(const Recording& recording) {
@@ -82,17 +135,20 @@ std::string as_json(const Recording& recording) {
   Json all = Json().set("path", recording.path());
   for (const Fact& fact : facts_of(recording)) all.set(fact.key, fact.value);
   Json origins = Json::object();
-  for (const auto& [key, origin] : recording.facts().origins) origins.set(key, origin);
+  for (const auto& [key, origin] : origins_of(recording)) origins.set(key, origin);
   Json candidates = Json::list();
   for (const DatasetSummary& other : other_datasets(recording)) {
     candidates.push(Json().set("dataset", other.path).set("shape", other.shape).set("dtype", other.dtype));
   }
   all.set("origins", origins).set("notes", recording.facts().notes).set("history", recording.signal().history);
+  Json disputes = Json::list();
+  for (const claims::Dispute& dispute : recording.facts().claims.disputes()) disputes.push(dispute.text());
+  all.set("claims", claims_as_json(recording.facts().claims)).set("disputes", disputes);
   return all.set("candidates", candidates).text();
 }
 
 std::string as_text(const Recording& recording) {
-  const auto& origins = recording.facts().origins;
+  const auto origins = origins_of(recording);
   std::string text = printable(recording.path()) + '\n';
   for (const Fact& fact : facts_of(recording)) {
     if (fact.text.empty()) continue;
@@ -105,6 +161,7 @@ std::string as_text(const Recording& recording) {
   if (!samples.step && samples.coordinates.empty())
     text += "  sample_rate   unknown; filters need --set input.sample_rate=...\n";
   for (const std::string& note : recording.facts().notes) text += fmt::format("note: {}\n", printable(note));
+  text += claims_as_text(recording.facts().claims);
 
   const std::vector<DatasetSummary> others = other_datasets(recording);
   if (!others.empty()) text += "\nOther datasets, largest first (choose one with --set input.dataset=PATH):\n";
@@ -126,8 +183,10 @@ class InfoCommand : public Command {
   }
 
   int run() override {
-    const Input input(Config::from_arguments({}, overrides_), path_);
-    print_result(json_ ? as_json(*input.recording) : as_text(*input.recording));
+    Fingerprint unused;
+    const auto resolved = Config::from_arguments({}, overrides_).resolve_input(lookup_in(path_, unused));
+    const std::unique_ptr<Recording> recording = inspect_recording(path_, resolved.options);
+    print_result(json_ ? as_json(*recording) : as_text(*recording));
     return 0;
   }
 

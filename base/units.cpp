@@ -184,13 +184,17 @@ std::optional<Unit> parse_stored_unit(std::string_view text) {
   skip(text, " [(");
   text = text.substr(0, text.find_last_not_of(" ])") + 1);
   double factor = 1;
-  text.remove_prefix(
-      static_cast<std::size_t>(std::from_chars(text.data(), text.data() + text.size(), factor).ptr - text.data()));
+  if (text.find_first_of(".0123456789") == 0) {  // Else "nanosecond" would begin with a NaN.
+    const char* end = std::from_chars(text.data(), text.data() + text.size(), factor).ptr;
+    text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+  }
   std::optional<Unit> unit = parse_unit(text);
   if (!unit || !std::isnormal(factor) || factor < 0) return std::nullopt;
   unit->times *= factor;
   return unit;
 }
+
+bool is_axis_unit(std::string_view base) { return lists("s m Hz 1/m", base); }
 
 const std::vector<std::string>& common_units() {
   static const std::vector<std::string> symbols{"s",   "ms",  "us",  "ns",  "ps",   "min",  "h",   "m",   "km",

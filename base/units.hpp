@@ -27,6 +27,9 @@ std::optional<Unit> parse_unit(std::string_view text);
 /// Likewise for a unit in a file, which may stand in brackets or begin with a factor: "[mm]", "100 ns".
 std::optional<Unit> parse_stored_unit(std::string_view text);
 
+/// Whether stages can compute with an axis in this base unit.
+bool is_axis_unit(std::string_view base);
+
 /// Symbols to suggest in place of an unknown one.
 const std::vector<std::string>& common_units();
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/formats/cf.hpp"
 #include "io/hdf5/file.hpp"
 #include "io/hdf5/trail.hpp"
 #include "io/hdf5/types.hpp"
@@ -17,6 +18,7 @@ namespace {
 using hdf5::Node;
 
 constexpr std::size_t most_listed = 12;
+constexpr std::size_t most_rivals = 64;
 
 /// Only `*` is special.
 bool matches(std::string_view pattern, std::string_view name) {
@@ -90,14 +92,32 @@ std::string listing(const std::vector<DatasetSummary>& datasets) {
 void require_full_view(const hdf5::Trail& search, const std::string& found, bool in_order) {
   const auto top_group = [](const std::string& path) { return path.substr(0, path.find('/', 1)); };
   for (const auto& [node, problem] : search.dead_ends()) {
+    if (in_order && node.name() == "timestamps") continue;  // They hide no samples, and stop a run that needs them.
     if (node.path() == found || (in_order && natural_less(top_group(found), top_group(node.path())))) continue;
     node.fail(problem + ". Restore that, or set input.dataset if the samples are elsewhere.");
   }
 }
 
+/// Leaves out those that only describe another, unless there are no others.
+void drop_helpers(const Node& root, std::vector<DatasetSummary>& candidates) {
+  if (candidates.size() < 2) return;
+  // Far smaller ones are no rivals, and would be slow to look at in a file of many.
+  std::vector<Node> rivals;
+  for (std::size_t i = 0; i < std::min(candidates.size(), most_rivals); ++i) rivals.push_back(root[candidates[i].path]);
+  const std::set<std::string> helpers = formats::cf::helpers_among(rivals);
+  const auto is_helper = [&](const DatasetSummary& candidate) { return helpers.contains(candidate.path); };
+  const auto first = std::ranges::find_if_not(candidates, is_helper);
+  // A list of times does not describe what is much shorter than it.
+  if (first != candidates.end() && 4 * product(first->shape) > product(candidates[0].shape)) {
+    std::erase_if(candidates, is_helper);
+  }
+}
+
 ChosenDataset choose_by_size(const Node& root) {
   const hdf5::Trail search;
-  const std::vector<DatasetSummary> candidates = numeric_datasets(root, true);
+  std::vector<DatasetSummary> candidates = numeric_datasets(root, true);
+  const bool alone = candidates.size() == 1;
+  drop_helpers(root, candidates);
   require_full_view(search, candidates.empty() ? "" : candidates[0].path, false);
   if (candidates.empty()) {
     throw RunError(fmt::format("{}: holds no numeric dataset. Check that it is the right file.", root.file()));
@@ -106,10 +126,11 @@ ChosenDataset choose_by_size(const Node& root) {
     throw UsageError(fmt::format("{}: cannot tell which dataset holds the samples. Set input.dataset to one of:{}",
                                  root.file(), listing(candidates)));
   }
-  return {candidates[0].path,
-          {root[candidates[0].path]},
-          nullptr,
-          candidates.size() == 1 ? "the only numeric dataset" : "by far the largest dataset"};
+  const Node samples = root[candidates[0].path];
+  return {samples.path(),
+          {samples},
+          &formats::format_shown_by(root, samples),
+          alone ? "the only numeric dataset" : "by far the largest dataset that describes no other"};
 }
 
 const formats::Format* format_claiming(const Node& root, const Node& dataset) {
@@ -121,7 +142,7 @@ const formats::Format* format_claiming(const Node& root, const Node& dataset) {
       }
     }
   }
-  return nullptr;
+  return &formats::format_shown_by(root, dataset);
 }
 
 }  // namespace

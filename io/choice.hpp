@@ -11,7 +11,7 @@ namespace framepipe {
 struct ChosenDataset {
   std::string path;  ///< Absolute. With `*` it names a stack.
   std::vector<hdf5::Node> members;
-  const formats::Format* format = nullptr;  ///< Null if no format claims these datasets.
+  const formats::Format* format = nullptr;  ///< Never null; it may be the format "unknown".
   std::string origin;
   std::vector<std::string> notes;
 

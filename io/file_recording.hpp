@@ -4,12 +4,14 @@
 #include "io/array/layout.hpp"
 #include "io/array/reader.hpp"
 #include "io/choice.hpp"
+#include "io/claims/reading.hpp"
 #include "io/recording.hpp"
 
 namespace framepipe {
 
 class FileRecording final : public Recording {
  public:
+  /// Also opens a file that contradicts itself. `open_recording` refuses those.
   FileRecording(const std::string& path, const InputOptions& options);
 
   const std::string& path() const override { return root_.file(); }
@@ -30,18 +32,16 @@ class FileRecording final : public Recording {
   const ArrayLayout& layout() const { return layout_; }
   const ArrayFacts& array() const { return reader_->facts(); }
   const ValueLocation& unit_place() const { return unit_place_; }
-  bool calibrated() const { return calibrated_; }
+  bool calibrated() const { return options_.calibrate; }
   /// Whether the config gave the dimensions other roles than the format does.
   bool reinterpreted() const { return reinterpreted_; }
 
  private:
   ReaderPointer open_members(const std::vector<hdf5::Node>& members);
-  formats::Description describe(const InputOptions& options) const;
+  formats::Description describe(std::size_t member) const;
+  formats::Description describe() const;
   void open_imaginary(const std::string& pattern);
-  void choose_layout(const formats::Description& found, const InputOptions& options);
-  void adopt_axes(const formats::Description& found, const ArrayLayout& stated);
-  void adopt_calibration(const Decoding& decoding, const ArrayLayout& stated);
-  void adopt_lengths();
+  void check_alike(const formats::Description& first) const;
 
   InputOptions options_;
   hdf5::Node root_;
@@ -55,12 +55,7 @@ class FileRecording final : public Recording {
   Decoding decoding_;
   RecordingFacts facts_;
   ValueLocation unit_place_;
-  bool calibrated_;
   bool reinterpreted_ = false;
 };
-
-/// Applies what the user said about axes, start time and lengths.
-void apply_overrides(const InputOptions& options, const std::string& path, Signal& signal, Decoding& decoding,
-                     RecordingFacts& facts);
 
 }  // namespace framepipe

@@ -35,20 +35,6 @@ Node owner_of_attribute(const Node& root, const ValueLocation& location) {
                     : fmt::format("Did you mean '{}'?", printable(nearest_name(location.attribute, names)))));
 }
 
-/// A dataset's unit is an attribute of its own. That of an attribute is one beside it, such as "RateUnit" or
-/// "rate.uom".
-std::string unit_of(const Node& node, const std::string& attribute) {
-  constexpr std::array words{"units", "unit", "uom"};
-  const std::string owner = lower_case(attribute);
-  for (const std::string& name : node.attribute_names()) {
-    std::string rest = lower_case(name);
-    if (!rest.starts_with(owner)) continue;
-    rest.erase(0, rest.find_first_not_of("._ ", owner.size()));
-    if (std::ranges::find(words, rest) != words.end()) return node.text(name);
-  }
-  return "";
-}
-
 /// CF's packing, which framepipe's own integer outputs share.
 void unpack(const Node& dataset, StoredValue& value) {
   const double scale = dataset.number("scale_factor").value_or(1);
@@ -107,7 +93,7 @@ StoredValue read_value(const std::string& path, const ValueLocation& location) {
     throw UsageError(fmt::format("{}: {} holds neither numbers nor text. Give the value itself in the config.", path,
                                  printable(formats::origin_of(node, location.attribute))));
   }
-  value->unit = unit_of(node, location.attribute);
+  value->unit = formats::unit_beside(node, location.attribute);
   if (dataset) {
     unpack(node, *value);
     follow_electrodes(root, node, location.samples, *value);

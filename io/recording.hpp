@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "io/claims/claim.hpp"
 #include "io/stream.hpp"
 
 namespace framepipe {
@@ -55,10 +55,10 @@ struct RecordingFacts {
   std::string format;  ///< "prodml", "framepipe", "unknown".
   DatasetSummary dataset;
   std::vector<StoredRole> axes;
-  std::map<std::string, std::string> origins;  ///< For keys such as "sample_rate": where the value came from.
-  std::vector<std::string> notes;              ///< For the user, such as "took the first of 3 series".
-  std::vector<std::string> other_files;        ///< Files besides the input that hold its samples.
-  std::vector<std::string> tables;             ///< The groups beside the samples of a framepipe output.
+  claims::Claims claims;                 ///< All that the file and the config state, and what holds.
+  std::vector<std::string> notes;        ///< For the user, such as "took the first of 3 series".
+  std::vector<std::string> other_files;  ///< Files besides the input that hold its samples.
+  std::vector<std::string> tables;       ///< The groups beside the samples of a framepipe output.
 };
 
 class Recording : public Source {
@@ -72,6 +72,9 @@ class Recording : public Source {
 
 /// "-" is standard input. Throws RunError for a bad file, and UsageError for options that do not fit it.
 std::unique_ptr<Recording> open_recording(const std::string& path, const InputOptions& options);
+
+/// Likewise, but also a file that contradicts itself: its facts then have disputes. Not for reading samples.
+std::unique_ptr<Recording> inspect_recording(const std::string& path, const InputOptions& options);
 
 /// Every numeric dataset of a file, largest first. A stream has none.
 std::vector<DatasetSummary> list_datasets(const std::string& path);

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "io/formats/format.hpp"
+#include "io/formats/pickle.hpp"
 #include "io/formats/write_back.hpp"
 #include "io/hdf5/types.hpp"
 
@@ -25,33 +26,42 @@ Node coordinate_of(const Node& patch, const std::string& name) { return patch[st
 bool is_instants(const Node& coordinate) { return coordinate.number("is_datetime64") > 0; }
 bool is_durations(const Node& coordinate) { return coordinate.number("is_timedelta64") > 0; }
 
-/// Older files have units only inside a Python pickle. It is searched for a length, and never run.
+/// Versions differ in where they keep it.
 std::string unit_of(const Node& patch, const std::string& name) {
-  std::string unit = coordinate_of(patch, name).text("units");
-  if (unit.starts_with("1 ")) unit.erase(0, 2);
-  if (!unit.empty() || (name != "distance" && name != "time")) return unit;
-  if (name == "time") return "s";
-  const std::string summary = patch.text("_attrs_coords");
-  for (const char* length : {"km", "ft", "cm", "mm"}) {
-    if (summary.find(fmt::format("V{}\n", length)) != std::string::npos) return length;
+  for (const std::string& unit : {coordinate_of(patch, name).text("units"), patch.text("_attrs_" + name + "_units"),
+                                  pickled_texts(patch.text("_attrs_coords"), "units")[name]}) {
+    if (!claims::is_placeholder(unit)) return unit.starts_with("1 ") ? unit.substr(2) : unit;
   }
-  return "m";
+  return name == "time" ? "s" : name == "distance" ? "m" : "";
+}
+
+void describe_coordinate(const Node& patch, const std::string& name, Role role, Description& found) {
+  const Node coordinate = coordinate_of(patch, name);
+  const bool is_time = is_instants(coordinate) || is_durations(coordinate);
+  const Series values = series(coordinate).in(is_time ? "ns" : unit_of(patch, name));
+  found.set_coordinates(role, is_instants(coordinate) ? values.since(0) : values);
+  // One point tells no step.
+  if (const auto step = coordinate.number("step"); step && values.size == 1) {
+    found.set_step(role, {values.unit.to_base(*step), origin_of(coordinate, "step"), values.unit.base});
+  }
 }
 
 void describe(const Node& /*root*/, const Node& samples, Description& found) {
   const Node patch = samples.parent();
   const std::vector<std::string> names = words_of(patch.texts("_dims"));
   found.set_named_axes(names, origin_of(patch, "_dims"));
+  const std::vector<StoredRole> roles = found.axes.empty() ? default_axes(names.size()) : found.axes;
+  if (names.size() != roles.size()) return;
+  found.set_axes(roles);
+  for (std::size_t d = 0; d < names.size(); ++d) {
+    const Node coordinate = coordinate_of(patch, names[d]);
+    if (roles[d] == StoredRole::complex) continue;
+    found.set_length(static_cast<Role>(roles[d]), {series(coordinate).size, "the length of " + coordinate.path()});
+  }
   for (const Role role : all_roles) {
-    const std::optional<std::size_t> dimension = found.only_dimension(role);
-    if (!dimension || *dimension >= names.size()) continue;
-    const Node coordinate = coordinate_of(patch, names[*dimension]);
-    if (is_instants(coordinate) && role == Role::sample) {
-      found.set_instants(coordinate, 1);
-    } else if (is_instants(coordinate) || is_durations(coordinate)) {
-      found.set_coordinates(role, coordinate, 1e-9, "s", clock_jitter);
-    } else {
-      found.set_coordinates(role, coordinate, 1, unit_of(patch, names[*dimension]), rounding_only);
+    const auto place = std::ranges::find(roles, stored_role(role));
+    if (place != roles.end() && found.only_dimension(role)) {
+      describe_coordinate(patch, names.begin()[place - roles.begin()], role, found);
     }
   }
   found.set_unit(patch, "_attrs_data_units");

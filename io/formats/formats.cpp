@@ -1,15 +1,34 @@
+#include "io/formats/cf.hpp"
 #include "io/formats/format.hpp"
 
 namespace framepipe::formats {
 
-extern const Format plain, prodml, silixa, terra15, optodas, febus, ap_sensing, gdr, dasdae, gprmax, nwb, mcs, gwosc,
-    picmus, uff, zea, pybf, netcdf;
+extern const Format plain, prodml, silixa, neubrex, terra15, optodas, febus, ap_sensing, gdr, dasdae, gprmax, nwb, mcs,
+    gwosc, picmus, uff, zea, pybf, netcdf, unknown;
 
 const std::vector<const Format*>& all_formats() {
   // netCDF is last because other formats may be written with its library.
-  static const std::vector formats{&plain,  &prodml, &silixa, &terra15, &optodas, &febus, &ap_sensing, &gdr,  &dasdae,
-                                   &gprmax, &nwb,    &mcs,    &gwosc,   &picmus,  &uff,   &zea,        &pybf, &netcdf};
+  static const std::vector formats{&plain,      &prodml, &silixa, &neubrex, &terra15, &optodas, &febus,
+                                   &ap_sensing, &gdr,    &dasdae, &gprmax,  &nwb,     &mcs,     &gwosc,
+                                   &picmus,     &uff,    &zea,    &pybf,    &netcdf};
   return formats;
+}
+
+const Format& format_shown_by(const Node& root, const Node& samples) {
+  if (samples.name() == "data" && is_nwb_series(samples.parent())) return nwb;
+  return is_netcdf(root) ? netcdf : unknown;
+}
+
+void describe_samples(const Format& format, const Node& root, const Node& samples, Description& found) {
+  if (&format != &netcdf && &format != &unknown) {
+    // With more dimensions a format gives them roles that their labels cannot tell.
+    if (found.dims.size() == 2) {
+      found.set_named_axes(samples.texts("DIMENSION_LABELS"), origin_of(samples, "DIMENSION_LABELS"));
+    }
+    cf::describe_markers(samples, found);
+  }
+  format.describe(root, samples, found);
+  found.settle();
 }
 
 }  // namespace framepipe::formats

@@ -15,11 +15,11 @@ void describe(const Node& root, const Node& samples, Description& found) {
   });
   found.set_named_axes(words_of(samples.texts("DasDimensions")), origin_of(samples, "DasDimensions"));
   found.set_time_major();
-  found.set_rate(Role::sample, fact(acquisition, "AcquisitionSampleRate"));
-  found.set_instants(root["DasRawData/DasTimeArray"], 1);
-  found.set_start_time(acquisition, "AcquisitionStartTime");
-  const double metres = metres_per(acquisition.text("SpatialSamplingIntervalUnit")).value_or(1);
-  found.set_step(Role::vector, fact(acquisition, "SpatialSamplingInterval").times(metres));
+  found.set_stamps(stamps(root["DasRawData/DasTimeArray"], "ns").since(0));
+  found.set_length(Role::vector, fact(acquisition, "NumberOfChannels").supporting());
+  found.set_rate(Role::sample, measured(acquisition, "AcquisitionSampleRate"));
+  found.set_start_time(acquisition, "AcquisitionStartTime", Standing::fallback);  // It may span many files.
+  found.set_step(Role::vector, measured(acquisition, "SpatialSamplingInterval"));
   found.set_unit(acquisition, "UnitOfMeasure");
 }
 

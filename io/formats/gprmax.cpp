@@ -35,11 +35,11 @@ Fact trace_spacing(const Node& root) {
 void describe(const Node& root, const Node& samples, Description& found) {
   found.set_time_major();
   found.set_step(Role::sample, fact(samples, own_step));
-  found.set_step(Role::sample, fact(root, "dt"));
+  found.set_step(Role::sample, fact(root, "dt").fallback());
   found.set_start(Role::sample, fact(samples, own_start));
   found.set_step(Role::vector, fact(samples, own_spacing));
   found.set_start(Role::vector, fact(samples, own_position));
-  if (found.dims.size() == 2) found.set_step(Role::vector, trace_spacing(root));
+  if (found.dims.size() == 2) found.set_step(Role::vector, trace_spacing(root).fallback());
 }
 
 void write_axes(WriteBack& file) {

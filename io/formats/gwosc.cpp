@@ -1,6 +1,5 @@
 // Strain from the Gravitational Wave Open Science Center.
-#include <algorithm>
-
+#include "base/leap_seconds.hpp"
 #include "io/formats/format.hpp"
 #include "io/formats/write_back.hpp"
 
@@ -14,18 +13,19 @@ std::vector<std::string> find(const Node& root) {
 
 /// GPS time begins in 1980 and has no leap seconds.
 double unix_seconds(double gps) {
-  constexpr std::array leaps{46828800,  78364801,  109900802, 173059203,  252028804,  315187205,
-                             346723206, 393984007, 425520008, 457056009,  504489610,  551750411,
-                             599184012, 820108813, 914803214, 1025136015, 1119744016, 1167264017};
-  const auto passed = std::count_if(leaps.begin(), leaps.end(), [&](int leap) { return leap <= gps; });
-  return gps + 315964800 - static_cast<double>(passed);
+  const double atomic = gps + 315964800 + 19;
+  return atomic - leap_seconds(atomic - leap_seconds(atomic));
 }
 
-void describe(const Node& /*root*/, const Node& samples, Description& found) {
+void describe(const Node& root, const Node& samples, Description& found) {
   found.set_time_major();
-  found.set_step(Role::sample, fact(samples, "Xspacing"));
-  if (const auto gps = samples.number("Xstart"))
-    found.set_start_time({unix_seconds(*gps), origin_of(samples, "Xstart")});
+  found.set_step(Role::sample, fact(samples, "Xspacing").in(samples.text("Xunits")));
+  const Fact duration = fact(root["meta/Duration"]).supporting();
+  found.set_step(Role::sample, duration.times(1 / static_cast<double>(found.size(Role::sample))));
+  for (Fact start : {fact(samples, "Xstart"), fact(root["meta/GPSstart"]).supporting()}) {
+    if (start.value) start.value = unix_seconds(*start.value);
+    found.set_start_time(start);
+  }
   found.set_unit(samples, "Yunits");
 }
 

@@ -1,5 +1,8 @@
 // Multi Channel Systems: analog streams, with a table that describes each channel.
+#include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <set>
 
 #include "io/formats/format.hpp"
 #include "io/formats/write_back.hpp"
@@ -23,45 +26,69 @@ std::vector<double> column(const Node& table, const std::string& name) {
   return table.column(name).value_or(StoredValue{}).numbers;
 }
 
-void describe_calibration(const Node& table, Description& found) {
+/// For each row of the samples, the line of the table that describes it.
+std::vector<std::size_t> lines_by_row(const Node& table) {
+  const std::vector<double> rows = column(table, "RowIndex");
+  std::vector<std::size_t> lines(rows.empty() ? column(table, "Tick").size() : rows.size());
+  std::iota(lines.begin(), lines.end(), 0);
+  if (rows.empty()) return lines;
+  const auto damaged = [&] { table.fail("does not name each row once in RowIndex. The file is damaged."); };
+  if (std::ranges::any_of(rows, [](double row) { return std::isnan(row); })) damaged();
+  std::ranges::sort(lines, {}, [&](std::size_t line) { return rows[line]; });
+  for (std::size_t row = 0; row < lines.size(); ++row) {
+    if (rows[lines[row]] != static_cast<double>(row)) damaged();
+  }
+  return lines;
+}
+
+void describe_channels(const Node& table, Description& found) {
   const std::vector<double> factors = column(table, "ConversionFactor");
   const std::vector<double> exponents = column(table, "Exponent");
   const std::vector<double> zeros = column(table, "ADZero");
-  const std::vector<double> rows = column(table, "RowIndex");
-  const std::size_t channels = factors.size();
-  if (channels == 0 || exponents.empty()) return;
-  std::vector<double> scale(channels);
-  std::vector<double> offset(channels);
-  std::vector<bool> seen(channels);
-  for (std::size_t i = 0; i < channels; ++i) {
-    const double place = rows.empty() ? static_cast<double>(i) : rows[i];
-    if (!(place >= 0 && place < static_cast<double>(channels)) || seen[static_cast<std::size_t>(place)]) {
-      table.fail("does not name each row once in RowIndex. The file is damaged.");
-    }
-    const auto row = static_cast<std::size_t>(place);
-    seen[row] = true;
-    scale[row] = factors[i] * std::pow(10.0, exponents[i]);
-    offset[row] = zeros.empty() ? 0 : -zeros[i] * scale[row];
+  const std::vector<std::string> units = labels_of(table.column("Unit"));
+  const std::vector<std::string> labels = labels_of(table.column(table.column("Label") ? "Label" : "ChannelID"));
+  std::vector<double> scale;
+  std::vector<double> offset;
+  std::set<std::string> calibrated_units;
+  for (const std::size_t line : lines_by_row(table)) {
+    if (!labels.empty()) found.signal.vector_ids.push_back(labels[line]);
+    if (factors.empty() || exponents.empty()) continue;
+    scale.push_back(factors[line] * std::pow(10.0, exponents[line]));
+    offset.push_back(zeros.empty() ? 0 : -zeros[line] * scale.back());
+    if (!units.empty() && factors[line] != 0) calibrated_units.insert(units[line]);
   }
+  if (calibrated_units.size() == 1) found.set_unit(*calibrated_units.begin(), table.path());
   found.set_calibration(std::move(scale), std::move(offset), table.path());
-  const std::vector<std::string> units = table.column("Unit").value_or(StoredValue{}).texts;
-  if (!units.empty()) found.set_unit(units[0].substr(0, units[0].find_first_of(" \r\n")), table.path());
+}
+
+/// Each row has a segment's start in microseconds, and its first and last sample.
+void describe_segments(const Node& table, Description& found) {
+  const std::vector<double> numbers = table.numbers();
+  std::vector<Break> segments;
+  for (std::size_t i = 0; i + 2 < numbers.size(); i += 3) {
+    const double first = numbers[i + 1];
+    // A file that was cut short may list more than it holds.
+    if (!(first >= 0 && first < static_cast<double>(found.size(Role::sample)))) continue;
+    segments.push_back({static_cast<Index>(first), numbers[i] / 1e6});
+  }
+  std::ranges::stable_sort(segments, {}, &Break::point);
+  if (!segments.empty()) found.set_start(Role::sample, {segments.front().coordinate, table.path()});
+  found.set_segments(std::move(segments), table.path());
 }
 
 void describe(const Node& root, const Node& samples, Description& found) {
   const Node table = samples.parent()["InfoChannel"];
-  found.set_axes({StoredRole::vector, StoredRole::sample});
   const std::vector<double> ticks = column(table, "Tick");
-  if (!ticks.empty()) found.set_step(Role::sample, {ticks[0] / 1e6, table.path()});
-  const Node segments = samples.parent()["ChannelDataTimeStamps"];
-  found.set_start(Role::sample, fact(segments).times(1e-6));
-  if (product(segments.dims()) > 3)
-    found.notes.push_back(segments.path() + " lists several segments; they are read as one");
+  found.set_axes({StoredRole::vector, StoredRole::sample});
+  found.set_length(Role::vector, {ticks.size(), "the length of " + table.path()});
+  for (const double tick : std::set(ticks.begin(), ticks.end()))
+    found.set_step(Role::sample, {tick / 1e6, table.path()});
+  describe_segments(samples.parent()["ChannelDataTimeStamps"], found);
   const std::int64_t date = root["Data"].value("DateInTicks").value_or(StoredValue{}).integer.value_or(0);
   if (date > ticks_at_1970 && date - ticks_at_1970 < INT64_MAX / 100) {
     found.set_start_time((date - ticks_at_1970) * 100, "/Data@DateInTicks");
   }
-  describe_calibration(table, found);
+  describe_channels(table, found);
 }
 
 void write_scale(WriteBack& file) {

@@ -13,13 +13,18 @@
 namespace framepipe::formats {
 namespace {
 
+/// A link that leads nowhere counts, so that the run stops for it.
+bool has(const Node& series, const std::string& name) { return series[name] || !series.link_target(name).empty(); }
+
+bool holds_snippets(const Node& series) { return series.text("neurodata_type") == "SpikeEventSeries"; }
+
 std::vector<std::string> find(const Node& root) {
   if (!root.has_attribute("nwb_version") && !root["nwb_version"]) return {};
   std::vector<std::string> electrical;
   std::vector<std::string> others;
   for (const char* place : {"acquisition", "processing", "analysis", "stimulus"}) {
     root[place].walk([&](const Node& series) {
-      if (!series.is_group() || (!series["starting_time"] && !series["timestamps"])) return;
+      if (!series.is_group() || (!has(series, "starting_time") && !has(series, "timestamps"))) return;
       const Node data = series["data"];
       if (!hdf5::stored_type_of(data) || data.dims().empty() || product(data.dims()) == 0) return;
       (series.text("neurodata_type") == "ElectricalSeries" ? electrical : others).push_back(data.path());
@@ -29,16 +34,48 @@ std::vector<std::string> find(const Node& root) {
   return electrical;
 }
 
-void describe(const Node& root, const Node& samples, Description& found) {
-  const Node series = samples.parent();
+/// The ids of the rows of the electrode table that the vectors are.
+std::vector<std::string> electrode_ids(const Node& root, const Node& series) {
+  const std::vector<double> rows = series["electrodes"].numbers();
+  const std::vector<std::string> ids =
+      rows.empty() ? std::vector<std::string>() : labels_of(root["general/extracellular_ephys/electrodes/id"].value());
+  std::vector<std::string> own;
+  for (const double row : rows) {
+    const bool listed = row >= 0 && row < static_cast<double>(ids.size());
+    own.push_back(listed ? ids[static_cast<std::size_t>(row)] : fmt::format("{}", row));
+  }
+  return own;
+}
+
+/// (event, channel, sample) or (event, sample). The stamps are those of the events, and the file has no sample rate.
+void describe_snippets(const Node& series, Description& found) {
+  found.set_axes({StoredRole::frame, StoredRole::vector, StoredRole::sample});
+  found.set_axes({StoredRole::frame, StoredRole::sample});
+  Series events = stamps(series["timestamps"], "s");
+  events.is_clock = false;
+  found.set_coordinates(Role::frame, events);
+}
+
+void describe_time(const Node& series, Description& found) {
   std::vector<StoredRole> axes{StoredRole::sample, StoredRole::vector};
   axes.resize(found.dims.size(), StoredRole::frame);
   found.set_axes(axes);
-  found.set_rate(Role::sample, fact(series["starting_time"], "rate"));
-  found.set_start(Role::sample, fact(series["starting_time"]));
-  found.set_coordinates(Role::sample, series["timestamps"], 1, "s", clock_jitter);
+  found.set_stamps(stamps(series["timestamps"], "s"));
+  if (const Index channels = product(series["electrodes"].dims()); series["electrodes"]) {
+    found.set_length(Role::vector,
+                     {channels, "the length of " + series.path_of("electrodes"), {}, Standing::supporting});
+  }
+  const Node start = series["starting_time"];
+  found.set_rate(Role::sample, measured(start, "rate"));
+  found.set_start(Role::sample, measured(start).supporting());
+}
+
+void describe(const Node& root, const Node& samples, Description& found) {
+  const Node series = samples.parent();
+  holds_snippets(series) ? describe_snippets(series, found) : describe_time(series, found);
   found.set_start_time(root["timestamps_reference_time"]);
-  found.set_start_time(root["session_start_time"]);
+  found.set_start_time(root["session_start_time"], "", Standing::fallback);
+  found.signal.vector_ids = electrode_ids(root, series);
   found.set_unit(samples, "unit");
 
   std::vector<double> scale = series["channel_conversion"].numbers();
@@ -63,6 +100,12 @@ void write_time(WriteBack& file, const Node& series) {
   const auto seconds = [&file](Index i) { return file.seconds_as_stated(i); };
   const Node start = series["starting_time"];
   const Node stamps = series["timestamps"];
+  const auto in_seconds = [](const Node& node, const char* attribute) {
+    return Fact{1}.in(unit_beside(node, attribute)).value == 1;
+  };
+  if (!in_seconds(stamps, "") || !in_seconds(start, "") || !in_seconds(start, "rate")) {
+    file.refuse("its times are not in the seconds that NWB prescribes");
+  }
   if (!file.only_shifted(Role::sample)) file.select_rows(series["control"], Role::sample);
   if (file.picks_points(Role::sample) && !file.restated(Role::sample)) {
     file.select_rows(stamps, Role::sample);
@@ -98,6 +141,7 @@ void write_channels(WriteBack& file, const Node& series) {
 
 void write_axes(WriteBack& file) {
   const Node series = file.samples().parent();
+  if (holds_snippets(series)) file.refuse("its spike snippets have no place for another axis");
   if (file.changed(Role::sample)) write_time(file, series);
   if (file.moved(Role::vector)) write_channels(file, series);
   follow_nwb_references(file);
@@ -114,6 +158,11 @@ void write_quantity(WriteBack& file) {
 }
 
 }  // namespace
+
+bool is_nwb_series(const Node& group) {
+  const bool marked = group.has_attribute("neurodata_type") || group["data"].has_attribute("conversion");
+  return group["starting_time"].has_attribute("rate") || (marked && has(group, "timestamps"));
+}
 
 extern const Format nwb{"nwb", find, describe, write_scale, write_axes, write_quantity};
 

@@ -19,7 +19,9 @@ Node sensitivities_of(const Node& header) { return header[header["sensitivities"
 std::vector<double> divisors(const Node& header, Index channels) {
   const Node table = sensitivities_of(header);
   std::vector<double> values = table.numbers();
-  if (values.size() <= 1) return {values.empty() || !std::isnormal(values[0]) ? 1 : values[0]};
+  std::ranges::replace_if(
+      values, [](double value) { return !std::isnormal(value); }, 1);  // 0 stands for none.
+  if (values.size() <= 1) return {values.empty() ? 1 : values[0]};
   if (std::ssize(values) != channels) values.resize(static_cast<std::size_t>(table.dims().back()));
   return values;
 }
@@ -39,16 +41,46 @@ void describe_calibration(const Node& header, Description& found) {
   found.set_calibration(std::move(scale), {}, "/header/dataScale / " + sensitivities_of(header).path());
 }
 
+/// The header also gives each dimension a range of indices, and the size of one in a unit.
+struct DimensionRange {
+  Node group;
+  std::string unit;
+
+  DimensionRange(const Node& header, bool of_time) {
+    const std::vector<std::string> names = header["dimensionNames"].texts();
+    const std::vector<std::string> units = header["dimensionUnits"].texts();
+    const std::size_t d = (!names.empty() && !claims::names_time(names[0])) == of_time ? 1 : 0;
+    group = header["dimensionRanges/dimension" + std::to_string(d)];
+    if (d < units.size()) unit = units[d];
+  }
+
+  Fact step() const { return fact(group["unitScale"]).in(unit); }
+};
+
 void describe(const Node& root, const Node& /*samples*/, Description& found) {
   const Node header = root["header"];
+  const Series channels = series(header["channels"]);
   found.set_named_axes(header["dimensionNames"].texts(), "/header/dimensionNames");
   found.set_time_major();
-  found.set_step(Role::sample, fact(header["dt"]));
+  found.set_length(Role::vector, {channels.size, "the length of /header/channels"});
+
+  const DimensionRange time(header, true);
+  found.set_step(Role::sample, measured(header["dt"]));
+  found.set_step(Role::sample, time.step());
+  found.set_start(Role::sample, fact(time.group["min"]).times(time.step()));
   found.set_start_time(fact(header["time"]));
+  if (product(header["missingSamples"].dims()) > 0 && !header["missingSamples"].dims().empty()) {
+    found.claims.dispute("sample_step",
+                         "/header/missingSamples lists lost samples, so the others may not be evenly spaced");
+  }
+
   // dx is the spacing before channels were left out.
-  if (const auto dx = header["dx"].number())
-    found.set_coordinates(Role::vector, header["channels"], *dx, "m", rounding_only);
-  if (!header["channels"]) found.set_step(Role::vector, fact(header["dx"]));
+  const DimensionRange distance(header, false);
+  const Fact dx = distance.unit.empty() || distance.unit == "m" ? measured(header["dx"])
+                  : distance.step().value                       ? distance.step()
+                                                                : fact(header["dx"]).in(distance.unit);
+  if (dx.value) found.set_coordinates(Role::vector, channels.times(*dx.value).in(dx.unit.value_or("m")));
+  if (channels.size == 0) found.set_step(Role::vector, dx);
   describe_calibration(header, found);
 }
 

@@ -16,38 +16,78 @@ constexpr const char* exact_start = "framepipe_vector_start";
 
 std::vector<std::string> find(const Node& root) {
   const Node acquisition = root["Acquisition"];
-  if (!acquisition.has_attribute("schemaVersion") && !acquisition.has_attribute("NumberOfLoci")) return {};
-  std::vector<Node> raws;
-  for (const Node& raw : acquisition.children("Raw")) raws.push_back(raw["RawData"]);
-  return dataset_paths(raws);
+  const bool described = acquisition.has_attribute("schemaVersion") || acquisition.has_attribute("NumberOfLoci");
+  std::vector<Node> arrays;
+  for (const Node& raw : acquisition.children("Raw")) {
+    if (described || raw["RawDataTime"]) arrays.push_back(raw["RawData"]);
+  }
+  // Frequency bands and spectra.
+  for (const Node& group : described ? acquisition["Processed"].groups() : std::vector<Node>()) {
+    for (const Node& array : group.children(group.name().starts_with("Fbe") ? "FbeData" : "SpectraData")) {
+      if (array.dims().size() > 1) arrays.push_back(array);
+    }
+  }
+  return dataset_paths(arrays);
 }
 
-double spacing_unit(const Node& acquisition) {
-  std::string unit = acquisition.text("SpatialSamplingIntervalUnit");
-  if (unit.empty()) unit = acquisition.text("SpatialSamplingInterval.uom");
-  return metres_per(unit).value_or(1);
+/// "RawData", "FbeData" or "SpectraData", with which the names of the stamps and of the unit begin.
+std::string kind_of(const Node& samples) { return samples.name().substr(0, samples.name().find('[')); }
+
+void describe_time(const Node& samples, Role role, Description& found) {
+  const Node group = samples.parent();
+  const Node times = group[kind_of(samples) + "Time"];
+  Series list = stamps(times, "us").since(0);
+  found.set_rate(role, measured(group, "OutputDataRate"));  // PulseRate is the laser's.
+  const Node part = samples.has_attribute("PartStartTime") ? samples : times;
+  found.set_start_time(part, "PartStartTime");
+  if (role == Role::sample) {
+    found.set_stamps(list);
+    return found.set_end_time(parse_time(part.text("PartEndTime")), origin_of(part, "PartEndTime"));
+  }
+  if (list.size == 0 || !std::isfinite(list.coordinate(0))) return;
+  found.set_start_time({list.coordinate(0), list.origin});
+  list.offset = -list.coordinate(0);
+  found.set_coordinates(role, list);
+}
+
+/// (time, locus, frequency).
+void describe_spectra(const Node& samples, Description& found) {
+  found.set_axes({StoredRole::frame, StoredRole::vector, StoredRole::sample});
+  describe_time(samples, Role::frame, found);
+  const Fact first = measured(samples, "StartFrequency");
+  const Fact last = measured(samples, "EndFrequency");
+  Axis frequencies{.size = found.size(Role::sample), .start = first.value.value_or(0), .unit = "Hz"};
+  if (first.value && last.value > first.value && frequencies.size > 1) {
+    frequencies.step = (*last.value - *first.value) / static_cast<double>(frequencies.size - 1);
+  }
+  found.set_axis(Role::sample, frequencies, origin_of(samples, "StartFrequency, EndFrequency"));
 }
 
 void describe(const Node& root, const Node& samples, Description& found) {
   const Node acquisition = root["Acquisition"];
-  const Node raw = samples.parent();
-  found.set_named_axes(words_of(samples.texts("Dimensions")), origin_of(samples, "Dimensions"));
-  const double loci = raw.number("NumberOfLoci").value_or(acquisition.number("NumberOfLoci").value_or(0));
-  if (static_cast<double>(found.dims.back()) != loci && static_cast<double>(found.dims[0]) == loci) {
-    found.set_axes({StoredRole::vector, StoredRole::sample}, "NumberOfLoci");
+  const Node group = samples.parent();
+  if (kind_of(samples) == "SpectraData" && found.dims.size() == 3) {
+    describe_spectra(samples, found);
+  } else {
+    const Node named = samples.has_attribute("Dimensions") ? samples : group;
+    found.set_named_axes(words_of(named.texts("Dimensions")), origin_of(named, "Dimensions"));
+    found.set_time_major();
+    const Node counted = group.has_attribute("NumberOfLoci") ? group : acquisition;
+    found.set_length(Role::vector, fact(counted, "NumberOfLoci").supporting());
+    describe_time(samples, Role::sample, found);
   }
-  found.set_time_major();
-
-  found.set_rate(Role::sample, fact(raw, "OutputDataRate"));  // PulseRate is the laser's.
-  found.set_start_time(samples, "PartStartTime");
-  found.set_instants(raw["RawDataTime"], 1e3);
-
-  const Fact spacing = fact(acquisition, "SpatialSamplingInterval").times(spacing_unit(acquisition));
+  const Fact spacing = measured(acquisition, "SpatialSamplingInterval");
+  const Fact exact = fact(group, exact_start);
+  const Fact first = fact(group, "StartLocusIndex").times(spacing);
   found.set_step(Role::vector, spacing);
-  found.set_start(Role::vector, fact(raw, exact_start));
-  found.set_start(Role::vector, fact(raw, "StartLocusIndex").times(spacing));
-  found.set_start(Role::vector, fact(acquisition, "StartLocusIndex").times(spacing));
-  found.set_unit(raw, "RawDataUnit");
+  found.set_start(Role::vector, exact.value ? exact : first);
+  found.set_start(Role::vector, fact(acquisition, "StartLocusIndex").times(spacing).fallback());
+  found.set_unit(samples.has_attribute(kind_of(samples) + "Unit") ? samples : group, kind_of(samples) + "Unit");
+}
+
+/// That of a stored number. An unknown one has been kept.
+Unit unit_of(const Node& node, const char* attribute) {
+  return parse_stored_unit(unit_beside(node, attribute)).value_or(Unit{});
 }
 
 std::int64_t microseconds(std::int64_t nanoseconds) { return (nanoseconds + (nanoseconds < 0 ? -500 : 500)) / 1000; }
@@ -71,12 +111,13 @@ void write_time(WriteBack& file, const Node& raw) {
   const double step = file.even_step(Role::sample);
   if (size == 1) file.refuse("PRODML's readers need two samples to tell the step");
   const Node times = raw["RawDataTime"];
-  file.update_number(raw, "OutputDataRate", 1 / step);
+  file.update_number(raw, "OutputDataRate", unit_of(raw, "OutputDataRate").from_base(1 / step));
   const Node acquisition = raw.parent();
-  if (acquisition.children("Raw").size() == 1 && acquisition.number("MaximumFrequency") > 0.5 / step) {
-    file.update_number(acquisition, "MaximumFrequency", 0.5 / step);
+  if (acquisition.children("Raw").size() == 1 && measured(acquisition, "MaximumFrequency").value > 0.5 / step) {
+    file.update_number(acquisition, "MaximumFrequency", unit_of(acquisition, "MaximumFrequency").from_base(0.5 / step));
   }
   file.replace_series<std::int64_t>(times, size, [&file](Index i) { return microseconds(file.instant(i)); });
+  for (const char* unit : {"Uom", "uom", "unit", "units"}) file.update_text(times, unit, "us");
   file.update_number(times, "Count", static_cast<double>(size));
   if (file.restated(Role::sample)) {
     for (const char* limit : {"StartTime", "EndTime"}) correct_clock(file, times, limit);
@@ -118,7 +159,8 @@ void write_loci(WriteBack& file, const Node& raw) {
                     axis.coordinate(0), step));
   }
   check_calibration(file, raw, first_locus);
-  file.update_number(acquisition, "SpatialSamplingInterval", step / spacing_unit(acquisition));
+  const Unit unit = unit_of(acquisition, "SpatialSamplingInterval");
+  file.update_number(acquisition, "SpatialSamplingInterval", unit.from_base(step));
   for (const Node& group : {acquisition, raw}) {
     file.update_number(group, "NumberOfLoci", static_cast<double>(axis.size));
     file.update_number(group, "StartLocusIndex", first_locus);
@@ -130,6 +172,7 @@ void write_loci(WriteBack& file, const Node& raw) {
 }
 
 void write_axes(WriteBack& file) {
+  if (kind_of(file.samples()) != "RawData") file.refuse("processed data share their times and loci with other bands");
   const Node raw = file.samples().parent();
   if (file.changed(Role::sample)) write_time(file, raw);
   if (file.changed(Role::vector)) write_loci(file, raw);

@@ -40,7 +40,7 @@ void describe(const Node& root, const Node& /*samples*/, Description& found) {
   found.set_step(Role::vector, pitch);
   found.set_start(Role::vector, {-half_aperture, pitch.origin});
   std::vector<double> positions;
-  for (Index i = 0; i < elements; ++i) positions.push_back(found.signal.axes.vector.coordinate(i));
+  for (Index i = 0; i < elements; ++i) positions.push_back(static_cast<double>(i) * *pitch.value - half_aperture);
   found.set_geometry("elements", positions, pitch.origin);
   describe_transmits(root, half_aperture, found);
 }

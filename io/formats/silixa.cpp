@@ -21,13 +21,22 @@ std::optional<std::int64_t> parse_day_first(const std::string& text) {
 void describe(const Node& /*root*/, const Node& samples, Description& found) {
   found.set_time_major();
   found.set_rate(Role::sample, fact(samples, "SamplingFrequency[Hz]"));
-  found.set_step(Role::vector, fact(samples, "SpatialResolution[m]").times(fact(samples, "Fibre Length Multiplier")));
-  found.set_step(Role::vector, fact(samples, "SpatialResolution[m]"));
-  found.set_start(Role::vector, fact(samples, "Start Distance (m)"));
+  Fact decimation = fact(samples, "Time Decimation");
+  if (decimation.value) decimation = {1 / *decimation.value, "1 / " + decimation.origin};
+  found.set_rate(Role::sample, fact(samples, "Precise Sampling Frequency (Hz)").times(decimation).supporting());
+
+  const Fact first = fact(samples, "Start Distance (m)");
+  const Fact resolution = fact(samples, "SpatialResolution[m]");
+  const Fact stretched = resolution.times(fact(samples, "Fibre Length Multiplier"));
+  found.set_step(Role::vector, stretched.value > 0 ? stretched : resolution);
+  found.set_step(Role::vector, found.spacing(first, fact(samples, "Stop Distance (m)")));
+  found.set_start(Role::vector, first);
+
   found.set_start_time(samples, "ISO8601 Timestamp");
-  for (const char* stamp : {"GPSTimeStamp", "CPUTimeStamp"}) {
-    found.set_start_time(parse_day_first(samples.text(stamp)), origin_of(samples, stamp));
-  }
+  found.set_start_time(parse_day_first(samples.text("GPSTimeStamp")), origin_of(samples, "GPSTimeStamp"),
+                       Standing::supporting);
+  found.set_start_time(parse_day_first(samples.text("CPUTimeStamp")), origin_of(samples, "CPUTimeStamp"),
+                       Standing::fallback);
 }
 
 }  // namespace

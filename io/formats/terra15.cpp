@@ -1,7 +1,8 @@
 // Terra15 Treble, versions 4 to 6.
 #include <fmt/core.h>
 
-#include <cmath>
+#include <algorithm>
+#include <utility>
 
 #include "io/formats/format.hpp"
 #include "io/formats/write_back.hpp"
@@ -19,8 +20,9 @@ std::vector<std::string> find(const Node& root) {
 /// A file that was not finished ends in rows whose time is 0.
 Index rows_with_times(const Node& times, Index rows) {
   const auto has_time = [&](Index row) { return times.points<double>(row, 1)[0] > 0; };
-  if (times.dims() != Dims{rows} || !has_time(0)) return 0;
-  Range unknown{has_time(rows - 1) ? rows : 1, rows};
+  // One bad stamp at an end is no such row.
+  if (rows == 0 || !(has_time(0) || has_time(std::min<Index>(1, rows - 1)))) return 0;
+  Range unknown{has_time(rows - 1) || has_time(std::max<Index>(rows - 2, 0)) ? rows : 1, rows};
   while (!unknown.empty()) {
     const Index middle = unknown.begin + unknown.size() / 2;
     unknown = has_time(middle) ? Range{middle + 1, unknown.end} : Range{unknown.begin, middle};
@@ -29,38 +31,41 @@ Index rows_with_times(const Node& times, Index rows) {
 }
 
 void describe_time(const Node& root, const Node& samples, Description& found) {
-  Fact nominal = fact(root, "dt_computer");
-  if (!nominal.value) nominal = fact(samples, "dT");
+  // One is a copy of the other, so it has a vote only where it differs.
+  const Fact nominal = fact(root, "dt_computer");
+  const Fact copy = fact(samples, "dT");
+  found.set_step(Role::sample, nominal);
+  if (copy.value != nominal.value) found.set_step(Role::sample, copy);
+  // The instrument loses only whole frames.
+  const Fact frame = root.has_attribute("frame_size") ? fact(root, "frame_size") : fact(samples, "nT");
+  found.set_tolerance({frame.times(nominal.value ? nominal : copy).times(0.5).value, "half a frame"});
+
+  Standing standing = Standing::stated;
   for (const char* clock : {"gps_time", "posix_time"}) {
     const Node times = samples.parent()[clock];
-    const Index rows = rows_with_times(times, found.dims[0]);
+    Series list = stamps(times, "s").since(0);
+    const Index rows = rows_with_times(times, list.size);
     if (rows == 0) continue;
-    if (rows < found.dims[0]) {
-      found.trim[1] = found.dims[0] - rows;
+    list.standing = std::exchange(standing, Standing::supporting);
+    list.beats_nominal = true;  // The nominal step would leave gaps between files.
+    found.set_stamps(list);
+    if (list.standing == Standing::stated && rows < list.size && list.size == found.size(Role::sample)) {
+      found.trim[1] = list.size - rows;
       found.notes.push_back(fmt::format("the file is unfinished: leaving out its last {} rows", found.trim[1]));
     }
-    const double first = times.points<double>(0, 1)[0];
-    found.set_start_time({first, times.path()});
-    // The clock is the better source, since the nominal step would leave gaps between files. But it can jump.
-    const double measured = (times.points<double>(rows - 1, 1)[0] - first) / static_cast<double>(rows - 1);
-    const double difference = std::abs(measured - nominal.value.value_or(0));
-    const bool beyond_rounding = difference * static_cast<double>(rows) > 1e-6;
-    if (!nominal.value || (beyond_rounding && difference < 0.002 * measured)) {
-      found.set_step(Role::sample, {measured, times.path()});
-    }
-    break;
   }
-  found.set_step(Role::sample, nominal);
   for (const char* start : {"file_start_gps_time", "file_start_computer_time"}) {
-    if (root.number(start) > 0) found.set_start_time(fact(root, start));
+    if (root.number(start) > 0) found.set_start_time(fact(root, start).fallback());
   }
 }
 
 void describe(const Node& root, const Node& samples, Description& found) {
   found.set_time_major();
+  found.set_length(Role::vector, fact(root, "nx").supporting());
   describe_time(root, samples, found);
-  found.set_step(Role::vector, fact(root, "dx"));
-  found.set_start(Role::vector, fact(root, "sensing_range_start"));
+  found.set_step(Role::vector, measured(root, "dx"));
+  found.set_step(Role::vector, measured(samples, "dx"));
+  found.set_start(Role::vector, measured(root, "sensing_range_start"));
   found.set_unit(root, "data_product_units");
 }
 

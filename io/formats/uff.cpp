@@ -59,7 +59,7 @@ void describe(const Node& /*root*/, const Node& samples, Description& found) {
   const bool complex = samples.name() == "real";
   const Node recording = complex ? samples.parent().parent() : samples.parent();
   if (complex) found.imaginary = samples.parent().path_of("imag");
-  if (complex) found.set_carrier(fact(recording["modulation_frequency"]));
+  if (complex) set_carrier_unless_zero(recording["modulation_frequency"], found);
   found.set_rate(Role::sample, fact(recording["sampling_frequency"]));
   found.set_rate(Role::frame, fact(recording["PRF"]));
   set_probe(probe_of(recording["probe"], found), recording.path_of("probe"), found);

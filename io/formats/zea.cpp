@@ -50,12 +50,9 @@ std::vector<double> transmit_times(const Node& root, const Node& own, Index coun
 
 void set_frame_times(std::vector<double> times, const std::string& origin, Description& found) {
   if (times.size() < 2) return;
-  Axis& axis = found.signal.axes.frame;
-  axis.start = times.front();
-  axis.unit = "s";
-  axis.coordinates = std::move(times);
+  Axis axis{.start = times.front(), .unit = "s", .coordinates = std::move(times)};
   axis.unlist_if_even();
-  found.origins[axis.step ? "frame_step" : "frame_start"] = origin;
+  found.set_axis(Role::frame, std::move(axis), origin);
 }
 
 void describe(const Node& root, const Node& samples, Description& found) {

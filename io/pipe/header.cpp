@@ -100,6 +100,7 @@ void parse_signal(const json& object, Signal& signal) {
     require(signal.start_time.has_value(), "bad start_time");
   }
   signal.unit = printable(object.value("unit", ""));
+  if (object.contains("tolerance")) signal.clock_tolerance = object["tolerance"].get<double>();
   if (object.contains("carrier")) signal.carrier = object["carrier"].get<double>();
   if (object.contains("geometry")) object["geometry"].get_to(signal.geometry);
   if (object.contains("history")) object["history"].get_to(signal.history);
@@ -117,6 +118,7 @@ std::string format_stream_header(const StreamHeader& header) {
   object["public_rights"] = header.public_rights;
   for (const Role role : all_roles) object[name_of(role)] = format_axis(signal.axes[role]);
   if (signal.start_time) object["start_time"] = format_time(*signal.start_time);
+  if (signal.clock_tolerance) object["tolerance"] = *signal.clock_tolerance;
   if (signal.carrier) object["carrier"] = *signal.carrier;
   return dump(object);
 }

@@ -10,10 +10,12 @@
 #include <stdexcept>
 
 #include "base/error.hpp"
-#include "io/file_recording.hpp"
+#include "io/array/bytes.hpp"
+#include "io/claims/reading.hpp"
 #include "io/file_state.hpp"
 #include "io/pipe/channel.hpp"
 #include "io/pipe/pipe.hpp"
+#include "io/posix.hpp"
 
 namespace framepipe {
 namespace {
@@ -56,7 +58,7 @@ class StreamRecording final : public Recording {
     if (options.trim || !options.imaginary.empty()) {
       throw UsageError("input.trim and input.imaginary do not apply to a stream. Set them before the pipe.");
     }
-    apply_overrides(options, channel_.name(), signal_, decoding_, facts_);
+    claims::apply_overrides(options, channel_.name(), signal_, decoding_, facts_.claims);
   }
 
   const std::string& path() const override { return path_; }

@@ -16,7 +16,7 @@ using hdf5::Node;
 
 void renew_scale(WriteBack& file, const FileRecording& input) {
   const Format* format = input.choice().format;
-  const bool has_scale = format != nullptr && format->write_scale != nullptr;
+  const bool has_scale = format->write_scale != nullptr;
   if (file.scale() != 1 && !(has_scale && input.calibrated())) file.refuse("the file has no place for output.scale");
   if (input.choice().stacked() && (has_scale ? input.decoding() != Decoding{} : !input.decoding().scale.empty())) {
     file.refuse("each member of the stack has its own scale");
@@ -38,7 +38,7 @@ void renew_quantity(WriteBack& file, const FileRecording& input) {
     file.replace_text(file.root()[place.object], unit);
   }
   const Format* format = input.choice().format;
-  if (format != nullptr && format->write_quantity != nullptr) format->write_quantity(file);
+  if (format->write_quantity != nullptr) format->write_quantity(file);
 }
 
 /// An ultrasound file tells radio-frequency data from IQ data by its layout, and states the carrier of the latter.
@@ -119,7 +119,7 @@ void check_scales(const WriteBack& file) {
 void renew_axes(WriteBack& file, const FileRecording& input) {
   if (std::ranges::none_of(all_roles, [&](Role role) { return file.changed(role); })) return;
   const Format* format = input.choice().format;
-  if (format == nullptr || format->write_axes == nullptr || input.reinterpreted() || input.choice().stacked()) {
+  if (format->write_axes == nullptr || input.reinterpreted() || input.choice().stacked()) {
     return require_same_axes(file, input);
   }
   if (outlasts_input(file)) {
@@ -143,7 +143,7 @@ std::optional<Signal> stated_signal(const FileRecording& input) {
   options.overrides = {};
   options.start_time.reset();
   try {
-    return FileRecording(input.path(), options).signal();
+    return open_recording(input.path(), options)->signal();
   } catch (const RunError&) {
     return std::nullopt;
   } catch (const UsageError&) {

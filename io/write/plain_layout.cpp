@@ -41,6 +41,7 @@ Node write_coordinates(const Destination& destination, const std::string& name, 
   hdf5::set_fixed_text(scale, "NAME", name);
   if (!axis.unit.empty()) hdf5::set_text(scale, "units", axis.unit);
   if (!axis.coordinates.empty()) hdf5::set_integer(scale, "uneven", 1);
+  if (!axis.breaks.empty()) hdf5::set_integer(scale, "breaks", std::ssize(axis.breaks));
   return scale;
 }
 
@@ -105,6 +106,7 @@ class PlainLayout final : public FileLayout {
     if (signal_.start_time) hdf5::set_text(data, "start_time", format_time(*signal_.start_time));
     if (!signal_.unit.empty()) hdf5::set_text(data, "unit", signal_.unit);
     if (is_integer(encoding_.scalar) || encoding_.scale != 1) hdf5::set_number(data, "scale_factor", encoding_.scale);
+    if (signal_.clock_tolerance) hdf5::set_number(data, "tolerance", *signal_.clock_tolerance);
     if (signal_.carrier) hdf5::set_number(data, "carrier", *signal_.carrier);
     if (signal_.frame_centre) hdf5::set_number(data, "frame_centre", *signal_.frame_centre);
     if (signal_.lagged) hdf5::set_text(data, "sample_name", "lag");

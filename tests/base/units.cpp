@@ -22,7 +22,7 @@ void check(const std::optional<Unit>& found, const Known& known) {
 TEST_CASE("units in every spelling") {
   // clang-format off
   for (const Known& known : {Known{"ps", "s", 1e-12}, {"usec", "s", 1e-6}, {"\u00b5s", "s", 1e-6}, {"MS", "s", 1e-3},
-           {"Milliseconds", "s", 1e-3}, {"mins", "s", 60}, {"hours", "s", 3600}, {"days", "s", 86400},
+           {"Milliseconds", "s", 1e-3}, {"nanoseconds", "s", 1e-9}, {"mins", "s", 60}, {"hours", "s", 3600}, {"days", "s", 86400},
            {"dm", "m", 0.1}, {"dam", "m", 10}, {"KM", "m", 1e3}, {"kilometres", "m", 1e3}, {"in", "m", 0.0254},
            {"Feet", "m", 0.3048}, {"khz", "Hz", 1e3}, {"mHz", "Hz", 1e-3}, {"MHZ", "Hz", 1e6}, {"ghz", "Hz", 1e9},
            {"1/ms", "Hz", 1e3}, {"MS/s", "Hz", 1e6}, {"samples per second", "Hz", 1}, {"/m", "1/m", 1},

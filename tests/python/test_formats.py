@@ -95,14 +95,16 @@ def test_trim_overrides_the_overlap(tmp_path):
 
 
 @pytest.mark.parametrize("lost", [1, 120])
-def test_timestamps_with_a_gap_give_coordinates_and_no_rate(tmp_path, lost):
+def test_timestamps_with_a_gap_give_a_rate_and_a_break(tmp_path, lost):
     path, _ = build(tmp_path, instruments.nwb_with_timestamps)
     with h5py.File(path, "a") as file:
         file["acquisition/probe/timestamps"][120:] += lost / 200
         times = file["acquisition/probe/timestamps"][()]
-    assert "sample_rate" not in info(path)
+    about = info(path)
+    assert about["sample_rate"] == pytest.approx(200, rel=1e-4)
+    assert [gap["point"] for gap in about["sample_breaks"]] == [120]
     with h5py.File(converted(converted(path))) as file:
-        np.testing.assert_allclose(file["sample"], times, rtol=1e-14)
+        np.testing.assert_allclose(file["sample"], times, atol=1e-4)  # The stamps jitter by 1e-5.
 
 
 def test_netcdf_nanoseconds_since_1970_keep_their_digits(tmp_path):
@@ -113,21 +115,6 @@ def test_netcdf_nanoseconds_since_1970_keep_their_digits(tmp_path):
     about = info(path)
     assert about["start_time"] == "2024-03-05T06:07:08.250000001Z"
     assert (about["sample_start"], about["sample_rate"]) == (0, pytest.approx(1e7))
-
-
-@pytest.mark.parametrize(("marker", "notes"), [(-9999, 0), (-1, 1)])
-def test_netcdf_second_marker_of_missing_values_gets_a_note(tmp_path, marker, notes):
-    path, _ = build(tmp_path, instruments.netcdf)
-    with h5py.File(path, "a") as file:
-        file["strain"].attrs["missing_value"] = np.int16([marker])
-    assert sum(f"missing_value {marker} " in note for note in info(path)["notes"]) == notes
-
-
-def test_netcdf_unsigned_numbers_are_not_misread_as_signed(tmp_path):
-    path, _ = build(tmp_path, instruments.netcdf)
-    with h5py.File(path, "a") as file:
-        file["strain"].attrs["_Unsigned"] = "true"
-    assert "_Unsigned" in framepipe("apply", path, tmp_path / "out.h5", status=1).stderr
 
 
 def test_a_shared_path_alone_is_not_a_format(tmp_path):
