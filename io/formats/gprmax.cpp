@@ -3,6 +3,7 @@
 
 #include "io/formats/format.hpp"
 #include "io/formats/write_back.hpp"
+#include "io/formats/zeros.hpp"
 
 namespace framepipe::formats {
 namespace {
@@ -13,13 +14,22 @@ constexpr const char* own_start = "framepipe_sample_start";
 constexpr const char* own_spacing = "framepipe_vector_step";
 constexpr const char* own_position = "framepipe_vector_start";
 
+/// A model in two dimensions leaves some components zero: Ez, unless it lies in the plane of x and y.
+std::string main_component(const Node& receiver) {
+  for (const char* name : {"Ez", "Ex", "Ey"}) {
+    if (receiver[name].is_dataset() && !is_all_zero(receiver[name])) return name;
+  }
+  return "Ez";
+}
+
 std::vector<std::string> find(const Node& root) {
   if (!root.has_attribute("dt") || (!root.has_attribute("gprMax") && !root.has_attribute("Iterations"))) return {};
   std::vector<Node> components;
   for (const Node& receiver : root["rxs"].children()) {
-    components.push_back(receiver["Ez"]);
+    const std::string first = components.empty() ? main_component(receiver) : "Ez";
+    components.push_back(receiver[first]);
     for (const Node& other : receiver.children()) {
-      if (other.name() != "Ez") components.push_back(other);
+      if (other.name() != first) components.push_back(other);
     }
   }
   return dataset_paths(components);

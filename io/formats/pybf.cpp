@@ -1,7 +1,8 @@
 // PyBF: one (element, time) dataset per shot.
+#include <algorithm>
 #include <cmath>
 
-#include "io/formats/format.hpp"
+#include "io/formats/ultrasound.hpp"
 
 namespace framepipe::formats {
 namespace {
@@ -14,35 +15,53 @@ std::vector<std::string> find(const Node& root) {
   return {"/data/rf_data/frame_*/shot_*"};
 }
 
-void describe_transmits(const Node& root, double half_aperture, Description& found) {
+/// Which shot of its frame each member of the stack is, from 0, until they repeat.
+std::vector<std::size_t> shots_read(const std::vector<Node>& members) {
+  std::vector<std::size_t> shots;
+  const Node frame = members.front().parent();
+  const std::vector<std::string> names = frame.child_names();
+  for (const Node& member : members) {
+    if (!member.path().starts_with(frame.path() + "/")) break;
+    shots.push_back(static_cast<std::size_t>(std::ranges::find(names, member.name()) - names.begin()));
+  }
+  return shots;
+}
+
+/// The name of the mode tells the kind of wave: "PW_3_12" is three plane waves, and "DW" diverging ones.
+std::vector<Transmit> transmits_of(const Node& root, const std::vector<std::size_t>& shots, double half_aperture) {
+  if (!root["data/tx_mode"].children("DW").empty()) return {{Wavefront::curved}};
   const std::vector<Node> modes = root["data/tx_mode"].children("PW");
   const std::vector<double> angles = modes.empty() ? std::vector<double>() : modes[0].numbers();
-  // The angles only apply to a stack of whole frames.
-  if (angles.empty() || found.stacked % std::ssize(angles) != 0) return;
+  if (angles.empty()) return {};
   const bool simulated = root["sim_params"].is_group();
   const double start = root[simulated ? "sim_params/start_time" : "hardware_params/start_time"].number().value_or(0);
   const double shift = root["data/correction_time_shift"].number().value_or(0) - start;
-  std::vector<double> delays;
-  delays.reserve(angles.size());
-  // A simulated wave passes the centre at time 0; a real one leaves the first element to fire.
-  for (const double angle : angles)
-    delays.push_back(shift + (simulated ? 0 : half_aperture * std::abs(std::sin(angle)) / sound_speed));
-  found.set_geometry("angles", angles, modes[0].path());
-  found.set_geometry("delays", delays, "/data/correction_time_shift - start_time");
+  std::vector<Transmit> transmits;
+  for (const std::size_t shot : shots) {
+    const double angle = angles[shot % angles.size()];
+    // A simulated wave passes the centre at time 0; a real one leaves the first element to fire.
+    const double lead = simulated ? 0 : half_aperture * std::abs(std::sin(angle)) / sound_speed;
+    transmits.push_back({.angle = angle, .arrival = shift + lead});
+  }
+  return transmits;
 }
 
-void describe(const Node& root, const Node& /*samples*/, Description& found) {
+/// The file does not state the order of a matrix probe's elements, so only that they differ in y is told.
+Probe probe_of(const Node& transducer, Index vectors) {
+  const double pitch = transducer["x_pitch"].number().value_or(0);
+  if (transducer["y_num_of_elements"].number() > 1)
+    return {.y = centred(2, transducer["y_pitch"].number().value_or(0))};
+  const bool all_heard = transducer["x_num_of_elements"].number() == static_cast<double>(vectors);
+  return pitch > 0 && all_heard ? Probe{centred(vectors, pitch)} : Probe{};
+}
+
+void describe(const Node& root, const Node& samples, Description& found) {
   found.set_rate(Role::sample, fact(root["data/f_sampling"]));
-  const Fact pitch = fact(root["trans_params/x_pitch"]);
-  const Index elements = found.size(Role::vector);
-  if (!(pitch.value > 0) || root["trans_params/x_num_of_elements"].number() != static_cast<double>(elements)) return;
-  const double half_aperture = pitch.value.value_or(0) * static_cast<double>(elements - 1) / 2;
-  found.set_step(Role::vector, pitch);
-  found.set_start(Role::vector, {-half_aperture, pitch.origin});
-  std::vector<double> positions;
-  for (Index i = 0; i < elements; ++i) positions.push_back(static_cast<double>(i) * *pitch.value - half_aperture);
-  found.set_geometry("elements", positions, pitch.origin);
-  describe_transmits(root, half_aperture, found);
+  const Probe probe = probe_of(root["trans_params"], found.size(Role::vector));
+  set_probe(probe, probe.y.empty() ? "/trans_params/x_pitch" : "/trans_params/y_pitch", found);
+  const std::vector<std::size_t> shots = shots_read(found.members.empty() ? std::vector{samples} : found.members);
+  if (shots.size() == 1 && found.stacked > 1) found.set_rate(Role::frame, fact(root["data/fps"]));
+  set_transmits(transmits_of(root, shots, probe.x.empty() ? 0 : probe.x.back()), {}, "/data/tx_mode", found);
 }
 
 }  // namespace

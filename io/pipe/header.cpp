@@ -102,6 +102,8 @@ void parse_signal(const json& object, Signal& signal) {
   signal.unit = printable(object.value("unit", ""));
   if (object.contains("tolerance")) signal.clock_tolerance = object["tolerance"].get<double>();
   if (object.contains("carrier")) signal.carrier = object["carrier"].get<double>();
+  if (object.contains("frame_centre")) signal.frame_centre = object["frame_centre"].get<double>();
+  signal.lagged = object.value("sample_name", "") == "lag";
   if (object.contains("geometry")) object["geometry"].get_to(signal.geometry);
   if (object.contains("history")) object["history"].get_to(signal.history);
 }
@@ -120,6 +122,8 @@ std::string format_stream_header(const StreamHeader& header) {
   if (signal.start_time) object["start_time"] = format_time(*signal.start_time);
   if (signal.clock_tolerance) object["tolerance"] = *signal.clock_tolerance;
   if (signal.carrier) object["carrier"] = *signal.carrier;
+  if (signal.frame_centre) object["frame_centre"] = *signal.frame_centre;
+  if (signal.lagged) object["sample_name"] = "lag";
   return dump(object);
 }
 

@@ -41,13 +41,15 @@ void renew_quantity(WriteBack& file, const FileRecording& input) {
   if (format->write_quantity != nullptr) format->write_quantity(file);
 }
 
-/// An ultrasound file tells radio-frequency data from IQ data by its layout, and states the carrier of the latter.
-void check_modulation(const WriteBack& file) {
+/// An ultrasound file tells radio-frequency data from IQ data by its layout, and states the carrier of the latter. It
+/// also states which element each vector is, and which wave each frame.
+void check_acquisition(const WriteBack& file) {
   const Signal& before = file.before();
   if (before.geometry.empty() && !before.carrier) return;
   if (file.after().type.complex && (!before.type.complex || file.after().carrier != before.carrier)) {
     file.refuse("its format would not tell that the result is IQ data with another carrier");
   }
+  if (file.after().geometry != before.geometry) file.refuse("its elements or angles would no longer fit the result");
 }
 
 /// Whether the result's points along `role` are points of the same stretch of the same axis.
@@ -155,7 +157,7 @@ void renew_description(WriteBack& file, const FileRecording& input) {
   renew_scale(file, input);
   renew_axes(file, input);
   renew_quantity(file, input);
-  check_modulation(file);
+  check_acquisition(file);
 }
 
 void check_additions(const FileRecording& input, const Signal& result) {

@@ -1,0 +1,226 @@
+"""`beamform` follows what a file says of its probe and its waves, through any stages before it, or it stops."""
+
+import subprocess
+
+import h5py
+import numpy as np
+import pytest
+
+from support import attributes, command, framepipe, info, read_output, settings
+
+SPEED, RATE = 1500.0, 25e6
+X = (np.arange(16) - 7.5) * 5e-4
+LINEAR = np.stack([X, 0 * X, 0 * X], 1)
+CONVEX = np.stack([X, 0 * X, -20 * X**2], 1)
+MATRIX = np.stack([np.tile(X[::2], 2), np.repeat([0, 1e-3], 8), 0 * X], 1)
+TARGET = np.array([2e-3, 0, 12e-3])
+ANGLES = np.array([-0.2, 0, 0.15])
+GRID = ["x={start: 0, stop: 4mm, count: 21}", "z={start: 11mm, stop: 13mm, count: 41}", "f_number=0"]
+
+
+def echoes(angles, probe=LINEAR, late=0.0):
+    """One bell for each transmit and element. `late` is when each wave passes the origin."""
+    outward = (np.sin(angles) * TARGET[0] + np.cos(angles) * TARGET[2]) / SPEED + late
+    arrivals = outward[:, None] + np.linalg.norm(probe - TARGET, axis=1) / SPEED
+    return np.exp(-(((np.arange(600) / RATE - arrivals[..., None]) / 2e-7) ** 2)).astype("f4")
+
+
+def store(path, group, members):
+    with h5py.File(path, "a") as file:
+        file.require_group(group).update({name: value for name, value in members.items() if value is not None})
+    return path
+
+
+def uff(path, probe=LINEAR, angles=ANGLES, images=1, waves=None, **more):
+    """`waves` has members that differ from a plane wave's, by the transmit's number."""
+    data = np.stack([echoes(angles, probe)] * images)
+    members = {"data": data, "sampling_frequency": RATE, "sound_speed": SPEED, "initial_time": 0.0}
+    members["probe/geometry"] = np.vstack([probe.T, np.zeros((4, len(probe)))])
+    for i, angle in enumerate(angles):
+        wave = {"wavefront": 0, "source/azimuth": angle, "source/distance": 0.0} | (waves or {}).get(i, {})
+        members |= {f"sequence/sequence_{i + 1:04}/{name}": value for name, value in wave.items()}
+    with h5py.File(store(path, "channel_data", members | more), "a") as file:
+        file["channel_data"].attrs["class"] = "uff.channel_data"
+    return path
+
+
+def zea(path, probe=LINEAR, track=0, images=1, peak=0.0, **more):
+    firing = (np.outer(np.sin(ANGLES), probe[:, 0]) + np.outer(np.cos(ANGLES), probe[:, 2])) / SPEED
+    first = firing.min(axis=1)
+    scan = {"sampling_frequency": RATE, "center_frequency": 5e6, "sound_speed": SPEED, "polar_angles": ANGLES}
+    scan |= {"t0_delays": firing - first[:, None], "focus_distances": np.zeros(3), "initial_times": np.zeros(3)}
+    data = np.stack([echoes(ANGLES, probe, peak - first).transpose(0, 2, 1)[..., None]] * images)
+    store(path, f"tracks/track_{track}", {"data/raw_data": data})
+    store(path, "probe", {"probe_geometry": probe} if track == 0 else {})
+    return store(path, f"tracks/track_{track}/scan", scan | more)
+
+
+def picmus(path, probe=LINEAR):
+    data = echoes(ANGLES, probe)
+    members = {"data/real": data, "data/imag": -0.0 * data, "angles": ANGLES, "probe_geometry": probe.T}
+    return store(path, "US/US_DATASET0000", members | {"sampling_frequency": RATE, "sound_speed": SPEED})
+
+
+def pybf(path, mode="PW_3_9", rows=1):
+    # The format has no speed of sound, and its simulated waves pass the origin at time 0.
+    shots = {f"rf_data/frame_{f}/shot_{s + 1}": shot for f in (1, 2, 3) for s, shot in enumerate(echoes(ANGLES))}
+    store(path, "data", shots | {"f_sampling": RATE, "fps": 50.0, f"tx_mode/{mode}": ANGLES})
+    store(path, "sim_params", {"start_time": 0.0})
+    probe = {"x_pitch": 5e-4, "x_num_of_elements": 16 / rows, "y_pitch": 5e-4, "y_num_of_elements": rows}
+    return store(path, "trans_params", probe)
+
+
+def form(path, before="", *options, status=0):
+    words = [*before.split(), "beamform", *GRID, *options]
+    return framepipe("apply", path, path.with_name("image.h5"), *words, "--overwrite", "-q", status=status).stderr
+
+
+def assert_focused(path, before="", *options, echoes_each=48, images=1):
+    assert form(path, before, *options) == ""
+    result = read_output(path.with_name("image.h5"))
+    assert len(result) == images
+    for image in result:
+        assert image[10, 20] == pytest.approx(echoes_each, rel=0.04) and image[10, 20] > 0.99 * image.max()
+
+
+@pytest.mark.parametrize("write", [uff, zea, picmus])
+def test_the_shape_of_the_probe(tmp_path, write):
+    assert_focused(write(tmp_path / "linear.h5"))
+    assert "curved" in form(write(tmp_path / "convex.h5", CONVEX), status=2)
+    assert "curved" in form(tmp_path / "convex.h5", "", "pitch=0.5mm", status=2)
+    assert "matrix" in form(write(tmp_path / "matrix.h5", MATRIX), status=2)
+    assert_focused(tmp_path / "matrix.h5", "select along=vector stop=8", echoes_each=24)
+
+
+def test_a_straight_probe_may_lie_off_the_origin(tmp_path):
+    assert_focused(uff(tmp_path / "in.h5", LINEAR + np.array([0, 0, 1e-3])))
+
+
+def test_a_probe_that_states_only_its_pitch_and_radius(tmp_path):
+    probe = {"probe/geometry": None, "probe/pitch": 5e-4, "probe/N": 16}
+    assert_focused(uff(tmp_path / "linear.h5", **probe))
+    assert "curved" in form(uff(tmp_path / "convex.h5", **probe, **{"probe/radius": 0.04}), status=2)
+
+
+@pytest.mark.parametrize(
+    ("wave", "word"),
+    [
+        ({"wavefront": 1, "source/distance": 0.02}, "focused"),
+        ({"wavefront": None, "source/distance": 0.0}, "diverging"),
+        ({"wavefront": 2}, "photoacoustic"),
+        ({"source/elevation": 0.1}, "out of the plane"),
+    ],
+)
+def test_a_wave_that_is_not_plane(tmp_path, wave, word):
+    path = uff(tmp_path / "in.h5", waves={0: {"wavefront": 1, "source/distance": np.inf}, 2: wave})
+    assert word in form(path, status=2)
+    assert word in form(path, "stack along=frame", "angles=0", status=2)
+    assert_focused(path, "select along=frame stop=2", echoes_each=32)
+
+
+@pytest.mark.parametrize(
+    "scan",
+    [
+        {"focus_distances": [0, -0.01, np.inf]},
+        {"t0_delays": np.tile(np.hypot(X, 0.005) / SPEED, (3, 1))},
+        {"tx_apodizations": np.eye(3, 16)},
+        {"azimuth_angles": [1, 0, 0]},
+    ],
+    ids=["focus", "firing", "one element", "azimuth"],
+)
+def test_zea_waves_that_are_not_plane(tmp_path, scan):
+    assert "plane waves only" in form(zea(tmp_path / "in.h5", **scan), status=2)
+
+
+@pytest.mark.parametrize("stated", [None, -ANGLES], ids=["absent", "wrong"])
+def test_zea_goes_by_its_firing_times(tmp_path, stated):
+    assert_focused(zea(tmp_path / "in.h5", polar_angles=stated))
+
+
+def test_zea_waits_for_the_peak_of_each_pulse(tmp_path):
+    peaks = np.array([0.6e-6, 1.1e-6, 0.6e-6])
+    since = np.arange(600) / 250e6 - peaks[:, None]
+    waveforms = np.exp(-((since / 2.5e-7) ** 2)) * np.sin(2 * np.pi * 5e6 * since)
+    assert_focused(zea(tmp_path / "table.h5", peak=peaks, waveforms_two_way=waveforms))
+    older = {f"waveforms_two_way/waveform_{i:03}": waveforms[i] for i in range(2)}
+    assert_focused(zea(tmp_path / "groups.h5", peak=peaks, tx_waveform_indices=[0, 1, 0], **older))
+
+
+def test_the_times_of_transmits(tmp_path):
+    assert info(uff(tmp_path / "uff.h5", PRF=4000.0))["frame_step"] == pytest.approx(250e-6)
+
+    path = zea(tmp_path / "zea.h5", images=3, time_to_next_transmit=[[1e-4, 1e-4, 8e-4]] * 3)
+    assert_focused(path, images=3)
+    assert attributes(tmp_path / "image.h5")["frame_step"] == pytest.approx(1e-3)
+
+    path = zea(tmp_path / "tracks.h5", time_to_next_transmit=[[1e-4] * 3])
+    zea(path, track=1, time_to_next_transmit=[[3e-4] * 3])
+    second = info(
+        store(path, "/", {"track_schedule": [0, 1] * 3}), *settings("input", dataset="tracks/track_1/data/raw_data")
+    )
+    assert (second["frame_start"], second["frame_step"]) == pytest.approx((1e-4, 4e-4))
+
+
+def test_pybf_gives_each_shot_its_own_angle(tmp_path):
+    path, speed = pybf(tmp_path / "in.h5"), f"sound_speed={SPEED}"
+    assert_focused(path, "", speed, images=3)
+    for shot in (1, 3):
+        flags = settings("input", dataset=f"/data/rf_data/frame_*/shot_{shot}")
+        assert_focused(path, "", speed, *flags, echoes_each=16, images=3)
+        assert attributes(tmp_path / "image.h5")["frame_step"] == pytest.approx(0.02)
+    assert "diverging" in form(pybf(tmp_path / "diverging.h5", "DW_3"), status=2)
+    assert "matrix" in form(pybf(tmp_path / "matrix.h5", rows=2), "", "pitch=0.5mm", status=2)
+
+
+def test_an_output_and_a_pipe_remember_the_probe_and_the_waves(tmp_path):
+    sources = {"curved": uff(tmp_path / "a.h5", CONVEX), "focused": zea(tmp_path / "b.h5", focus_distances=[0.01] * 3)}
+    for word, path in sources.items():
+        framepipe("apply", path, tmp_path / "between.h5", "demean", "--overwrite")
+        assert word in form(tmp_path / "between.h5", status=2)
+        with (tmp_path / f"{word}.stream").open("wb") as stream:
+            subprocess.run(command("apply", path, "-", "demean"), stdout=stream, check=True)
+        assert word in form(tmp_path / f"{word}.stream", status=2)
+
+
+@pytest.mark.parametrize(
+    ("before", "echoes_each", "images"),
+    [
+        ("select along=frame start=2 step=3", 16, 4),
+        ("select along=frame start=3", 48, 3),
+        ("select along=frame step=2", 48, 2),
+        ("select along=frame step=-1", 48, 4),
+        ("select along=frame indices=[2,0,5,3]", 32, 2),
+        ("select along=frame step=3 stack along=frame size=2", 16, 2),
+        ("select along=frame step=3 smooth along=frame window=3", 16, 4),
+        ("stats along=frame", 48, 4),
+        ("select along=vector step=-2", 24, 4),
+        ("stack along=vector size=2", 23, 4),  # The echoes of a pair come a little apart.
+        ("resample along=vector up=2", 96, 4),
+    ],
+)
+def test_the_geometry_follows_the_stages(tmp_path, before, echoes_each, images):
+    assert_focused(uff(tmp_path / "in.h5", images=4), before, echoes_each=echoes_each, images=images)
+
+
+@pytest.mark.parametrize(
+    ("before", "word"),
+    [
+        ("stack along=frame size=3", "angles"),
+        ("decimate along=frame factor=2", "angles"),
+        ("smooth along=frame window=2", "angles"),
+        ("shift along=frame by=1", "angles"),
+        ("demean along=frame", "angles"),
+        ("split size=300", "angles"),
+        ("shift along=vector by=2", "elements"),
+    ],
+)
+def test_stages_that_void_the_geometry_stop_it(tmp_path, before, word):
+    assert word in form(uff(tmp_path / "in.h5", images=4), before, status=2)
+
+
+def test_a_copy_that_would_state_the_wrong_angles_is_refused(tmp_path):
+    path, copy = uff(tmp_path / "in.h5", images=2), settings("output", layout="source")
+    blend = ["smooth", "along=frame", "window=2"]
+    assert "angles" in framepipe("apply", path, tmp_path / "copy.h5", *blend, *copy, status=2).stderr
+    framepipe("apply", path, tmp_path / "copy.h5", "gain", "factor=2", *copy)
+    assert_focused(tmp_path / "copy.h5", echoes_each=96, images=2)
