@@ -184,7 +184,7 @@ def test_automatic_precision_keeps_calibrated_steps_apart(tmp_path, scale, offse
             dimension.attach_scale(file[name])
         file["clock"].attrs["units"] = "seconds since 2024-03-05"
         file["x"].attrs.update(scale_factor=scale, add_offset=float(offset))
-    framepipe("apply", tmp_path / "in.h5", tmp_path / "out.h5", "demean", "--set", "input.axes=[vector,sample]")
+    framepipe("apply", tmp_path / "in.h5", tmp_path / "out.h5", "demean", "--set", "input.dataset=/x")
     result = read_output(tmp_path / "out.h5")
     assert result.dtype == dtype
     assert_close(result[0], (counts - counts.mean(1, keepdims=True)) * scale)
