@@ -183,6 +183,7 @@ def test_automatic_precision_keeps_calibrated_steps_apart(tmp_path, scale, offse
             file.create_dataset(name, data=np.arange(size)).make_scale(name)
             dimension.attach_scale(file[name])
         file["clock"].attrs["units"] = "seconds since 2024-03-05"
+        file.attrs["_NCProperties"] = np.bytes_("version=2")
         file["x"].attrs.update(scale_factor=scale, add_offset=float(offset))
     framepipe("apply", tmp_path / "in.h5", tmp_path / "out.h5", "demean", "--set", "input.dataset=/x")
     result = read_output(tmp_path / "out.h5")
