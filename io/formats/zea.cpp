@@ -50,7 +50,8 @@ std::vector<double> transmit_times(const Node& root, const Node& own, Index coun
 
 void set_frame_times(std::vector<double> times, const std::string& origin, Description& found) {
   if (times.size() < 2) return;
-  Axis axis{.start = times.front(), .unit = "s", .coordinates = std::move(times)};
+  Axis axis{.unit = "s", .coordinates = std::move(times)};
+  axis.start = axis.coordinates.front();
   axis.unlist_if_even();
   found.set_axis(Role::frame, std::move(axis), origin);
 }
