@@ -72,7 +72,11 @@ Axis joined_axis(const std::vector<Run>& runs, Role role) {
   Axis axis = axis_of(runs.front());
   axis.coordinates.clear();
   axis.size = 0;
-  const bool spaced = is_spaced(axis_of(runs.front()));
+  // A stretch's only frame has no time of its own, until it is set beside others.
+  const Axis& input = runs.front().plan->line().signal.axes.sample;
+  const bool gains_time = role == Role::frame && input.step && (runs.size() > 1 || runs.front().shift != 0);
+  if (gains_time) axis.unit = input.unit;
+  const bool spaced = gains_time || is_spaced(axis_of(runs.front()));
   const bool listed = spaced && (!axis.step || (role == Role::frame && runs.size() > 1));
   if (listed) axis.step.reset();
   for (const Run& run : runs) {

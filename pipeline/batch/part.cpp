@@ -20,6 +20,8 @@ Part::Part(const Config& config, std::string file) : path(std::move(file)) {
   files.emplace_back(path, input.stamp);
   for (const std::string& other : input.recording->facts().other_files) files.emplace_back(other, stamp_of(other));
   signal = input.recording->signal();
+  if (!signal.axes.sample.breaks.empty()) broken_axis = signal.axes.sample;
+  signal.axes.sample.breaks = {};
   decoding = input.recording->decoding();
   access = input.recording->access();
   stored_type = input.recording->facts().dataset.dtype;

@@ -10,7 +10,7 @@ struct Part {
   /// Opens the file, and reads the values that the config takes from it.
   Part(const Config& config, std::string file);
 
-  const Axis& axis() const { return signal.axes.sample; }
+  const Axis& axis() const { return broken_axis ? *broken_axis : signal.axes.sample; }
   Moment moment(Index sample) const { return {signal.start_time, axis().coordinate(sample)}; }
   /// Where the sample after the last one is expected.
   Moment end() const { return {signal.start_time, axis().coordinate(axis().size - 1) + axis().step.value_or(0)}; }
@@ -21,7 +21,8 @@ struct Part {
   Index bytes = 0;
   std::vector<std::pair<std::string, FileStamp>> files;  ///< Itself, then the others that it is read through.
   ResolvedInput resolved;
-  Signal signal;
+  Signal signal;  ///< Without its breaks, since each stretch copies it.
+  std::optional<Axis> broken_axis;
   Decoding decoding;
   Access access;
   std::string stored_type;  ///< `signal.type` is wider if the file has values that were never written.

@@ -1,6 +1,8 @@
 // Under --resume, a series continues the grid of earlier outputs, although their inputs may be gone.
 #pragma once
 
+#include <set>
+
 #include "pipeline/batch/paths.hpp"
 #include "pipeline/batch/timeline.hpp"
 #include "pipeline/batch/unrecorded_past.hpp"
@@ -16,16 +18,21 @@ class PastFinder {
   void find(Series& series);
 
  private:
-  /// Outputs of no present input, by name: the few on one side of that of `part`, nearest first.
-  std::vector<std::string> orphans_beside(const Part& part, Side side);
+  struct Orphan {
+    std::string path;
+    Lineage lineage;
+  };
+
+  /// The few outputs of no present input that lie on one side of the series' own by name, nearest first.
+  std::vector<Orphan> orphans_beside(const Series& series, Side side);
   std::optional<GridPlace> from_own_outputs(const Series& series) const;
   GridPlace from_orphans(const Series& series);
-  bool has_unrecorded_neighbour(const Series& series, Side side);
 
   const Config& config_;
   const PathPattern& output_;
   const Roster& roster_;
-  std::optional<std::vector<std::string>> orphans_;
+  std::set<std::string> claimed_;     ///< The outputs of the present inputs.
+  std::vector<std::string> outputs_;  ///< Those and the existing ones in natural order, once they are needed.
 };
 
 }  // namespace framepipe

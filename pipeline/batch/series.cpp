@@ -65,8 +65,7 @@ Signal Series::signal_of(const Stretch& stretch) const {
   Signal signal = part(first.part).signal;
   signal.resize(Role::sample, stretch.samples().end);
   Axis& axis = signal.axes.sample;
-  if (!axis.breaks.empty()) axis.start = axis.coordinate(first.in_file.begin);
-  axis.breaks = {};
+  if (first.in_file.begin > 0) axis.start = part(first.part).axis().coordinate(first.in_file.begin);
   // Without times of their own, the files count on from the first.
   for (Index place = 0; !timed && place < first.part; ++place) {
     axis.start += part(place).end() - part(place + 1).moment(0);

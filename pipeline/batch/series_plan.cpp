@@ -1,14 +1,34 @@
 #include "pipeline/batch/series_plan.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 #include "io/posix.hpp"
 #include "pipeline/batch/output_signal.hpp"
 
 namespace framepipe {
 namespace {
+
+/// Where each output depends on all inputs, listing them for each would take quadratic time.
+constexpr Index most_listed_parts = 16;
+
+/// One file for each owner, group and mode, which together limit an output's rights as all files do.
+std::vector<std::string> one_per_audience(const Series& series) {
+  std::set<std::tuple<uid_t, gid_t, mode_t>> seen;
+  std::vector<std::string> files;
+  for (const Part& part : series.parts) {
+    for (const auto& [path, stamp] : part.files) {
+      struct stat status {};
+      const bool found = ::stat(path.c_str(), &status) == 0;
+      if (found && seen.emplace(status.st_uid, status.st_gid, status.st_mode).second) files.push_back(path);
+    }
+  }
+  return files;
+}
 
 const Piece& piece_of(const StretchPlan& plan, Index place) {
   return plan.stretch().pieces[static_cast<std::size_t>(place)];
@@ -34,6 +54,7 @@ SeriesPlan::SeriesPlan(const Config& config, const Series& series, const PathPat
   for (Stretch& stretch : series.stretches()) stretches_.emplace_back(config, series, std::move(stretch), longest);
   map_time(config.continuous());
   share_out(output.per_input());
+  if (outputs() > most_listed_parts) one_per_audience_ = one_per_audience(series);
   pointwise_ = is_pointwise(longest_stretch());
 
   const Recipe& recipe = stretches_.front().line().recipe;
@@ -169,6 +190,23 @@ Lineage SeriesPlan::lineage(Index output) const {
   return lineage;
 }
 
+std::vector<std::string> SeriesPlan::files_behind(Index output) const {
+  std::vector<std::string> files;
+  const auto add = [&](Index place) {
+    for (const auto& file : series_.part(place).files) files.push_back(file.first);
+  };
+  add(output);
+  const Range needed = reach(output).parts;
+  if (outputs() > 1 && needed.size() > most_listed_parts) {
+    files.insert(files.end(), one_per_audience_.begin(), one_per_audience_.end());
+    return files;
+  }
+  for (Index place = needed.begin; place < needed.end; ++place) {
+    if (place != output) add(place);
+  }
+  return files;
+}
+
 Target SeriesPlan::target(Index output, const Lineage& lineage) const {
   const Range own = parts_of(output);
   const Part& first = series_.part(own.begin);
@@ -177,14 +215,7 @@ Target SeriesPlan::target(Index output, const Lineage& lineage) const {
   target.options.path = path(output);
   target.options.fingerprint = lineage.text();
 
-  const Range needed = reach(output).parts;
-  const auto depend_on = [&](const Part& part) {
-    for (const auto& file : part.files) target.options.inputs.push_back(file.first);
-  };
-  depend_on(first);
-  for (Index place = needed.begin; place < needed.end; ++place) {
-    if (place != own.begin) depend_on(series_.part(place));
-  }
+  target.options.inputs = files_behind(output);
   std::vector<std::string> inputs;
   for (Index place = own.begin; place < own.end; ++place) inputs.push_back(series_.part(place).path);
   target.signal.history = first.signal.history;

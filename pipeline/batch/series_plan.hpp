@@ -54,12 +54,14 @@ class SeriesPlan {
   void share_out(bool per_input);
   Digest digest_of_parts(Range parts) const;
   Digest digest_of_shares(Index output) const;
+  std::vector<std::string> files_behind(Index output) const;
 
   const Series& series_;
   const PathPattern& output_;
   std::deque<StretchPlan> stretches_;
   std::vector<std::vector<Share>> shares_;
   std::optional<Index> table_holder_;
+  std::vector<std::string> one_per_audience_;  ///< Of the files of a long series.
   bool pointwise_ = true;
   Digest settings_ = 0;
   Digest stages_ = 0;

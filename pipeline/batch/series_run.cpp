@@ -82,9 +82,8 @@ void SeriesRun::consider(Index output) {
   const bool empty = plan_.points(output) == 0;
   const Lineage lineage = plan_.lineage(output);
   if (options.resume && !options.dry_run && path != "-") remove_leftovers(path);
-  const std::optional<Lineage> earlier = own.earlier               ? own.earlier
-                                         : options.resume || empty ? read_lineage(path)
-                                                                   : std::nullopt;
+  std::optional<Lineage> earlier = own.earlier;
+  if (!earlier && (options.resume || empty)) earlier = read_lineage(path);
   const Verdict verdict = earlier && options.resume
                               ? judge(*earlier, lineage, plan_, output, batch_.roster, options.overwrite)
                               : Verdict::remake;
@@ -214,6 +213,7 @@ void SeriesRun::run_row(const StretchPlan& stretch, const Row& row, Tables& tabl
   std::optional<RunRecord> run = batch_.executor.execute({name, bytes, job, [&] { return stretch.exact_chain(line); }},
                                                          sink, [&] { leading.open(); });
   if (!run) return;
+  if (!stretch.shortfall().empty()) run->result.warnings.clear();  // They would blame the input.
   tables.add(stretch, std::exchange(run->result.side_arrays, {}));
   Pending* last = row.empty() ? nullptr : row.back().first;
   const bool ends_series = &stretch == &plan_.stretches().back();

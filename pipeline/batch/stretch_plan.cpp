@@ -41,7 +41,8 @@ Range StretchPlan::points_of(Range pieces) const {
   if (!map_) return {0, chain().signal().axes.sample.size};
   const auto piece = [&](Index place) { return stretch_.pieces[static_cast<std::size_t>(place)]; };
   const Range points = map_->result().points_in({piece(pieces.begin).samples.begin, piece(pieces.end - 1).samples.end});
-  return intersect(points, {0, points_before(chain().steps().size())});
+  const Index all = points_before(chain().steps().size());
+  return {std::min(points.begin, all), pieces.end == std::ssize(stretch_.pieces) ? all : std::min(points.end, all)};
 }
 
 Index StretchPlan::points_before(std::size_t step) const {

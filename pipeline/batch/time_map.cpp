@@ -73,6 +73,9 @@ TimeMap::TimeMap(const Chain& probe) {
       offset = before.axis.start * input_step - step.output.axes.frame.start;
     }
     after.axis = in_steps(step.output.axes[after.role], offset, input_step);
+    // A group lies at its centre, but needs only its first point.
+    if (step.traits.groups_points[after.role])
+      after.span -= static_cast<Index>(after.axis.start - before.axis.start + 1e-6);
     if (const char* fault = fault_of(step, before, after)) throw NoTimeAxis(fmt::format("{} {}", step.stage, fault));
     frames = step.output.axes.frame.size;
     grids_.push_back(std::move(after));

@@ -18,7 +18,7 @@ class NoTimeAxis : public UsageError {
 struct TimeGrid {
   Role role = Role::sample;  ///< `frame` once samples have been cut into frames.
   Axis axis;                 ///< In samples of the input. A frame goes by its first.
-  Index span = 1;            ///< The samples that a point cannot do without: a frame's length.
+  Index span = 1;            ///< A point exists if the line goes on for this many samples from it, as a frame's length.
   Index samples = 0;         ///< Of the input.
 
   /// The points whose instants lie among these samples.

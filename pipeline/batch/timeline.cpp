@@ -57,10 +57,12 @@ void sort_by_time(std::vector<Part>& parts) {
   parts = std::move(sorted);
 }
 
-/// The usual interval between files of one sample each, leaving out the gaps.
+/// The usual time per sample, as the starts of the files tell it, leaving out the gaps.
 std::optional<double> usual_interval(const std::vector<Part>& parts) {
   std::vector<double> intervals;
-  for (std::size_t i = 1; i < parts.size(); ++i) intervals.push_back(parts[i].moment(0) - parts[i - 1].moment(0));
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    intervals.push_back((parts[i].moment(0) - parts[i - 1].moment(0)) / static_cast<double>(parts[i - 1].axis().size));
+  }
   std::erase(intervals, 0.0);
   if (intervals.empty()) return std::nullopt;
   std::ranges::sort(intervals);
@@ -98,6 +100,7 @@ class TimelineBuilder {
     const bool timed = dated || have_own_starts(parts);
     if (timed) sort_by_time(parts);
     space_single_samples(parts, timed);
+    usual_interval_ = dated ? usual_interval(parts) : std::nullopt;
     first_open_ = timeline_.series.size();
     for (Part& part : parts) place(std::move(part), timed);
   }
@@ -151,6 +154,12 @@ class TimelineBuilder {
       if (!jump) return std::nullopt;
       return gap_in_time(last, next, *jump, fmt::format("between {} and {}", last.path, next.path));
     }
+    // Without a rate, a start shows only a gap that is plain beside the other files, even if it is given in seconds.
+    const double expected = static_cast<double>(last.axis().size) * usual_interval_.value_or(0);
+    const double late = next.moment(0) - last.moment(0) - expected;
+    if (usual_interval_ && std::abs(late) > std::max({expected / 2, 1.0, next.tolerance()})) {
+      return other_break(series, next, fmt::format("the start is {:g} s off the others' pace", late), "a gap");
+    }
     if (next.follows_hole) return other_break(series, next, "a file cannot be read or joined", "a gap");
     for (const std::string& stem :
          {last.earlier ? last.earlier->next : "", next.earlier ? next.earlier->previous : ""}) {
@@ -168,6 +177,7 @@ class TimelineBuilder {
   bool one_start_time_;
   std::set<std::string> stems_;
   Timeline timeline_;
+  std::optional<double> usual_interval_;
   std::size_t first_open_ = 0;
   std::size_t latest_ = 0;  ///< The series that reaches furthest.
 };

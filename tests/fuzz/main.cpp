@@ -28,7 +28,7 @@ class AnyStage : public Stage {
   void plan(Chain& chain) const override {
     if (cutoff_) chain.frequency("cutoff", *cutoff_, along_);
     if (window_) chain.points("window", *window_, along_);
-    if (!name_.empty()) chain.claim_group(name_);
+    if (!name_.empty()) chain.claim_group(name_, {});
   }
 
   Role along_ = Role::sample;

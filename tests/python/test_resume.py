@@ -76,6 +76,16 @@ def test_new_outputs_continue_the_grid_when_every_input_is_gone(tmp_path, dtype,
     assert Run(tmp_path, SHRINK, "--resume").stems("written") == []
 
 
+def test_undated_files_after_a_break_do_not_continue_a_deleted_one(tmp_path):
+    paths = write_archive(tmp_path, random_array(1, 2, 2 * LENGTH), LENGTH, dated=False)
+    Run(tmp_path, SHRINK, "--resume")
+    paths[0].unlink()
+    other = random_array(1, 3, LENGTH)
+    write_file(tmp_path / "raw/p2.h5", other)
+    Run(tmp_path, SHRINK, "--resume")
+    assert_close(read_output(tmp_path / "out/p2.h5"), as_one_line(tmp_path, other, SHRINK))
+
+
 def test_a_whole_line_stage_goes_on_with_the_inputs_that_are_left(tmp_path):
     array = random_array(1, 2, 4 * LENGTH) + 5
     paths = write_archive(tmp_path, array, LENGTH)
