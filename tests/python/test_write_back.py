@@ -156,7 +156,9 @@ def test_pieces_of_a_continuous_recording_get_their_own_times(tmp_path):
         with h5py.File(tmp_path / f"part{i}.h5", "w") as file:
             raw = file[instruments.prodml(file).dataset].parent
             raw["RawDataTime"][:] += i * 1_200_000
-            del raw["RawData"].attrs["PartStartTime"]
+            for dataset in (raw["RawData"], raw["RawDataTime"]):
+                for name in ("PartStartTime", "PartEndTime"):
+                    dataset.attrs.pop(name, None)
     flags = [*SOURCE, *settings("input", continuous=True)]
     framepipe("apply", tmp_path / "part*.h5", tmp_path / "out/{stem}.h5", "decimate", "factor=7", *flags)
     times = []
@@ -229,6 +231,8 @@ def test_several_files_cannot_be_joined_into_a_copy_of_one(tmp_path):
     (tmp_path / "parts").mkdir()
     for name in ("a.h5", "b.h5"):
         (tmp_path / "parts" / name).write_bytes(path.read_bytes())
+        with h5py.File(tmp_path / "parts" / name, "a") as file:
+            file.attrs["name"] = name  # A mere copy would be set aside.
     joined = settings("input", continuous=True, start_time="2024-01-01T00:00:00")
     assert "{stem}" in framepipe("apply", tmp_path / "parts", tmp_path / "out.h5", *joined, *SOURCE, status=2).stderr
 
