@@ -114,10 +114,10 @@ class Panel {
 
   template <Statistic statistic, class Result>
   const Result* of_power() {
-    statistic == Statistic::power_ratio ? find_ratio_scales() : count_present();
     auto* y = reinterpret_cast<Result*>(results_);
-    from_squares<statistic, Term::power>(y);
-    if (!all_ordinary()) {
+    if (missing_ || !from_ordinary_squares<statistic>(y)) {
+      statistic == Statistic::power_ratio ? find_ratio_scales() : count_present();
+      from_squares<statistic, Term::power>(y);
       const V* x = centres();
       for (Index i = 0; i < size_; ++i) sizes_[i] = size_of_window(x[i], first_[i]);
       const auto any = [&](Size size) { return std::memchr(sizes_, static_cast<int>(size), size_) != nullptr; };
@@ -144,11 +144,34 @@ class Panel {
     return size_of_squares(is_missing(x) ? T{1} : static_cast<T>(squares));
   }
 
-  bool all_ordinary() const {
-    const V* x = centres();
-    int others = 0;
-    for (Index i = 0; i < size_; ++i) others |= size_of_window(x[i], first_[i]) != Size::ordinary ? 1 : 0;
-    return others == 0;
+  /// `count` is the window's; for a ratio, its scale.
+  template <Statistic statistic, Term term>
+  auto result_at(Index i, T count) const {
+    const auto squares = static_cast<T>(first_[i]);
+    if constexpr (statistic == Statistic::power_ratio) {
+      return squares == 0 ? 0 : static_cast<T>(second_[i]) / squares * count;
+    } else if constexpr (statistic == Statistic::rms) {
+      return std::sqrt(squares / count) * inverse_scale_of<T>(moving::size_of(term));
+    } else {
+      const T rms = std::sqrt(squares / count);
+      return moving::scaled_for<term>(centres()[i]) * (rms == 0 ? 0 : 1 / rms);
+    }
+  }
+
+  /// The short way, for a panel with nothing missing. False if it has windows whose squares need scaling.
+  template <Statistic statistic, class Result>
+  bool from_ordinary_squares(Result* HWY_RESTRICT y) {
+    constexpr bool ratio = statistic == Statistic::power_ratio;
+    add<Term::power>(first_);
+    ratio ? add_short_windows(second_) : count_present();
+    const auto scale = static_cast<T>(sums_.ratio_scale);
+    const Panel self = *this;  // The stores cannot change a copy, so the loop vectorises.
+    int odd = 0;
+    for (Index i = 0; i < self.size_; ++i) {
+      y[i] = self.result_at<statistic, Term::power>(i, ratio ? scale : self.counts_[i]);
+      odd |= int{size_of_squares(static_cast<T>(self.first_[i])) != Size::ordinary};
+    }
+    return odd == 0;
   }
 
   /// Plain squares give all results. Scaled ones replace those whose windows have their size.
@@ -158,18 +181,10 @@ class Panel {
     if constexpr (statistic == Statistic::power_ratio) add_short_windows(second_);
     const V* HWY_RESTRICT x = centres();
     constexpr Size size = moving::size_of(term);
-    for (Index i = 0; i < size_; ++i) {
-      const auto squares = static_cast<T>(first_[i]);
-      Result result{};
-      if constexpr (statistic == Statistic::power_ratio) {
-        result = moving::where_present(x[i], squares == 0 ? 0 : static_cast<T>(second_[i]) / squares * counts_[i]);
-      } else if constexpr (statistic == Statistic::rms) {
-        result = moving::where_present(x[i], std::sqrt(squares / counts_[i]) * inverse_scale_of<T>(size));
-      } else {
-        const T rms = std::sqrt(squares / counts_[i]);
-        result = moving::scaled_for<term>(x[i]) * (rms == 0 ? 0 : 1 / rms);
-      }
-      y[i] = size == Size::ordinary || sizes_[i] == size ? result : y[i];
+    const Panel self = *this;
+    for (Index i = 0; i < self.size_; ++i) {
+      const Result result = moving::where_present(x[i], self.result_at<statistic, term>(i, self.counts_[i]));
+      y[i] = size == Size::ordinary || self.sizes_[i] == size ? result : y[i];
     }
   }
 

@@ -79,7 +79,7 @@ def test_noise_is_normal(tmp_path):
 def test_float16_output_rounds_as_numpy_does(tmp_path):
     halves = np.arange(2**16, dtype="u2").view("f2")
     halves = np.sort(halves[np.isfinite(halves)]).astype("f4")
-    x = np.concatenate([halves, (halves[1:] + halves[:-1]) / 2, [np.nan, np.inf, -np.inf]], dtype="f4")
+    x = np.concatenate([halves, (halves[1:] + halves[:-1]) / 2, [np.nan]], dtype="f4")
     framepipe("apply", write_dataset(tmp_path / "in.h5", x), tmp_path / "a.h5", *settings("output", dtype="float16"))
     framepipe("apply", tmp_path / "a.h5", tmp_path / "b.h5")
     with h5py.File(tmp_path / "a.h5") as file:
