@@ -4,12 +4,14 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <fstream>
 
 #include "app/engine_flags.hpp"
 #include "app/json.hpp"
 #include "base/text.hpp"
 #include "io/posix.hpp"
+#include "io/write/pending_file.hpp"
 #include "pipeline/batch/fingerprint.hpp"
 #include "pipeline/batch/paths.hpp"
 
@@ -72,6 +74,28 @@ Json report(const BatchResult& result, const Shard& shard, double seconds) {
   return all.set("failures", failures).set("gaps", gaps).set("outputs", outputs).set("runs", runs);
 }
 
+/// The outputs stand for the linked files and streams behind the inputs.
+std::vector<std::string> files_of(const BatchResult& result) {
+  std::vector<std::string> files;
+  for (const Outcome& outcome : result.outcomes) {
+    files.push_back(outcome.input);
+    if (outcome.output != "-") files.push_back(outcome.output);
+  }
+  return files;
+}
+
+/// Such as a named pipe, or /dev/stdout wherever that leads.
+bool is_device(const std::string& path) {
+  std::error_code absent;
+  return std::filesystem::is_other(path, absent) || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/");
+}
+
+void write_to_device(const std::string& path, const std::string& text) {
+  const File file(std::fopen(path.c_str(), "wb"));
+  if (!file || std::fputs(text.c_str(), file.get()) < 0 || std::fflush(file.get()) != 0) fail_to_write(path, errno);
+}
+
 }  // namespace
 
 void check_report_path(const std::string& path) {
@@ -91,9 +115,14 @@ bool holds_report(const std::string& path) {
 
 void write_report(const std::string& path, const BatchResult& result, const Shard& shard, double seconds) {
   const std::string text = report(result, shard, seconds).text();
-  const File file(std::fopen(path.c_str(), "wb"));
-  if (file && std::fputs(text.c_str(), file.get()) >= 0 && std::fflush(file.get()) == 0) return;
-  throw RunError(fmt::format("cannot write the report {}: {}; the outputs are not affected", path, error_text(errno)));
+  try {
+    if (is_device(path)) return write_to_device(path, text);
+    PendingFile pending(path, files_of(result));
+    pending.file().write_at(0, reinterpret_cast<const std::byte*>(text.data()), std::ssize(text));
+    pending.publish(true, false);
+  } catch (const RunError& error) {
+    throw RunError(fmt::format("cannot write the report, but the outputs are not affected: {}", error.what()));
+  }
 }
 
 }  // namespace framepipe

@@ -70,6 +70,31 @@ void check_in_place(const OutputOptions& options, const Signal& signal, const Fi
                   options.path, join(input.facts().tables, ", ")));
 }
 
+std::string origin_mark(const std::string& path) {
+  const FileState state = state_of(path);
+  return fmt::format("{}:{}:{}:{}.{}", state.device, state.inode, state.bytes, state.seconds, state.nanoseconds);
+}
+
+StreamOrigin origin_to_send(const OutputOptions& options, const Recording* input) {
+  StreamOrigin origin = stream_origin(input);
+  origin.public_rights &= public_rights(options.inputs);
+  const auto* file = dynamic_cast<const FileRecording*>(input);
+  if (file != nullptr && (file->facts().format != "framepipe" || !file->facts().tables.empty())) {
+    origin.file = origin_mark(file->path());
+  }
+  return origin;
+}
+
+/// A pipe cannot bring the rest of a file along.
+void check_spares_origin(const OutputOptions& options, const Recording* input) {
+  const std::string origin = stream_origin(input).file;
+  if (options.layout != OutputLayout::automatic || origin.empty() || origin != origin_mark(options.path)) return;
+  throw UsageError(
+      fmt::format("{}: the stream comes from this file, of which all but the samples would be lost. Run "
+                  "the stages in one command, or accept that with output.layout: plain.",
+                  options.path));
+}
+
 void check_spares_sources(const OutputOptions& options) {
   for (const std::string& source : options.inputs) {
     if (!same_file(source, options.path) || same_file(source, options.inputs.front())) continue;
@@ -81,6 +106,7 @@ void check_spares_sources(const OutputOptions& options) {
 std::unique_ptr<FileLayout> checked_layout(const OutputOptions& options, const Signal& signal, const Recording* input) {
   check_place(options.path, options.overwrite);
   check_spares_sources(options);
+  check_spares_origin(options, input);
   const FileRecording* replaced = replaced_file(options, input);
   if (replaced != nullptr) check_in_place(options, signal, *replaced);
   const bool copy =
@@ -181,12 +207,12 @@ std::shared_ptr<RoundingGauge> rounding_gauge(const OutputOptions& options, cons
 Access output_access(const OutputOptions& options) { return {.sequential = options.path == "-"}; }
 
 std::unique_ptr<Sink> create_output(const OutputOptions& options, const Signal& signal, const Recording* input) {
-  const unsigned rights = rights_from_stream(input);
   if (options.path != "-") {
-    return std::make_unique<FileSink>(options, signal, checked_layout(options, signal, input), rights);
+    return std::make_unique<FileSink>(options, signal, checked_layout(options, signal, input),
+                                      stream_origin(input).public_rights);
   }
   check_stream_output(options);
-  return create_stream(STDOUT_FILENO, signal, options.encoding, rights & public_rights(options.inputs));
+  return create_stream(STDOUT_FILENO, signal, options.encoding, origin_to_send(options, input));
 }
 
 bool has_plain_layout(const std::string& path) { return hdf5::open_file(path).has_attribute("framepipe_format"); }

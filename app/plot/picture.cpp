@@ -82,7 +82,7 @@ void write_picture(Recording& recording, const Signal& signal, const PictureOpti
   const std::vector<std::byte> png = figure.draw(cells, title, subtitle_of(recording, plane, options.fixed));
   std::vector<std::string> inputs = recording.facts().other_files;
   inputs.insert(inputs.begin(), recording.path());
-  PendingFile pending(options.path, inputs, rights_from_stream(&recording));
+  PendingFile pending(options.path, inputs, stream_origin(&recording).public_rights);
   pending.file().write_at(0, png.data(), std::ssize(png));
   pending.publish(options.overwrite, true);
 }

@@ -117,7 +117,8 @@ std::string format_stream_header(const StreamHeader& header) {
               {"scale", header.scale},          {"unit", signal.unit},
               {"geometry", signal.geometry},    {"history", signal.history}};
   put_type(object, signal.type);
-  object["public_rights"] = header.public_rights;
+  object["public_rights"] = header.origin.public_rights;
+  if (!header.origin.file.empty()) object["origin"] = header.origin.file;
   for (const Role role : all_roles) object[name_of(role)] = format_axis(signal.axes[role]);
   if (signal.start_time) object["start_time"] = format_time(*signal.start_time);
   if (signal.clock_tolerance) object["tolerance"] = *signal.clock_tolerance;
@@ -132,9 +133,10 @@ StreamHeader parse_stream_header(std::string_view text) {
   parse(text, [&](const json& object) {
     parse_signal(object, header.signal);
     header.scale = object.value("scale", 1.0);
-    const json rights = object.value("public_rights", json(header.public_rights));
+    const json rights = object.value("public_rights", json(header.origin.public_rights));
     require(rights.is_number_unsigned(), "bad public_rights");
-    header.public_rights &= rights.get<unsigned>();
+    header.origin.public_rights &= rights.get<unsigned>();
+    header.origin.file = object.value("origin", "");
   });
   return header;
 }

@@ -24,16 +24,22 @@ std::unique_ptr<Recording> open_stream(const std::string& path, const InputOptio
 /// Refuses a terminal, and options that only files have.
 void check_stream_output(const OutputOptions& options);
 
-/// The `public_rights` in the header of `input`, or all if it is no stream.
-unsigned rights_from_stream(const Recording* input);
+/// What a stream tells of the files behind it.
+struct StreamOrigin {
+  unsigned public_rights = 7;  ///< What they allow everyone: 4 read, 2 write.
+  std::string file;            ///< Tells the first from any other file, if it holds more than the stream does.
+};
+
+/// The default if `input` is no stream.
+StreamOrigin stream_origin(const Recording* input);
 
 std::unique_ptr<Sink> create_stream(int descriptor, const Signal& signal, const Encoding& encoding,
-                                    unsigned public_rights = 7);
+                                    const StreamOrigin& origin = {});
 
 struct StreamHeader {
   Signal signal;  ///< With the stored type.
   double scale = 1;
-  unsigned public_rights = 7;  ///< What the files behind the stream allow everyone: 4 read, 2 write.
+  StreamOrigin origin;
 };
 
 // The two JSON texts of a stream. The parsers accept any bytes, and throw RunError for all but a consistent text.

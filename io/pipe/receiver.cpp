@@ -45,7 +45,7 @@ class StreamRecording final : public Recording {
     StreamHeader header;
     parse_text([&](std::string_view text) { header = parse_stream_header(text); });
     signal_ = std::move(header.signal);
-    public_rights_ = header.public_rights;
+    origin_ = std::move(header.origin);
     if (header.scale != 1 && options.calibrate) decoding_.scale = {header.scale};
     if (header.scale != 1 && !options.calibrate) signal_.unit.clear();
     const ArrayLayout layout(signal_.dimensions);
@@ -68,7 +68,7 @@ class StreamRecording final : public Recording {
   Access access() const override { return {.sequential = true}; }
   void set_cache(Index bytes) override { cache_bytes_ = bytes; }
   std::vector<SideArray> side_arrays() const override { return side_arrays_; }
-  unsigned public_rights() const { return public_rights_; }
+  const StreamOrigin& origin() const { return origin_; }
 
   void read(const View& into) override {
     if (count(into.box) == 0) return;
@@ -163,7 +163,7 @@ class StreamRecording final : public Recording {
   Descriptor descriptor_;
   FileState opened_;
   Channel channel_;
-  unsigned public_rights_ = 0;
+  StreamOrigin origin_;
   Signal signal_;
   Decoding decoding_;
   RecordingFacts facts_;
@@ -185,9 +185,9 @@ bool is_stream(const std::string& path) {
   return file && ::read(file.number(), mark.data(), mark.size()) > 0 && mark == stream_mark;
 }
 
-unsigned rights_from_stream(const Recording* input) {
+StreamOrigin stream_origin(const Recording* input) {
   const auto* stream = dynamic_cast<const StreamRecording*>(input);
-  return stream != nullptr ? stream->public_rights() : StreamHeader{}.public_rights;
+  return stream != nullptr ? stream->origin() : StreamOrigin{};
 }
 
 std::unique_ptr<Recording> open_stream(const std::string& path, const InputOptions& options) {

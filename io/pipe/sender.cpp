@@ -11,8 +11,8 @@ namespace {
 
 class StreamSink final : public Sink {
  public:
-  StreamSink(int descriptor, const Signal& signal, const Encoding& encoding, unsigned public_rights)
-      : channel_(descriptor, "standard output"), header_{signal, encoding.scale, public_rights} {
+  StreamSink(int descriptor, const Signal& signal, const Encoding& encoding, const StreamOrigin& origin)
+      : channel_(descriptor, "standard output"), header_{signal, encoding.scale, origin} {
     header_.signal.type.scalar = encoding.scalar;
     const std::string text = format_stream_header(header_);
     channel_.write_text(stream_mark);
@@ -58,8 +58,8 @@ void check_stream_output(const OutputOptions& options) {
 }
 
 std::unique_ptr<Sink> create_stream(int descriptor, const Signal& signal, const Encoding& encoding,
-                                    unsigned public_rights) {
-  return std::make_unique<StreamSink>(descriptor, signal, encoding, public_rights);
+                                    const StreamOrigin& origin) {
+  return std::make_unique<StreamSink>(descriptor, signal, encoding, origin);
 }
 
 }  // namespace framepipe

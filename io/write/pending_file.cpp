@@ -173,7 +173,7 @@ void PendingFile::publish(bool overwrite, bool sync) {
   if (sync && ::fsync(descriptor_.number()) != 0 && errno != EINVAL) fail_to_write(path_, errno);
   // Network file systems report late errors at a close.
   if (::close(::dup(descriptor_.number())) != 0 && errno != EBADF && errno != EINTR) fail_to_write(path_, errno);
-  check_interrupt();
+  if (sync) check_interrupt();  // The flush may have taken long. A report is published even after an interrupt.
   check_input_unchanged();
   ::flock(descriptor_.number(), LOCK_UN);  // Readers would take it for a writer's.
   if (hidden_ || !link_as(path_)) {

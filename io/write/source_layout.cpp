@@ -123,6 +123,7 @@ class SourceLayout final : public FileLayout {
       file_.refuse("the file has places for imaginary parts, and the result is real");
     other_bytes_ = bytes_beside_samples(input);
     if (same_file(input.path(), options.path)) check_no_rows_lost(input);
+    check_type(input.facts().format);
     renew_description(file_, input);
     resize_samples();
     for (const std::vector<Node>& members : parts_) {
@@ -166,6 +167,15 @@ class SourceLayout final : public FileLayout {
     const auto old = hdf5::stored_type_of(parts_[0][0]);
     if (old && !old->real_name.empty()) return hdf5::make_type(type, old->real_name, old->imaginary_name);
     return parts_[0][0].has_attribute("MATLAB_class") ? hdf5::make_type(type, "real", "imag") : hdf5::make_type(type);
+  }
+
+  /// The readers of these files fail on other types, or even crash.
+  void check_type(const std::string& format) const {
+    const bool has_no_half = format == "netcdf" || format == "nwb" || file_.samples().has_attribute("MATLAB_class");
+    if (has_no_half && options_.encoding.scalar == Scalar::f16) file_.refuse("its format has no output.dtype float16");
+    if (format == "nwb" && file_.after().type.complex && !file_.before().type.complex) {
+      file_.refuse("NWB has no complex numbers");
+    }
   }
 
   void resize_samples() {

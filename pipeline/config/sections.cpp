@@ -151,7 +151,11 @@ void OutputSection::declare(OptionTable& options) {
                  "plain writes /data. source writes a copy of the input with the samples replaced. "
                  "auto is source where the output replaces its input, else plain.");
   options.choice("dtype", dtype, types, "The stored type, of each part if complex. auto is the precision.");
-  options.add("scale", scale, "For integer types: the value of one count.").above(0).defaults_to("1");
+  options
+      .add("scale", scale,
+           "For integer types: the value of one count. Without it, a run that would clip or flatten values stops.")
+      .above(0)
+      .defaults_to("1");
   options.choice("compression", compression, {"none", "gzip", "zstd"}, "How chunks are compressed.");
   options.add("sync", sync, "Whether to flush each output to disk before it appears. Turn off for scratch work.");
   options.add("plot", plot,

@@ -87,6 +87,14 @@ def saved_stream(path):
     return path.with_suffix(".stream")
 
 
+def test_stream_does_not_replace_the_fuller_file_that_it_came_from(tmp_path):
+    path, _ = build(tmp_path, instruments.nwb)
+    stream = saved_stream(path)
+    assert "would be lost" in framepipe("apply", stream, path, "--overwrite", status=2).stderr
+    framepipe("apply", stream, path, "--overwrite", *settings("output", layout="plain"))
+    framepipe("apply", saved_stream(path), path, "--overwrite")
+
+
 @pytest.mark.parametrize("kind", ["file", "stream"])
 @pytest.mark.parametrize("change", ["replaced", "written"])
 def test_input_that_changes_during_the_run_is_spared(tmp_path, kind, change):
@@ -142,7 +150,8 @@ def test_everything_written_is_as_private_as_the_input(tmp_path, given, wanted):
 def test_linked_joined_and_piped_inputs_count(tmp_path):
     path, far = linked(tmp_path, 0o600)
     run("apply", path, tmp_path / "linked.h5")
-    public = recording(tmp_path / "a.h5")
+    public = write_dataset(tmp_path / "a.h5", random_array(3, 200, seed=1))
+    public.chmod(0o644)
     config = tmp_path / "join.yaml"
     config.write_text("input: {continuous: true, sample_rate: 10}")
     run("run", config, public, far, "-o", tmp_path / "joined.h5")

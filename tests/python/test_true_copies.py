@@ -76,6 +76,8 @@ def test_unknown_file_is_reordered_only_if_nothing_describes_it(tmp_path):
         (instruments.nwb, ["stack", "along=vector", "size=2"], "mixtures"),
         (instruments.nwb, ["decimate", "along=vector", "factor=2"], "mixtures"),
         (instruments.nwb, ["differentiate"], "unit"),
+        (instruments.nwb, ["analytic"], "complex"),
+        (instruments.netcdf, settings("output", dtype="float16"), "float16"),
         (instruments.gprmax, ["decimate", "factor=4"], "other components"),
         (instruments.febus_overlapping, ["integrate"], "quantity"),
         (instruments.terra15_version_4, ["integrate"], "quantity"),
