@@ -107,6 +107,11 @@ void FileRecording::check_alike(const formats::Description& first) const {
   const bool has_calibration = options_.calibrate && choice_.format->write_scale != nullptr;
   // A stack that the format itself defines has one rate.
   const bool rates_may_differ = !options_.dataset.empty() && !options_.overrides.sample.step;
+  const auto says_nothing = [&](const Node& member) {
+    return choice_.format->find == nullptr && folder_of(member.path()) == folder_of(choice_.members[0].path()) &&
+           member.attribute_names().empty();
+  };
+  if (choice_.members.size() > 1 && std::ranges::all_of(choice_.members, says_nothing)) return;
   for (std::size_t i = 1; (has_calibration || rates_may_differ) && i < choice_.members.size(); ++i) {
     const formats::Description other = describe(i);
     const auto refuse = [&](const char* difference, const char* setting) {

@@ -133,8 +133,8 @@ void ReadContext::watch(const Node& node) {
 
 void ReadContext::watch(const hdf5::Trail& trail, bool times_given) {
   for (const auto& [node, problem] : trail.dead_ends()) {
-    if (node) continue;  // A virtual dataset is checked when it is read.
     const bool times = lower_case(node.name()).find("time") != std::string::npos;
+    if (node && !times) continue;  // Virtual samples are checked when they are read.
     if (!times || !times_given)
       node.fail(problem + (times ? ". Restore it, or set input.sample_rate." : ". Restore it."));
   }

@@ -56,7 +56,7 @@ Measurement in_base_unit(const Series& series, const Fit& fit, Role role, Index 
     convert(next.coordinate);
     next.point *= series.points_each;
   }
-  if (series.points_each > 1) axis.coordinates.clear();
+  if (std::ssize(axis.coordinates) != size) axis.coordinates.clear();
   for (const Range& stretch : axis.stretches()) found.longest_stretch = std::max(found.longest_stretch, stretch.size());
   return found;
 }
@@ -129,18 +129,45 @@ class Description::Judge {
     found_.set_step(role_, {step, found_.end_time_->origin + " - " + start.origin, {}, Standing::supporting});
   }
 
-  void measure(const Series& series) {
-    const Index stored = series.points_each > 1 ? size_ : found_.layout().shape()[role_];
-    if (series.size * series.points_each != stored) {
-      found_.claims.set_aside({key("step"), fmt::format("{} coordinates", series.size), "", series.origin});
-      found_.notes.push_back(fmt::format("{} is ignored, since it has {} values for {} {}s", series.origin, series.size,
-                                         stored / series.points_each, name_of(role_)));
-      return;
+  void set_aside(const Series& series, const std::string& what) {
+    found_.claims.set_aside({key("step"), what, "", series.origin});
+  }
+
+  /// A list of another length describes other points. It may be left over from before a decimation, and the rate too.
+  void reject_length(const Series& series, Index points) {
+    const std::string problem =
+        fmt::format("{} has {} values for {} {}s", series.origin, series.size, points, name_of(role_));
+    set_aside(series, fmt::format("{} coordinates", series.size));
+    const Index factor = std::llround(static_cast<double>(series.size) / static_cast<double>(points));
+    const bool thinned = factor > 1 && std::abs(series.size - factor * points) < factor;
+    if (role_ == Role::sample && thinned && expected_step() && !series.unscaled) {
+      const double step = (series.coordinate(series.size - 1) - series.coordinate(0)) /
+                          static_cast<double>((series.size - 1) * series.points_each);
+      if (is_same_step(step, *expected_step())) {
+        return found_.claims.dispute(key("step"), problem + ", so the samples were either cut or decimated");
+      }
     }
-    const Index count = size_ / series.points_each;
+    found_.notes.push_back(problem + ", and is ignored");
+  }
+
+  /// Without gaps to show, such stamps leave the axis as unknown as none would.
+  void adopt_gaps(const Series& unscaled, const Fit& fit) {
+    set_aside(unscaled, "stamps without a unit");
+    if (fit.axis.breaks.empty() || expected_step()) return;
+    axis_ = in_base_unit(unscaled, fit, role_, size_).axis;
+    found_.claims.dispute(key("step"), unscaled.origin + " shows gaps, but has no unit to give the rate");
+  }
+
+  void measure(const Series& series) {
+    const Index stored = (series.points_each > 1 ? size_ : found_.layout().shape()[role_]) / series.points_each;
+    // A recording that was stopped may have a few stamps more or less than samples.
+    const Index slack = role_ == Role::sample && series.unit.base == "s" ? stored / 100 : 0;
+    if (std::abs(series.size - stored) > slack) return reject_length(series, stored);
+    const Index count = std::min(series.size, size_ / series.points_each);
     const bool is_clock = series.is_clock && (series.unit.base == "s" || series.unscaled);
     std::optional<Fit> fit = is_clock ? fit_stamps(series, count) : fit_positions(series, count);
-    if (!fit) return found_.claims.set_aside({key("step"), "no valid coordinates", "", series.origin});
+    if (!fit) return set_aside(series, "no valid coordinates");
+    if (series.unscaled) return adopt_gaps(series, *fit);
     // Only samples can be cut at a break. Other points keep their own coordinates.
     if (role_ != Role::sample && (!fit->axis.breaks.empty() || fit->bad_stamps > 0)) {
       if (std::optional<Fit> exact = fit_positions(series, count)) fit = std::move(exact);
@@ -148,7 +175,7 @@ class Description::Judge {
     }
     const std::vector<double>& listed = fit->axis.coordinates;
     if (expected_step() && !listed.empty() && std::ranges::count(listed, listed[0]) == std::ssize(listed)) {
-      return found_.claims.set_aside({key("step"), "all alike", "", series.origin});
+      return set_aside(series, "all alike");
     }
     measurements_.push_back(in_base_unit(series, *fit, role_, size_));
   }
@@ -227,12 +254,7 @@ class Description::Judge {
       found_.notes.push_back(fmt::format("passing over {} bad time stamps in {}", clock.bad_stamps, origin));
     }
     if (!axis_.breaks.empty()) found_.claims.record({"gaps", static_cast<double>(axis_.breaks.size()), "", origin});
-    if (clock.series->unscaled) {
-      found_.claims.withdraw(key("step"));
-      // Without gaps to show, the axis is as unknown as that of a file with no stamps.
-      if (axis_.breaks.empty()) axis_ = {};
-      if (axis_.step) found_.claims.dispute(key("step"), origin + " shows gaps, but has no unit to give the rate");
-    } else if (!axis_.step && size_ > 1 && !disputed) {
+    if (!axis_.step && size_ > 1 && !disputed) {
       found_.notes.push_back(origin + " is not evenly spaced; stages that need a rate want input.sample_rate, or a " +
                              "wider input.tolerance");
     }
@@ -241,7 +263,7 @@ class Description::Judge {
   void settle_start(const Measurement* clock) {
     std::vector<Fact> starts = said_.starts;
     std::erase_if(starts, [&](const Fact& start) { return start.unit && axis_.step && start.unit != axis_.unit; });
-    if (clock != nullptr && !clock->series->unscaled && (!clock->start_time || clock->series->keeps_epoch)) {
+    if (clock != nullptr && (!clock->start_time || clock->series->keeps_epoch)) {
       starts.insert(starts.begin(), {clock->axis.start, clock->series->origin});
     }
     std::vector<Claim> claims;
@@ -257,6 +279,7 @@ class Description::Judge {
   void settle_segments() {
     if (!axis_.step) return;
     for (const Break& segment : found_.segments_) {
+      if (!axis_.breaks.empty() && axis_.breaks.back().point == segment.point) axis_.breaks.pop_back();  // It is empty.
       const double error = std::abs(segment.coordinate - axis_.coordinate(segment.point));
       if (segment.point > 0 && error > allowed_error()) axis_.breaks.push_back(segment);
     }

@@ -38,8 +38,9 @@ void describe_time(const Node& samples, Role role, Description& found) {
   const Node times = group[kind_of(samples) + "Time"];
   Series list = stamps(times, "us").since(0);
   found.set_rate(role, measured(group, "OutputDataRate"));  // PulseRate is the laser's.
-  const Node part = samples.has_attribute("PartStartTime") ? samples : times;
-  found.set_start_time(part, "PartStartTime");
+  const bool own_times = samples.has_attribute("PartStartTime");
+  const Node part = own_times ? samples : times;
+  found.set_start_time(part, "PartStartTime", own_times ? Standing::stated : Standing::supporting);
   if (role == Role::sample) {
     found.set_stamps(list);
     return found.set_end_time(parse_time(part.text("PartEndTime")), origin_of(part, "PartEndTime"));

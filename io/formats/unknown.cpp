@@ -8,6 +8,11 @@ namespace {
 void describe(const Node& /*root*/, const Node& samples, Description& found) {
   cf::describe_axes(samples, "", found);
   cf::describe_values(samples, found);
+  // GWpy's series.
+  if (const std::string unit = samples.text("xunit"); found.dims.size() == 1 && !unit.empty()) {
+    found.set_step(Role::sample, fact(samples, "dx").in(unit));
+    found.set_start(Role::sample, fact(samples, "x0").in(unit));
+  }
 }
 
 void write_scale(WriteBack& file) {

@@ -284,3 +284,29 @@ def test_ordinary_files_run_in_silence(samples, tmp_path):
         about = info(path)
         assert (about["disputes"], about.get("sample_breaks")) == ([], None), path.name
         assert framepipe("apply", path, tmp_path / f"{path.stem}.h5", "--quiet").stderr == "", path.name
+
+
+def test_stamps_left_over_from_before_a_decimation(tmp_path):
+    path, _ = edited(tmp_path, instruments.prodml, lambda file: replace(file, f"{RAW}/RawData", random_array(60, 12)))
+    assert "cut or decimated" in refusal(path)
+
+
+def test_a_stamp_too_few_still_gives_the_rate(tmp_path):
+    name = f"{SERIES}/timestamps"
+    path, _ = edited(tmp_path, instruments.nwb_with_timestamps, lambda file: replace(file, name, file[name][:-1]))
+    assert info(path)["sample_rate"] == pytest.approx(200, rel=1e-4)
+
+
+def test_stamps_in_a_virtual_dataset_without_its_source(tmp_path):
+    def edit(file):
+        layout = h5py.VirtualLayout((240,), "f8")
+        layout[:] = h5py.VirtualSource("gone.h5", "times", (240,))
+        del file[SERIES]["timestamps"]
+        file[SERIES].create_virtual_dataset("timestamps", layout)
+
+    assert "gone.h5" in refusal(edited(tmp_path, instruments.nwb_with_timestamps, edit)[0])
+
+
+def test_gwpy_series(tmp_path):
+    about = info(made(tmp_path, {"H1:X": random_array(50)}, {"H1:X": {"dx": 0.25, "x0": 10.0, "xunit": "s"}}))
+    assert (about["sample_rate"], about["sample_start"]) == (4, 10)
