@@ -4,6 +4,7 @@
 #include "app/plot/picture.hpp"
 #include "app/progress.hpp"
 #include "app/report.hpp"
+#include "base/run.hpp"
 
 namespace framepipe {
 
@@ -54,7 +55,7 @@ int BatchCommand::run_and_report(const std::string& report) {
   options_.device = engine_.device();
   options_.memory = engine_.memory();
   options_.fusion = engine_.fusion();
-  engine_.limit_threads();
+  const Run run({.threads = engine_.threads()});
   const Config config = make_config(overrides_, options_);
   if (config.plots()) plot::add_pictures(options_);
   if (!report.empty()) check_report_path(report);

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -6,6 +6,7 @@
 #include "app/json.hpp"
 #include "app/terminal.hpp"
 #include "base/parallel.hpp"
+#include "base/run.hpp"
 #include "base/text.hpp"
 #include "io/array/layout.hpp"
 #include "kernels/runtime/devices.hpp"
@@ -72,7 +73,7 @@ class BenchCommand : public Command {
   int run() override {
     const std::vector<Index> shape = parse_shape(shape_);
     const auto repeats = static_cast<int>(whole_number("--repeats", repeats_, 1, 100000));
-    engine_.limit_threads();
+    const Run run({.threads = engine_.threads()});
     const Config config = Config::from_arguments(words_, overrides_);
     Fingerprint unused;
     const Lookup lookup = [from_file = lookup_in("", unused)](const Reference& reference) {
@@ -112,7 +113,10 @@ class BenchCommand : public Command {
     all.set("min_seconds", times.front())
         .set("max_seconds", times.back())
         .set("repeats", static_cast<Index>(times.size()));
-    all.set("stages", join(words_, " ")).set("shape", shape).set("dtype", name_of(stored.type)).set("bytes", bytes);
+    all.set("stages", fmt::to_string(fmt::join(words_, " ")))
+        .set("shape", shape)
+        .set("dtype", name_of(stored.type))
+        .set("bytes", bytes);
     all.set("backend", backend_name(backend)).set("threads", Index{thread_limit()}).set("hardware", timing.hardware);
     print_result(all.set("plan", timing.plan).text());
   }

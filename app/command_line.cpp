@@ -1,5 +1,5 @@
 // The only file that knows CLI11, which is slow to compile.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -47,7 +47,7 @@ const CommandInfo& find_command(const std::string& name) {
   if (name.starts_with('-')) throw UsageError("the command comes first, then its flags; see 'framepipe --help'");
   const bool config = name.ends_with(".yaml") || name.ends_with(".yml");
   throw UsageError(fmt::format("unknown command '{}'; did you mean '{}'? The commands are {}", name,
-                               config ? "run " + name : nearest_name(name, names), join(names, ", ")));
+                               config ? "run " + name : nearest_name(name, names), fmt::join(names, ", ")));
 }
 
 void add_flag(CLI::App& parser, const Flag& flag) {

@@ -36,8 +36,8 @@ std::string type_and_default(const Option& option) {
 }
 
 Json default_json(const Option& option) {
-  const Node value = value_of(option);
-  if (option.is_required || !option.default_text.empty() || value.kind != Node::Kind::scalar) return {};
+  const ConfigNode value = value_of(option);
+  if (option.is_required || !option.default_text.empty() || value.kind != ConfigNode::Kind::scalar) return {};
   const OptionKind kind = kind_of(option);
   if (kind == OptionKind::flag) return value.text == "true";
   if (kind == OptionKind::choice || kind == OptionKind::text || kind == OptionKind::texts) return value.text;

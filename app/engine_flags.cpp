@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "base/parallel.hpp"
 #include "base/text.hpp"
 
 namespace framepipe {
@@ -63,8 +62,8 @@ std::optional<int> EngineFlags::device() const {
 
 Index EngineFlags::memory() const { return memory_.empty() ? 0 : parse_memory(memory_); }
 
-void EngineFlags::limit_threads() const {
-  set_thread_limit(threads_.empty() ? 0 : static_cast<int>(whole_number("--threads", threads_, 1, 4096)));
+int EngineFlags::threads() const {
+  return threads_.empty() ? 0 : static_cast<int>(whole_number("--threads", threads_, 1, 4096));
 }
 
 }  // namespace framepipe

@@ -20,8 +20,8 @@ class EngineFlags {
   std::optional<int> device() const;
   /// 0 if not given.
   Index memory() const;
+  int threads() const;
   bool fusion() const { return !no_fusion_; }
-  void limit_threads() const;
 
  private:
   std::string backend_ = "auto";

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -64,7 +64,7 @@ std::vector<Fact> facts_of(const Recording& recording) {
                           text_fact("dataset", found.dataset.path),
                           {"shape", found.dataset.shape, to_string(found.dataset.shape)},
                           text_fact("dtype", found.dataset.dtype),
-                          {"axes", axes, join(axes, ", ")}};
+                          {"axes", axes, fmt::to_string(fmt::join(axes, ", "))}};
   for (const Role role : all_roles)
     facts.push_back({name_of(role) + std::string("s"), signal.axes[role].size, std::to_string(signal.axes[role].size)});
   for (const Role role : {Role::sample, Role::vector, Role::frame}) add_axis(facts, role, signal.axes[role]);

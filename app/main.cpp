@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -9,17 +10,19 @@
 
 #include "app/command.hpp"
 #include "app/terminal.hpp"
+#include "base/run.hpp"
 #include "pipeline/config/node.hpp"
 
 namespace framepipe {
 namespace {
 
+std::atomic<bool> stop_requested{false};
 std::atomic<int> stop_signal{0};
 std::atomic<int> stop_requests{0};
 
 void on_stop_signal(int number) {
   stop_signal = number;
-  request_interrupt();
+  stop_requested = true;
   // Launchers may send one request twice. A third comes from a person who will not wait for the clean-up.
   if (++stop_requests == 3) std::_Exit(128 + number);
 }
@@ -55,18 +58,17 @@ void prepare_process() {
 #endif
 }
 
-/// Sanitizers and profilers write their findings when the program exits in the ordinary way.
-bool under_a_tool() {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  return true;
-#else
-  return std::getenv("CUDA_INJECTION64_PATH") != nullptr || std::getenv("NVTX_INJECTION64_PATH") != nullptr;
-#endif
+std::string as_flag(std::string_view name, std::string_view value) {
+  if (name == "output") return "-o";
+  if (name.find('.') != std::string_view::npos) return fmt::format("--set {}={}", name, value);
+  return fmt::format("--{}{}{}", name, value.empty() ? "" : " ", value);
 }
 
-int run(const std::vector<std::string>& arguments, std::unique_ptr<Command>& command) {
+int run_command_line(const std::vector<std::string>& arguments) {
+  constexpr Wording flags{"on the command line", as_flag};
+  const Run run({.cancelled = &stop_requested, .wording = &flags});
   try {
-    command = parse_command_line(arguments);
+    const std::unique_ptr<Command> command = parse_command_line(arguments);
     return command ? command->run() : 0;
   } catch (const std::bad_alloc&) {
     print_message("framepipe: out of memory; lower --memory");
@@ -83,14 +85,11 @@ int run(const std::vector<std::string>& arguments, std::unique_ptr<Command>& com
 
 int main(int argc, char** argv) {
   framepipe::prepare_process();
-  std::unique_ptr<framepipe::Command> command;
-  const int status = framepipe::run({argv + 1, argv + argc}, command);
+  const int status = framepipe::run_command_line({argv + 1, argv + argc});
   if (const int number = framepipe::stop_signal; number != 0 && status != 0) {
     // Dying by the signal tells a calling shell to stop its loop too.
     std::signal(number, SIG_DFL);
     std::raise(number);
   }
-  // Outputs are whole and closed by now. Handing back the GPU and pinned memory piece by piece would only take time.
-  if (!framepipe::under_a_tool()) std::_Exit(status);
   return status;
 }

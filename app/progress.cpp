@@ -1,6 +1,6 @@
 #include "app/progress.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -140,8 +140,8 @@ void Progress::summarize(const BatchResult& result) {
   for (const Outcome& outcome : result.outcomes) {
     if (outcome.failed() && names.size() <= 5) names.push_back(names.size() < 5 ? outcome.input : "...");
   }
-  if (failed > 0) parts.push_back(fmt::format("{} failed: {}", failed, join(names, ", ")));
-  line(parts.empty() ? "nothing to do" : join(parts, "; "));
+  if (failed > 0) parts.push_back(fmt::format("{} failed: {}", failed, fmt::join(names, ", ")));
+  line(parts.empty() ? "nothing to do" : fmt::to_string(fmt::join(parts, "; ")));
 }
 
 }  // namespace framepipe

@@ -1,9 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/command.hpp"
 #include "app/declared.hpp"
 #include "app/terminal.hpp"
-#include "base/text.hpp"
 #include "pipeline/config/option_text.hpp"
 #include "pipeline/config/stage_list.hpp"
 
@@ -47,7 +46,7 @@ std::string options_in_brief(const StageInfo& stage) {
         fmt::format("{}={}", option.name, literal && !default_text(option).empty() ? default_text(option) : "...");
     words.push_back(option.is_required ? word : "[" + word + "]");
   }
-  return join(words, " ");
+  return fmt::to_string(fmt::join(words, " "));
 }
 
 std::string list_text() {
@@ -71,7 +70,7 @@ class StagesCommand : public Command {
 
   int run() override {
     if (!name_.empty()) {
-      const StageInfo& stage = find_stage(Node::scalar(name_));
+      const StageInfo& stage = find_stage(ConfigNode::scalar(name_));
       print_result(json_ ? stage_json(stage).text() : stage_text(stage));
     } else if (json_) {
       Json all = Json::list();

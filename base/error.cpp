@@ -1,16 +1,11 @@
 #include "base/error.hpp"
 
-#include <atomic>
+#include "base/run.hpp"
 
 namespace framepipe {
-namespace {
-std::atomic<bool> interrupt_requested{false};
-}
-
-void request_interrupt() { interrupt_requested = true; }
 
 void check_interrupt() {
-  if (interrupt_requested) throw Interrupted();
+  if (Run::current().cancelled()) throw Interrupted();
 }
 
 }  // namespace framepipe

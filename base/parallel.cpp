@@ -1,25 +1,20 @@
 #include "base/parallel.hpp"
 
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
 #include <atomic>
 #include <exception>
-#include <memory>
 #include <mutex>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include "base/machine.hpp"
+#include "base/run.hpp"
 
 namespace framepipe {
 namespace {
-
-std::atomic<int> chosen_limit{0};
 
 /// While it lives, this thread is one of `workers` that share the pool.
 class Sharing {
@@ -55,9 +50,11 @@ void run_workers(int workers, FunctionRef<void()> work) {
 #else
 void run_workers(int workers, FunctionRef<void()> work) {
   // Isolation keeps a waiting thread from starting unrelated tasks on top of its own buffers.
-  tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(
-        0, workers, [&](int) { work(); }, tbb::simple_partitioner());
+  Run::current().in_pool([&] {
+    tbb::this_task_arena::isolate([&] {
+      tbb::parallel_for(
+          0, workers, [&](int) { work(); }, tbb::simple_partitioner());
+    });
   });
 }
 #endif
@@ -70,20 +67,7 @@ FlushDenormals::FlushDenormals(bool flush) : saved_(float_mode()) {
 
 FlushDenormals::~FlushDenormals() { set_float_mode(saved_); }
 
-void set_thread_limit(int threads) {
-  static std::unique_ptr<tbb::global_control> control;
-  control.reset();
-  chosen_limit = threads;
-  if (thread_limit() != tbb::info::default_concurrency()) {
-    control = std::make_unique<tbb::global_control>(tbb::global_control::max_allowed_parallelism, thread_limit());
-  }
-}
-
-int thread_limit() {
-  static const int cores = usable_cores(tbb::info::default_concurrency());
-  const int limit = chosen_limit;
-  return limit > 0 ? limit : cores;
-}
+int thread_limit() { return Run::current().threads(); }
 
 int threads_at_hand() { return std::max(thread_limit() / Sharing::current, 1); }
 
@@ -98,7 +82,9 @@ void parallel_for(Index count, FunctionRef<void(Index)> task) {
   const bool flush = (float_mode() & flush_bits) != 0;
   const auto workers = static_cast<int>(std::min<Index>(count, thread_limit()));
   const int all_workers = std::min(workers * Sharing::current, thread_limit());
+  const Run& run = Run::current();
   run_workers(workers, [&] {
+    const Run::Member member(run);
     const Sharing sharing(all_workers);
     const FlushDenormals like_the_caller(flush);
     try {

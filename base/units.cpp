@@ -1,5 +1,7 @@
 #include "base/units.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -152,7 +154,7 @@ std::string base_named(const Powers& powers) {
     if (powers[i] > 0) above.push_back(factor);
     if (powers[i] < 0) below += "/" + factor;
   }
-  return (above.empty() && !below.empty() ? "1" : join(above, " ")) + below;
+  return (above.empty() && !below.empty() ? "1" : fmt::to_string(fmt::join(above, " "))) + below;
 }
 
 }  // namespace

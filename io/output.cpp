@@ -1,6 +1,6 @@
 #include "io/output.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -67,7 +67,7 @@ void check_in_place(const OutputOptions& options, const Signal& signal, const Fi
   if (options.layout != OutputLayout::plain || input.facts().tables.empty()) return;
   throw UsageError(
       fmt::format("{}: replacing it would drop its tables ({}). Use output.layout: source, or write to another file.",
-                  options.path, join(input.facts().tables, ", ")));
+                  options.path, fmt::join(input.facts().tables, ", ")));
 }
 
 std::string origin_mark(const std::string& path) {

@@ -13,11 +13,12 @@
 #include <system_error>
 
 #include "base/error.hpp"
+#include "base/setting.hpp"
 
 namespace framepipe {
 namespace {
 
-const char* write_remedy(int error_number) {
+std::string write_remedy(int error_number) {
   switch (error_number) {
     case ENOSPC:
     case EDQUOT: return "The disk or quota is full: free some space, or write elsewhere.";
@@ -25,7 +26,8 @@ const char* write_remedy(int error_number) {
     case EACCES:
     case EPERM:
     case EROFS: return "Choose a folder that you have permission to write to.";
-    case EMFILE: return "Raise the limit on open files (ulimit -n), or take fewer inputs at a time with --shard.";
+    case EMFILE:
+      return "Raise the limit on open files (ulimit -n), or take fewer inputs at a time with " + setting("shard") + ".";
     case EIO: return "Check the disk, or write elsewhere.";
     default: return "Check the output path.";
   }

@@ -1,7 +1,8 @@
 #include "io/recording.hpp"
 
+#include <fmt/format.h>
+
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "io/file_recording.hpp"
 #include "io/pipe/pipe.hpp"
 
@@ -16,7 +17,7 @@ std::unique_ptr<Recording> open_recording(const std::string& path, const InputOp
   std::unique_ptr<Recording> recording = inspect_recording(path, options);
   std::vector<std::string> problems;
   for (const claims::Dispute& dispute : recording->facts().claims.disputes()) problems.push_back(dispute.text());
-  if (!problems.empty()) throw RunError(path + ": " + join(problems, " Also, "));
+  if (!problems.empty()) throw RunError(fmt::format("{}: {}", path, fmt::join(problems, " Also, ")));
   return recording;
 }
 

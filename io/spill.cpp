@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/setting.hpp"
 #include "base/text.hpp"
 
 namespace framepipe {
@@ -117,9 +118,9 @@ void Spill::transfer_bytes(std::byte* data, Index bytes, Index offset, bool writ
 
 void Spill::fail(const char* action) const {
   const std::string cause = error_text(errno);
-  throw RunError(
-      fmt::format("cannot {} a scratch file of {} in {}: {}; choose another folder with --scratch, or raise --memory",
-                  action, format_bytes(count(box_) * signal_.type.bytes()), folder_, cause));
+  throw RunError(fmt::format("cannot {} a scratch file of {} in {}: {}; choose another folder with {}, or raise {}",
+                             action, format_bytes(count(box_) * signal_.type.bytes()), folder_, cause,
+                             setting("scratch"), setting("memory")));
 }
 
 }  // namespace framepipe

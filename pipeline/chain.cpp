@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/run.hpp"
 #include "kernels/runtime/per_part.hpp"
 #include "pipeline/options.hpp"
 
@@ -77,8 +78,9 @@ double Chain::step(Role role) const {
                                       name_of(role)));
   }
   throw OptionError("", fmt::format("the rate along {0} is not known; set input.{0}_rate or input.{0}_step "
-                                    "(on the command line: --set input.{0}_rate=1000)",
-                                    name_of(role)));
+                                    "({1}: {2})",
+                                    name_of(role), Run::current().wording().place,
+                                    setting(fmt::format("input.{}_rate", name_of(role)), "1000")));
 }
 
 double Chain::frequency(const char* option, const Frequency& frequency, Role role) const {

@@ -1,11 +1,10 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "app/command.hpp"
 #include "app/declared.hpp"
 #include "app/documents/documents.hpp"
-#include "base/text.hpp"
 
 namespace framepipe {
 namespace {
@@ -58,7 +57,7 @@ std::string assignments(const std::string& prefix, const Declared& declared) {
     if (std::holds_alternative<bool*>(option.target)) values = {"true", "false"};
     for (const std::string& value : values) words.push_back(fmt::format("{}{}={}", prefix, option.name, value));
   }
-  return join(words, " ");
+  return fmt::to_string(fmt::join(words, " "));
 }
 
 std::string choices_of(const Flag& flag) {

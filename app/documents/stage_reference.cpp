@@ -1,8 +1,7 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/declared.hpp"
 #include "app/documents/documents.hpp"
-#include "base/text.hpp"
 #include "pipeline/config/option_text.hpp"
 
 namespace framepipe {
@@ -59,7 +58,7 @@ std::string stage_reference() {
       links.push_back(fmt::format("[{0}](#{0})", stage.name));
       body += section(stage);
     }
-    contents += fmt::format("| {} | {} |\n", group_title(group), join(links, ", "));
+    contents += fmt::format("| {} | {} |\n", group_title(group), fmt::join(links, ", "));
   }
   return contents + body;
 }

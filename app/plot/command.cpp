@@ -4,6 +4,7 @@
 #include "app/plot/fonts.hpp"
 #include "app/plot/picture.hpp"
 #include "app/terminal.hpp"
+#include "base/run.hpp"
 #include "base/text.hpp"
 #include "pipeline/batch/input.hpp"
 #include "pipeline/config/quantity.hpp"
@@ -51,7 +52,7 @@ class PlotCommand : public Command {
 
   int run() override {
     read_flags();
-    engine_.limit_threads();
+    const Run run({.threads = engine_.threads()});
     const Input input(Config::from_arguments({}, overrides_), input_);
     for (const std::string& note : input.recording->facts().notes) print_message("note: " + note);
     if (!plot::load_fonts()) print_message(std::string("note: ") + plot::no_font_note);

@@ -1,11 +1,10 @@
 #include "app/plot/picture.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>
 
-#include "base/text.hpp"
 #include "base/time.hpp"
 #include "io/pipe/pipe.hpp"
 #include "io/write/pending_file.hpp"
@@ -53,7 +52,7 @@ std::string subtitle_of(const Recording& recording, const Box& plane, Role fixed
     const Index size = plane[role].size();
     if (role != fixed) sizes.push_back(fmt::format("{} {}{}", size, name_of(role), size == 1 ? "" : "s"));
   }
-  parts.push_back(join(sizes, " × "));
+  parts.push_back(fmt::to_string(fmt::join(sizes, " × ")));
   const bool shows_time = !signal.lagged || fixed != Role::frame;
   if (signal.start_time && shows_time) {
     std::string time = format_time(*signal.start_time);
@@ -62,7 +61,7 @@ std::string subtitle_of(const Recording& recording, const Box& plane, Role fixed
     if (time.ends_with('.')) time.pop_back();
     parts.push_back(fmt::format("time 0 is {}Z", time));
   }
-  return join(parts, "; ");
+  return fmt::to_string(fmt::join(parts, "; "));
 }
 
 std::string file_name(const std::string& path) {

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -38,7 +38,7 @@ Kind find_kind(const std::string& name) {
 
 class SynthCommand : public Command {
   void declare(Flags& flags) override {
-    flags.push_back({"KIND", &kind_, join(kind_names(), "|"),
+    flags.push_back({"KIND", &kind_, fmt::to_string(fmt::join(kind_names(), "|")),
                      "One of those in the examples. configs/ has a pipeline for each.", true});
     flags.push_back({"OUTPUT", &output_, "FILE", "A file; for a recording in parts, a folder.", true});
     flags.push_back({"--seed", &seed_, "N", "Chooses the noise. Default: 0."});

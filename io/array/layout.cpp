@@ -1,9 +1,9 @@
 #include "io/array/layout.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
-
-#include "base/text.hpp"
 
 namespace framepipe {
 namespace {
@@ -48,7 +48,7 @@ std::string axes_text(const std::vector<StoredRole>& axes) {
   std::vector<std::string> names;
   names.reserve(axes.size());
   for (const StoredRole role : axes) names.push_back(stored_role_names().at(static_cast<std::size_t>(role)));
-  return join(names, ",");
+  return fmt::to_string(fmt::join(names, ","));
 }
 
 std::vector<StoredRole> parse_axes(const std::string& text) {

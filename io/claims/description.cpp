@@ -1,6 +1,6 @@
 #include "io/claims/description.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -115,7 +115,8 @@ void Description::set_time_major() {
 }
 
 void Description::set_named_axes(const std::vector<std::string>& names, const std::string& origin) {
-  if (const auto roles = parse_axes(join(names, ",")); !roles.empty()) return set_axes(roles, origin);
+  if (const auto roles = parse_axes(fmt::to_string(fmt::join(names, ","))); !roles.empty())
+    return set_axes(roles, origin);
   const std::optional<std::size_t> time = sample_dimension(names);
   if (!time) return;
   std::vector<StoredRole> roles = default_axes(names.size());

@@ -1,4 +1,6 @@
 // Finds out which dimension is which: by labels, scales, auxiliary coordinates and the lists beside the samples.
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -165,7 +167,8 @@ class AxisFinder {
     const auto best = std::ranges::max_element(dimensions_, {}, &Dimension::hint);
     std::vector<std::string> names;
     for (const Dimension& own : dimensions_) names.push_back(own.name);
-    if (best != dimensions_.end() && best->hint != Hint::none && parse_axes(join(names, ",")).empty()) {
+    if (best != dimensions_.end() && best->hint != Hint::none &&
+        parse_axes(fmt::to_string(fmt::join(names, ","))).empty()) {
       // Of several durations the last is the fastest.
       auto time = best;
       for (auto other = best; best->hint == Hint::duration && other != dimensions_.end(); ++other) {

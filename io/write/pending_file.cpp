@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/setting.hpp"
 #include "io/output.hpp"
 #include "io/write/rights.hpp"
 
@@ -54,7 +55,8 @@ bool is_same_file(const std::string& path, const Descriptor& descriptor) {
 }
 
 [[noreturn]] void refuse_existing(const std::string& path) {
-  throw RunError(fmt::format("{}: the output exists. Pass --overwrite to replace it, or choose another name.", path));
+  throw RunError(
+      fmt::format("{}: the output exists. Pass {} to replace it, or choose another name.", path, setting("overwrite")));
 }
 
 [[noreturn]] void refuse_shared(const std::string& path) {
@@ -90,8 +92,8 @@ void check_place(const std::string& path, bool overwrite) {
   } else if (errno != ENOENT) {
     fail_to_write(path, errno);
   } else if (!overwrite && ::lstat(path.c_str(), &status) == 0) {
-    throw RunError(
-        fmt::format("{}: is a link that leads nowhere. Pass --overwrite to replace it, or choose another name.", path));
+    throw RunError(fmt::format("{}: is a link that leads nowhere. Pass {} to replace it, or choose another name.", path,
+                               setting("overwrite")));
   }
   const std::string folder = existing_folder(final_target(path));
   if (::access(folder.c_str(), W_OK | X_OK) != 0) fail_to_write(path, errno);

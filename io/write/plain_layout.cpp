@@ -1,9 +1,8 @@
 // `layout: plain`: /data with its description as attributes, and a dimension scale for each dimension.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
-#include "base/text.hpp"
 #include "base/time.hpp"
 #include "io/hdf5/create.hpp"
 #include "io/hdf5/types.hpp"
@@ -115,7 +114,7 @@ class PlainLayout final : public FileLayout {
       names.push_back(name);
       hdf5::set_numbers(data, "geometry_" + name, values);
     }
-    if (!names.empty()) hdf5::set_text(data, "geometry", join(names, ","));
+    if (!names.empty()) hdf5::set_text(data, "geometry", fmt::to_string(fmt::join(names, ",")));
   }
 
   Encoding encoding_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/setting.hpp"
 #include "base/text.hpp"
 #include "pipeline/batch/schedule.hpp"
 
@@ -16,7 +17,8 @@ std::vector<std::string> inputs_of(const Config& config, const BatchOptions& opt
   std::vector<std::string> inputs = expand_inputs(paths);
   if (std::find(inputs.begin(), inputs.end(), "-") == inputs.end()) return inputs;
   if (inputs.size() > 1) throw UsageError("standard input (-) must be the only input");
-  if (options.resume) throw UsageError("--resume cannot tell whether a pipe has changed; use --overwrite");
+  if (options.resume)
+    throw UsageError(setting("resume") + " cannot tell whether a pipe has changed; use " + setting("overwrite"));
   return inputs;
 }
 
@@ -38,18 +40,19 @@ int BatchResult::exit_status() const {
 
 BatchResult run_batch(const Config& config, const BatchOptions& options, Monitor& monitor) {
   const std::string output_path = options.output.empty() ? config.output_path() : options.output;
-  if (output_path.empty()) throw UsageError("there is no output; set output.path in the config, or pass -o");
+  if (output_path.empty())
+    throw UsageError("there is no output; set output.path in the config, or pass " + setting("output"));
   const PathPattern output(output_path, ".h5");
   const std::vector<std::string> inputs = inputs_of(config, options);
   const bool joined = config.continuous() && inputs.size() > 1;
 
-  const char* why_not_in_place = nullptr;
-  if (options.resume) why_not_in_place = "which a later --resume would process a second time";
+  std::string why_not_in_place;
+  if (options.resume) why_not_in_place = "which a later " + setting("resume") + " would process a second time";
   if (joined) why_not_in_place = "which its neighbours in a continuous recording still need";
   const std::vector<std::string> outputs = paths_for(output, inputs, joined);
   check_outputs(inputs, outputs, why_not_in_place);
   if (config.plots() && output_path == "-") {
-    throw UsageError("output.plot draws the output file, and a pipe has none; add --set output.plot=false");
+    throw UsageError("output.plot draws the output file, and a pipe has none; add " + setting("output.plot", "false"));
   }
   std::vector<std::string> pictures;
   if (!config.plot_path().empty()) {
@@ -64,9 +67,9 @@ BatchResult run_batch(const Config& config, const BatchOptions& options, Monitor
   if (!pictures.empty()) check_outputs(inputs, pictures, "which is no picture");
   check_apart("output.plot", pictures, "an output", outputs);
   if (!options.report.empty()) {
-    check_apart("--report", {options.report}, "an input", inputs);
-    check_apart("--report", {options.report}, "an output", outputs);
-    check_apart("--report", {options.report}, "a picture", pictures);
+    check_apart(setting("report"), {options.report}, "an input", inputs);
+    check_apart(setting("report"), {options.report}, "an output", outputs);
+    check_apart(setting("report"), {options.report}, "a picture", pictures);
   }
   if (!options.dry_run) make_folder(options.scratch);
 

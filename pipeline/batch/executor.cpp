@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/rounding.hpp"
+#include "base/run.hpp"
+#include "base/setting.hpp"
 #include "kernels/runtime/devices.hpp"
 
 namespace framepipe {
@@ -17,7 +19,7 @@ constexpr double verify_limit = 1e-3;
 Executor::Executor(const BatchOptions& options, Journal& journal) : options_(options), journal_(journal) {
   if (options.backend != Backend::cuda) return;
   // The driver starts while the first inputs are opened.
-  gpu_start_ = std::jthread([this] {
+  gpu_start_ = start_thread([this] {
     try {
       open_gpu(device());
     } catch (const std::exception&) {
@@ -63,7 +65,7 @@ std::shared_ptr<const Plan> Executor::plan_for(const Job& job) const {
 
 std::vector<StageError> Executor::verified(const Work& work) {
   if (work.job.source.access().sequential) {
-    throw UsageError("--verify reads its input twice, which a pipe does not allow; use a file");
+    throw UsageError(setting("verify") + " reads its input twice, which a pipe does not allow; use a file");
   }
   std::vector<StageError> errors = verify(*engine_, work.job, work.exact_chain());
   std::string table = fmt::format("{}: relative L2 error of each stage against float64 on the CPU\n", work.name);
@@ -71,8 +73,8 @@ std::vector<StageError> Executor::verified(const Work& work) {
   journal_.tell([&](Monitor& monitor) { monitor.print(table); });
   for (const StageError& error : errors) {
     if (error.relative_error <= verify_limit) continue;
-    throw RunError(fmt::format("--verify found {} off by {:.2e}, which is above {:g}; set precision: float64",
-                               error.stage, error.relative_error, verify_limit));
+    throw RunError(fmt::format("{} found {} off by {:.2e}, which is above {:g}; set precision: float64",
+                               setting("verify"), error.stage, error.relative_error, verify_limit));
   }
   return errors;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/setting.hpp"
 #include "pipeline/batch/dense_pieces.hpp"
 #include "pipeline/batch/spilled.hpp"
 
@@ -12,7 +13,7 @@ namespace {
 void require_unchanged(const Part& part) {
   for (const auto& [path, stamp] : part.files) {
     if (part.access.sequential || stamp_of(path) == stamp) continue;
-    throw RunError(path + " changed while it was being read; wait until it is complete, then use --resume");
+    throw RunError(path + " changed while it was being read; wait until it is complete, then use " + setting("resume"));
   }
 }
 

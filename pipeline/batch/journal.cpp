@@ -1,8 +1,8 @@
 #include "pipeline/batch/journal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "base/text.hpp"
+#include "base/setting.hpp"
 
 namespace framepipe {
 namespace {
@@ -13,13 +13,14 @@ std::string shape_and_type(const Target& target) {
     sizes.push_back(fmt::format("{} {}{}", dimension.size, name_of(dimension.role), dimension.size == 1 ? "" : "s"));
   }
   const Type stored{target.options.encoding.scalar, target.signal.type.complex};
-  return fmt::format("{}, {}", join(sizes, " x "), name_of(stored));
+  return fmt::format("{}, {}", fmt::join(sizes, " x "), name_of(stored));
 }
 
 /// Every failure names its input. A config's location stays in front, where editors look for it.
 std::string naming_input(const std::exception& error, const std::string& input) {
   const std::string name = input == "-" ? "standard input" : input;
-  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return name + ": out of memory; lower --memory";
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
+    return name + ": out of memory; lower " + setting("memory");
   std::string message = error.what();
   if (message.find(name) != std::string::npos) return message;
   const auto* in_config = dynamic_cast<const ConfigError*>(&error);
@@ -82,7 +83,7 @@ void Journal::record(const std::vector<Gap>& gaps) {
     monitor_.warn("", gaps[i].description + "; nothing is filtered across it");
   }
   if (gaps.size() > most_shown) {
-    monitor_.warn("", fmt::format("{} more gaps follow, which --report lists", gaps.size() - most_shown));
+    monitor_.warn("", fmt::format("{} more gaps follow, which {} lists", gaps.size() - most_shown, setting("report")));
   }
   result_.gaps.insert(result_.gaps.end(), gaps.begin(), gaps.end());
 }

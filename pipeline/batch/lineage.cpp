@@ -81,12 +81,12 @@ Lineage from_history(const std::string& output) {
   Lineage lineage{.revision = 0, .folder = absolute_path(folder_of(output))};
   try {
     const std::vector<std::string> history = read_value(output, {"/", "framepipe_history"}).texts;
-    const Node config = parse_config(history.empty() ? "" : history.back(), {});
+    const ConfigNode config = parse_config(history.empty() ? "" : history.back(), {});
     lineage.stages = digest_of_stages(config);
-    const Node* input = config.find("input");
-    const Node* paths = input != nullptr ? input->find("path") : nullptr;
+    const ConfigNode* input = config.find("input");
+    const ConfigNode* paths = input != nullptr ? input->find("path") : nullptr;
     if (paths == nullptr) return lineage;
-    for (const Node& path : paths->kind == Node::Kind::list ? paths->items : std::vector{*paths}) {
+    for (const ConfigNode& path : paths->kind == ConfigNode::Kind::list ? paths->items : std::vector{*paths}) {
       lineage.sources.push_back({absolute_path(path.text)});
     }
     return lineage;
@@ -114,8 +114,8 @@ std::optional<Lineage> read_lineage(const std::string& output) {
   return sound ? lineage : from_history(output);
 }
 
-Digest digest_of_stages(const Node& settings) {
-  const Node* stages = settings.find("stages");
+Digest digest_of_stages(const ConfigNode& settings) {
+  const ConfigNode* stages = settings.find("stages");
   return Fingerprint().add(stages != nullptr ? to_yaml(*stages) : "").value();
 }
 

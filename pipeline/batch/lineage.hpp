@@ -57,6 +57,6 @@ struct Lineage {
 std::optional<Lineage> read_lineage(const std::string& output);
 
 /// `settings` is a resolved config.
-Digest digest_of_stages(const Node& settings);
+Digest digest_of_stages(const ConfigNode& settings);
 
 }  // namespace framepipe

@@ -11,7 +11,7 @@ namespace {
 bool is_spaced(const Axis& axis) { return axis.step || !axis.coordinates.empty(); }
 
 /// Points of a stretch's result whose coordinates are all off by the same amount.
-struct Run {
+struct Span {
   const StretchPlan* plan;
   Range points;
   double shift;
@@ -22,8 +22,8 @@ class OutputClock {
   OutputClock(const Series& series, const Part& first, const StretchPlan& leading)
       : series_(series), start_time_(first.signal.start_time), frame_origin_(frame_origin(leading)) {}
 
-  /// One run for the share, or one for each piece if the pieces' clocks drift away from its first.
-  void add_runs(const Share& share, std::vector<Run>& runs) const {
+  /// One span for the share, or one for each piece if the pieces' clocks drift away from its first.
+  void add_spans(const Share& share, std::vector<Span>& spans) const {
     const StretchPlan& plan = *share.plan;
     const double first = shift_of(plan, share.pieces.begin);
     bool drifts = false;
@@ -31,10 +31,10 @@ class OutputClock {
       const double tolerance = series_.part(piece(plan, place).part).tolerance();
       drifts = drifts || (tolerance > 0 && std::abs(shift_of(plan, place) - first) > tolerance);
     }
-    if (!drifts) return runs.push_back({&plan, share.points, first});
+    if (!drifts) return spans.push_back({&plan, share.points, first});
     for (Index place = share.pieces.begin; place < share.pieces.end; ++place) {
       const Range points = plan.points_of({place, place + 1});
-      if (!points.empty()) runs.push_back({&plan, points, shift_of(plan, place)});
+      if (!points.empty()) spans.push_back({&plan, points, shift_of(plan, place)});
     }
   }
 
@@ -67,26 +67,26 @@ class OutputClock {
 };
 
 /// Only `sample` can have breaks, so frames across one get coordinates of their own.
-Axis joined_axis(const std::vector<Run>& runs, Role role) {
-  const auto axis_of = [&](const Run& run) -> const Axis& { return run.plan->chain().signal().axes[role]; };
-  Axis axis = axis_of(runs.front());
+Axis joined_axis(const std::vector<Span>& spans, Role role) {
+  const auto axis_of = [&](const Span& span) -> const Axis& { return span.plan->chain().signal().axes[role]; };
+  Axis axis = axis_of(spans.front());
   axis.coordinates.clear();
   axis.size = 0;
   // A stretch's only frame has no time of its own, until it is set beside others.
-  const Axis& input = runs.front().plan->line().signal.axes.sample;
-  const bool gains_time = role == Role::frame && input.step && (runs.size() > 1 || runs.front().shift != 0);
+  const Axis& input = spans.front().plan->line().signal.axes.sample;
+  const bool gains_time = role == Role::frame && input.step && (spans.size() > 1 || spans.front().shift != 0);
   if (gains_time) axis.unit = input.unit;
-  const bool spaced = gains_time || is_spaced(axis_of(runs.front()));
-  const bool listed = spaced && (!axis.step || (role == Role::frame && runs.size() > 1));
+  const bool spaced = gains_time || is_spaced(axis_of(spans.front()));
+  const bool listed = spaced && (!axis.step || (role == Role::frame && spans.size() > 1));
   if (listed) axis.step.reset();
-  for (const Run& run : runs) {
-    const auto coordinate = [&](Index point) { return axis_of(run).coordinate(point) + run.shift; };
-    if (axis.size == 0) axis.start = coordinate(spaced ? run.points.begin : 0);
-    if (axis.size > 0 && axis.step) axis.breaks.push_back({axis.size, coordinate(run.points.begin)});
-    for (Index point = run.points.begin; listed && point < run.points.end; ++point) {
+  for (const Span& span : spans) {
+    const auto coordinate = [&](Index point) { return axis_of(span).coordinate(point) + span.shift; };
+    if (axis.size == 0) axis.start = coordinate(spaced ? span.points.begin : 0);
+    if (axis.size > 0 && axis.step) axis.breaks.push_back({axis.size, coordinate(span.points.begin)});
+    for (Index point = span.points.begin; listed && point < span.points.end; ++point) {
       axis.coordinates.push_back(coordinate(point));
     }
-    axis.size += run.points.size();
+    axis.size += span.points.size();
   }
   return axis;
 }
@@ -113,12 +113,12 @@ Signal output_signal(const SeriesPlan& plan, Index output) {
 
   const Part& first = plan.series().part(plan.parts_of(output).begin);
   const OutputClock clock(plan.series(), first, leading);
-  std::vector<Run> runs;
+  std::vector<Span> spans;
   for (const Share& share : shares) {
-    if (!share.points.empty()) clock.add_runs(share, runs);
+    if (!share.points.empty()) clock.add_spans(share, spans);
   }
   const Role role = leading.role();
-  Axis axis = joined_axis(runs, role);
+  Axis axis = joined_axis(spans, role);
   signal.resize(role, axis.size);
   signal.axes[role] = std::move(axis);
   signal.start_time = first.signal.start_time;

@@ -1,6 +1,6 @@
 #include "pipeline/batch/paths.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <glob.h>
 
 #include <algorithm>
@@ -79,7 +79,7 @@ std::vector<std::string> recordings_in(const std::string& folder) {
   });
   if (paths.empty()) {
     throw RunError(fmt::format("{} holds no file that ends in {}; name the files with a pattern such as '{}'", folder,
-                               join(extensions, " "), (fs::path(folder) / "*.out").string()));
+                               fmt::join(extensions, " "), (fs::path(folder) / "*.out").string()));
   }
   return paths;
 }
@@ -151,7 +151,7 @@ std::vector<std::string> PathPattern::existing() const {
 }
 
 void check_outputs(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs,
-                   const char* why_not_in_place) {
+                   const std::string& why_not_in_place) {
   std::map<std::string, std::size_t> writer;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const auto [entry, fresh] = writer.emplace(identity(outputs[i]), i);
@@ -163,14 +163,14 @@ void check_outputs(const std::vector<std::string>& inputs, const std::vector<std
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto entry = writer.find(identity(inputs[i]));
-    if (entry == writer.end() || inputs[i] == "-" || (entry->second == i && why_not_in_place == nullptr)) continue;
+    if (entry == writer.end() || inputs[i] == "-" || (entry->second == i && why_not_in_place.empty())) continue;
     throw UsageError(fmt::format("the output {} would replace an input, {}; write to another folder",
                                  outputs[entry->second],
-                                 why_not_in_place != nullptr ? why_not_in_place : "which is still needed"));
+                                 why_not_in_place.empty() ? "which is still needed" : why_not_in_place));
   }
 }
 
-void check_apart(const char* option, const std::vector<std::string>& paths, const char* what,
+void check_apart(const std::string& option, const std::vector<std::string>& paths, const char* what,
                  const std::vector<std::string>& others) {
   if (paths.empty()) return;
   std::set<std::string> written;

@@ -35,10 +35,10 @@ class PathPattern {
 /// Throws UsageError if two inputs share an output, or if an output would replace another input.
 /// `outputs` has one path for each input. An output may be its own input, unless `why_not_in_place` gives a reason.
 void check_outputs(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs,
-                   const char* why_not_in_place);
+                   const std::string& why_not_in_place);
 
 /// Throws UsageError if one of `paths`, which `option` gave, is one of `others`. Each of those is `what`: "an output".
-void check_apart(const char* option, const std::vector<std::string>& paths, const char* what,
+void check_apart(const std::string& option, const std::vector<std::string>& paths, const char* what,
                  const std::vector<std::string>& others);
 
 /// Where `output.plot: true` draws an output.

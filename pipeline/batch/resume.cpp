@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/setting.hpp"
 #include "io/posix.hpp"
 
 namespace framepipe {
@@ -96,8 +97,8 @@ Verdict judge(const Lineage& earlier, const Lineage& now, const SeriesPlan& plan
     if (overwrite) return Verdict::remake;
     throw RunError(
         fmt::format("{} was made from {}, another input of the same name; write to another folder, or "
-                    "replace it with --overwrite",
-                    plan.path(output), *other));
+                    "replace it with {}",
+                    plan.path(output), *other, setting("overwrite")));
   }
   if (earlier.revision == now.revision && earlier.whole == now.whole) return Verdict::current;
   const Loss loss = loss_of(earlier, now, plan, output, roster);
@@ -106,8 +107,8 @@ Verdict judge(const Lineage& earlier, const Lineage& now, const SeriesPlan& plan
     if (overwrite) return Verdict::remake;
     throw RunError(
         fmt::format("{} is out of date, but it was made from inputs that are gone, and is kept; bring them "
-                    "back, write to another folder, or remake it from less with --overwrite",
-                    plan.path(output)));
+                    "back, write to another folder, or remake it from less with {}",
+                    plan.path(output), setting("overwrite")));
   }
   const bool same_making = earlier.revision == now.revision && earlier.settings == now.settings;
   const bool same_sequel = loss.later_inputs || loss.own_samples || earlier.onward == now.onward;

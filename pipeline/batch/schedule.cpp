@@ -4,6 +4,7 @@
 #include <atomic>
 #include <numeric>
 
+#include "base/run.hpp"
 #include "pipeline/batch/past.hpp"
 #include "pipeline/batch/survey.hpp"
 
@@ -30,7 +31,8 @@ class Workers {
     const int at_once = batch_.executor.start(chain, std::max<Index>(like_this, 1), samples ? 1 : left);
     {
       std::vector<std::jthread> helpers;
-      for (int i = 1; i < at_once && !batch_.options.dry_run; ++i) helpers.emplace_back([this] { work({}); });
+      for (int i = 1; i < at_once && !batch_.options.dry_run; ++i)
+        helpers.push_back(start_thread([this] { work({}); }));
       work(std::move(first));
     }
     if (stop_) std::rethrow_exception(stop_);

@@ -62,7 +62,7 @@ SeriesPlan::SeriesPlan(const Config& config, const Series& series, const PathPat
   for (Index each = 0; each < outputs() && std::ranges::any_of(recipe.chain.steps(), writes_table); ++each) {
     if (points(each) > 0) table_holder_ = each;
   }
-  Node settings = recipe.settings;
+  ConfigNode settings = recipe.settings;
   settings.erase("input");
   settings_ = Fingerprint().add(to_yaml(settings)).value();
   stages_ = digest_of_stages(settings);

@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/setting.hpp"
 
 namespace framepipe {
 namespace {
@@ -29,8 +30,9 @@ std::optional<Index> variable(const char* name) {
 
 bool is_set(const char* name) { return std::getenv(name) != nullptr; }
 
-[[noreturn]] void refuse(const char* reason) {
-  throw UsageError(fmt::format("--shard auto cannot tell this process's share: {}, or pass --shard I/N", reason));
+[[noreturn]] void refuse(const std::string& reason) {
+  throw UsageError(fmt::format("{} cannot tell this process's share: {}, or pass {}", setting("shard", "auto"), reason,
+                               setting("shard", "I/N")));
 }
 
 std::optional<Shard> from_ranks(const char* rank, const char* size, const char* local_rank) {
@@ -71,7 +73,8 @@ std::optional<Shard> slurm_task() {
   if (task && task->count > 1 && is_set("SLURM_PTY_PORT") && variable("SLURM_TASK_PID") != ::getpid()) {
     refuse(
         "what is typed into an `srun --pty` shell runs in only one of its tasks; start it as `srun framepipe ...`, "
-        "leave out --shard");
+        "leave out " +
+        setting("shard"));
   }
   return task;
 }
@@ -109,7 +112,8 @@ Shard parse_shard(const std::string& text) {
     const std::size_t slash = text.find('/');
     const auto index = parse_count(text.substr(0, slash));
     const auto count = parse_count(slash == std::string::npos ? "" : text.substr(slash + 1));
-    if (!index || !count) throw UsageError(fmt::format("--shard takes I/N, such as 0/4, or auto; not '{}'", text));
+    if (!index || !count)
+      throw UsageError(fmt::format("{} takes I/N, such as 0/4, or auto; not '{}'", setting("shard"), text));
     shard = {*index, *count};
   }
   if (shard.index < 0 || shard.index >= shard.count) {

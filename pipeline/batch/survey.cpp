@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/setting.hpp"
 #include "base/text.hpp"
 #include "pipeline/batch/strays.hpp"
 
@@ -44,7 +45,7 @@ std::string about(const Stray& stray, const PathPattern& output) {
 Timeline survey(Batch& batch, std::vector<std::string> inputs) {
   const bool one_output = !batch.output.per_input();
   if (one_output && batch.options.shard.count > 1) {
-    throw UsageError("shards cannot share one output; put {stem} in the output path, or drop --shard");
+    throw UsageError("shards cannot share one output; put {stem} in the output path, or drop " + setting("shard"));
   }
   std::ranges::sort(inputs, natural_less);
   std::vector<Part> parts = readable_parts(batch, inputs);

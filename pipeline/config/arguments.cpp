@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/setting.hpp"
 #include "base/text.hpp"
 #include "pipeline/config/stage_list.hpp"
 #include "pipeline/config/yaml.hpp"
@@ -30,13 +31,13 @@ std::vector<std::string> key_parts(const std::string& key, const Location& locat
   return parts;
 }
 
-std::string stage_name(const Node& entry) {
+std::string stage_name(const ConfigNode& entry) {
   return lower_case(entry.keys.empty() ? entry.text : entry.keys.front().text);
 }
 
 /// The entry that `part` names by its place, or in the list of stages by its name.
-Node& list_entry(Node& list, const std::string& part, const Location& location) {
-  std::vector<Node*> found;
+ConfigNode& list_entry(ConfigNode& list, const std::string& part, const Location& location) {
+  std::vector<ConfigNode*> found;
   for (std::size_t i = 0; i < list.items.size(); ++i) {
     if (part == std::to_string(i)) return list.items[i];
     if (lower_case(part) == stage_name(list.items[i])) found.push_back(&list.items[i]);
@@ -46,42 +47,42 @@ Node& list_entry(Node& list, const std::string& part, const Location& location) 
                                           in_quotes(part), found.empty() ? "none" : "several", list.items.size()));
 }
 
-Node& stage_options(Node& entry, const Location& location) {
-  if (entry.kind == Node::Kind::scalar)
-    entry.set(Node::scalar(entry.text, entry.location), {Node::Kind::null, location});
+ConfigNode& stage_options(ConfigNode& entry, const Location& location) {
+  if (entry.kind == ConfigNode::Kind::scalar)
+    entry.set(ConfigNode::scalar(entry.text, entry.location), {ConfigNode::Kind::null, location});
   return entry.keys.size() == 1 ? entry.items.front() : entry;
 }
 
-Node& map_entry(Node& map, const std::string& key, const Location& location) {
-  if (map.kind == Node::Kind::scalar) map = {Node::Kind::map, location};
+ConfigNode& map_entry(ConfigNode& map, const std::string& key, const Location& location) {
+  if (map.kind == ConfigNode::Kind::scalar) map = {ConfigNode::Kind::map, location};
   for (std::size_t i = 0; i < map.keys.size(); ++i) {
     if (map.keys[i].text == key) return map.items[i];
   }
-  return map.set(Node::scalar(key, location), {Node::Kind::null, location});
+  return map.set(ConfigNode::scalar(key, location), {ConfigNode::Kind::null, location});
 }
 
 }  // namespace
 
-Node stages_from_arguments(const std::vector<std::string>& words) {
-  Node list{Node::Kind::list};
+ConfigNode stages_from_arguments(const std::vector<std::string>& words) {
+  ConfigNode list{ConfigNode::Kind::list};
   for (const std::string& word : words) {
     const std::size_t equals = word.find('=');
     if (equals == std::string::npos) {
-      list.items.emplace_back().set(Node::scalar(word), {Node::Kind::map});
+      list.items.emplace_back().set(ConfigNode::scalar(word), {ConfigNode::Kind::map});
       continue;
     }
     if (list.items.empty()) {
-      throw UsageError(fmt::format("{} comes before any stage; name the stage first, or use --set for a config key",
-                                   in_quotes(word)));
+      throw UsageError(fmt::format("{} comes before any stage; name the stage first, or use {} for a config key",
+                                   in_quotes(word), setting("set")));
     }
-    Node& options = list.items.back().items.front();
+    ConfigNode& options = list.items.back().items.front();
     const std::string key = word.substr(0, equals);
     const std::string stage = stage_name(list.items.back());
     if (options.find(key) != nullptr) {
       throw UsageError(fmt::format("{}: {} is given twice; keep one of the two", stage, in_quotes(key)));
     }
     try {
-      options.set(Node::scalar(key), parse_argument(word.substr(equals + 1), {}));
+      options.set(ConfigNode::scalar(key), parse_argument(word.substr(equals + 1), {}));
     } catch (const ConfigError& error) {
       throw UsageError(fmt::format("{}: {}: {}", stage, in_quotes(word), error.what()));
     }
@@ -89,16 +90,16 @@ Node stages_from_arguments(const std::vector<std::string>& words) {
   return list;
 }
 
-Node with_override(Node config, const std::string& assignment) {
+ConfigNode with_override(ConfigNode config, const std::string& assignment) {
   const std::size_t equals = assignment.find('=');
   if (equals == std::string::npos) {
-    throw UsageError(
-        fmt::format("--set takes KEY=VALUE, such as input.sample_rate=1000, not {}", in_quotes(assignment)));
+    throw UsageError(fmt::format("{} takes KEY=VALUE, such as input.sample_rate=1000, not {}", setting("set"),
+                                 in_quotes(assignment)));
   }
   const std::string key = assignment.substr(0, equals);
-  const Location location = named_location("--set " + key);
+  const Location location = named_location(setting("set", key));
   const std::vector<std::string> parts = key_parts(key, location);
-  Node* node = &config;
+  ConfigNode* node = &config;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const std::string& part = parts[i];
     if (i == 1 && parts[0] == "input" && (part.ends_with("_rate") || part.ends_with("_step"))) {
@@ -106,7 +107,7 @@ Node with_override(Node config, const std::string& assignment) {
       node->erase(part.substr(0, part.size() - 4) + (part.ends_with("_rate") ? "step" : "rate"));
     }
     const bool in_stages = i == 1 && parts[0] == "stages";
-    if (node->kind != Node::Kind::list && !in_stages) {
+    if (node->kind != ConfigNode::Kind::list && !in_stages) {
       node = &map_entry(*node, part, location);
       continue;
     }

@@ -10,10 +10,10 @@
 namespace framepipe {
 
 /// The `stages` list for words such as "demean", "method=median", "abs".
-Node stages_from_arguments(const std::vector<std::string>& words);
+ConfigNode stages_from_arguments(const std::vector<std::string>& words);
 
 /// `config` with one KEY=VALUE applied: "input.axes=[sample,vector]", "stages.0.low=2", "stages.bandpass.low=2".
-Node with_override(Node config, const std::string& assignment);
+ConfigNode with_override(ConfigNode config, const std::string& assignment);
 
 /// Plans the stages that `words` name for a recording that no file holds.
 Chain chain_from_arguments(const std::vector<std::string>& words, const Signal& stored, Scalar precision);

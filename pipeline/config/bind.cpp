@@ -24,24 +24,24 @@ struct Deferred {};
 /// Reads one option. Each `assign` handles one kind of member.
 class Binder {
  public:
-  Binder(const Option& option, const Node& node, const std::string& owner, const Lookup& lookup)
+  Binder(const Option& option, const ConfigNode& node, const std::string& owner, const Lookup& lookup)
       : option_(option), node_(node), owner_(owner), lookup_(lookup) {}
 
   void bind() {
-    if (node_.kind == Node::Kind::null) refuse("has no value; give one, or remove the key");
+    if (node_.kind == ConfigNode::Kind::null) refuse("has no value; give one, or remove the key");
     std::visit([this](const auto& target) { assign(target); }, option_.target);
   }
   bool long_reference() const { return stored_count_ > most_resolved_values; }
 
  private:
-  [[noreturn]] void refuse(const std::string& reason, const Node* at = nullptr) const {
+  [[noreturn]] void refuse(const std::string& reason, const ConfigNode* at = nullptr) const {
     throw ConfigError((at != nullptr ? *at : node_).location, subject() + " " + reason);
   }
   std::string subject() const { return owner_.empty() ? option_.name : owner_ + ": " + option_.name; }
 
   template <class T>
   void assign(std::optional<T>* member) {
-    const bool word = node_.kind == Node::Kind::scalar && !option_.null_word.empty();
+    const bool word = node_.kind == ConfigNode::Kind::scalar && !option_.null_word.empty();
     if (word && lower_case(node_.text) == option_.null_word) {
       member->reset();
     } else {
@@ -70,8 +70,8 @@ class Binder {
 
   void assign(std::vector<std::string>* member) {
     member->clear();
-    if (node_.kind != Node::Kind::list) member->push_back(text_of(node_, subject()));
-    for (const Node& item : node_.items) member->push_back(text_of(item, subject()));
+    if (node_.kind != ConfigNode::Kind::list) member->push_back(text_of(node_, subject()));
+    for (const ConfigNode& item : node_.items) member->push_back(text_of(item, subject()));
     if (member->empty()) refuse("is an empty list; give a value, or remove the key");
   }
 
@@ -88,7 +88,7 @@ class Binder {
   }
 
   void assign(Grid* member) {
-    if (node_.kind != Node::Kind::map) refuse("must be {start: A, stop: B, count: N}, not " + in_quotes(node_));
+    if (node_.kind != ConfigNode::Kind::map) refuse("must be {start: A, stop: B, count: N}, not " + in_quotes(node_));
     OptionTable parts;
     parts.add("start", member->start, "").unit(option_.si_unit).required();
     parts.add("stop", member->stop, "").unit(option_.si_unit).required();
@@ -159,7 +159,7 @@ class Binder {
     return {in_range(quantity), unit};
   }
 
-  StoredValue stored(const Node& node) {
+  StoredValue stored(const ConfigNode& node) {
     const Reference reference = parse_reference(node);
     if (!lookup_) throw Deferred{};
     try {
@@ -174,7 +174,7 @@ class Binder {
   }
 
   std::string text() {
-    if (node_.kind != Node::Kind::map || node_.find("stem") != nullptr) return text_of(node_, subject());
+    if (node_.kind != ConfigNode::Kind::map || node_.find("stem") != nullptr) return text_of(node_, subject());
     const StoredValue value = stored(node_);
     if (!value.texts.empty()) return value.texts.front();
     try {
@@ -185,7 +185,7 @@ class Binder {
     return value.integer ? std::to_string(*value.integer) : fmt::format("{}", value.numbers.front());
   }
 
-  Quantity parsed(const std::string& written, const Node& at) const {
+  Quantity parsed(const std::string& written, const ConfigNode& at) const {
     try {
       return parse_quantity(written);
     } catch (const UsageError& error) {
@@ -193,7 +193,7 @@ class Binder {
     }
   }
 
-  Quantity one(const Node& node) {
+  Quantity one(const ConfigNode& node) {
     std::size_t found = 0;
     Quantity last;
     each(node, [&](const Quantity& quantity) {
@@ -206,14 +206,14 @@ class Binder {
 
   using Take = std::function<void(const Quantity&)>;
 
-  void each(const Node& node, const Take& take) {
-    if (node.kind == Node::Kind::scalar) return take(parsed(node.text, node));
-    if (node.kind == Node::Kind::map) return each_stored(node, take);
+  void each(const ConfigNode& node, const Take& take) {
+    if (node.kind == ConfigNode::Kind::scalar) return take(parsed(node.text, node));
+    if (node.kind == ConfigNode::Kind::map) return each_stored(node, take);
     if (node.items.empty()) refuse("lacks a number here", &node);
-    const Node& first = node.items.front();
-    for (const Node& item : node.items) {
-      const bool row = item.kind == Node::Kind::list;
-      if (row != (first.kind == Node::Kind::list) || (row && item.items.size() != first.items.size())) {
+    const ConfigNode& first = node.items.front();
+    for (const ConfigNode& item : node.items) {
+      const bool row = item.kind == ConfigNode::Kind::list;
+      if (row != (first.kind == ConfigNode::Kind::list) || (row && item.items.size() != first.items.size())) {
         refuse("has rows of different lengths", &item);
       }
       each(item, take);
@@ -222,7 +222,7 @@ class Binder {
   }
 
   /// A factor or a filter's taps may be in any unit, and are taken as they are.
-  Unit unit_of(const StoredValue& value, const Node& node) const {
+  Unit unit_of(const StoredValue& value, const ConfigNode& node) const {
     const OptionKind kind = kind_of(option_);
     const bool count = kind == OptionKind::integer || kind == OptionKind::integers;
     if (!count && kind != OptionKind::frequency && !takes_points(option_) && option_.si_unit.empty()) return {};
@@ -234,7 +234,7 @@ class Binder {
            &node);
   }
 
-  void each_stored(const Node& node, const Take& take_converted) {
+  void each_stored(const ConfigNode& node, const Take& take_converted) {
     const StoredValue value = stored(node);
     const Unit unit = unit_of(value, node);
     const auto take = [&](const Quantity& quantity) {
@@ -242,9 +242,9 @@ class Binder {
       take_converted(bare ? Quantity{unit.to_base(quantity.value), unit.base, quantity.imaginary} : quantity);
     };
     for (const std::string& written : value.texts) {
-      const Node list = written.starts_with('[') ? parse_argument(written, node.location) : Node{};
+      const ConfigNode list = written.starts_with('[') ? parse_argument(written, node.location) : ConfigNode{};
       if (list.items.empty()) take(parsed(written, node));
-      for (const Node& item : list.items) take(parsed(item.text, node));
+      for (const ConfigNode& item : list.items) take(parsed(item.text, node));
     }
     for (std::size_t i = 0; i < value.numbers.size(); ++i) {
       Quantity quantity{value.numbers[i]};
@@ -261,7 +261,7 @@ class Binder {
   }
 
   const Option& option_;
-  const Node& node_;
+  const ConfigNode& node_;
   const std::string& owner_;
   const Lookup& lookup_;
   Index columns_ = 0;
@@ -276,17 +276,18 @@ std::vector<std::string> option_names(const OptionTable& table) {
   return names;
 }
 
-Node bind_options(const OptionTable& table, const Node& given, const std::string& owner, const Lookup& lookup) {
-  if (given.kind != Node::Kind::map && given.kind != Node::Kind::null) {
+ConfigNode bind_options(const OptionTable& table, const ConfigNode& given, const std::string& owner,
+                        const Lookup& lookup) {
+  if (given.kind != ConfigNode::Kind::map && given.kind != ConfigNode::Kind::null) {
     const std::string example = table.options().empty() ? "" : table.options().front().name + ": ...";
     throw ConfigError(given.location,
                       fmt::format("{} takes named options, as in {{{}}}, not {}", owner, example, in_quotes(given)));
   }
   check_keys(given, option_names(table), owner, "option");
-  Node resolved{Node::Kind::map};
+  ConfigNode resolved{ConfigNode::Kind::map};
   for (const Option& option : table.options()) {
-    const Node* node = given.find(option.name);
-    if (node != nullptr && node->kind == Node::Kind::null && !node->text.empty()) node = nullptr;
+    const ConfigNode* node = given.find(option.name);
+    if (node != nullptr && node->kind == ConfigNode::Kind::null && !node->text.empty()) node = nullptr;
     if (node == nullptr && option.is_required) {
       throw ConfigError(given.location, fmt::format("{} needs the option '{}'. {}", owner, option.name, option.help));
     }
@@ -302,8 +303,8 @@ Node bind_options(const OptionTable& table, const Node& given, const std::string
     } else if (!option.default_text.empty()) {
       continue;
     }
-    Node value = as_written ? *node : value_of(option);
-    if (value.kind != Node::Kind::null) resolved.set(Node::scalar(option.name), std::move(value));
+    ConfigNode value = as_written ? *node : value_of(option);
+    if (value.kind != ConfigNode::Kind::null) resolved.set(ConfigNode::scalar(option.name), std::move(value));
   }
   return resolved;
 }

@@ -9,7 +9,8 @@ namespace framepipe {
 
 /// `given` is a mapping or null, and `owner` ("bandpass", "input") starts each message. Returns the resolved mapping:
 /// every option that has a value, with defaults filled in and references replaced (unless their values are many).
-Node bind_options(const OptionTable& table, const Node& given, const std::string& owner, const Lookup& lookup);
+ConfigNode bind_options(const OptionTable& table, const ConfigNode& given, const std::string& owner,
+                        const Lookup& lookup);
 
 std::vector<std::string> option_names(const OptionTable& table);
 

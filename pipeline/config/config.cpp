@@ -32,37 +32,37 @@ std::string read_config(const std::string& path) {
   return bytes;
 }
 
-Node take(Node& root, const char* key) {
-  const Node* found = root.find(key);
-  Node value = found != nullptr ? *found : Node{Node::Kind::null, root.location};
+ConfigNode take(ConfigNode& root, const char* key) {
+  const ConfigNode* found = root.find(key);
+  ConfigNode value = found != nullptr ? *found : ConfigNode{ConfigNode::Kind::null, root.location};
   root.erase(key);
   return value;
 }
 
 /// Binds a section, then calls `convert`, and puts the place of the key before any OptionError from that.
 template <class Section>
-Node bind_section(Section& section, const Node& given, const char* name, const Lookup& lookup,
-                  const std::function<void()>& convert) {
+ConfigNode bind_section(Section& section, const ConfigNode& given, const char* name, const Lookup& lookup,
+                        const std::function<void()>& convert) {
   OptionTable table;
   section.declare(table);
-  Node resolved = bind_options(table, given, name, lookup);
+  ConfigNode resolved = bind_options(table, given, name, lookup);
   try {
     convert();
   } catch (const OptionError& error) {
-    const Node* key = given.find(error.option());
+    const ConfigNode* key = given.find(error.option());
     throw ConfigError((key != nullptr ? *key : given).location, fmt::format("{}: {}", name, error.what()));
   }
   return resolved;
 }
 
-void require_literal(const Node& section, const char* key) {
-  const Node* value = section.find(key);
-  if (value == nullptr || value->kind != Node::Kind::map) return;
+void require_literal(const ConfigNode& section, const char* key) {
+  const ConfigNode* value = section.find(key);
+  if (value == nullptr || value->kind != ConfigNode::Kind::map) return;
   throw ConfigError(value->location, fmt::format("{} cannot be a mapping; quote text that starts with {{stem}}", key));
 }
 
 /// The folder that the path is relative to is no part of the pattern, whatever its name holds.
-std::string output_pattern(const Node& section, const char* key, const std::string& text) {
+std::string output_pattern(const ConfigNode& section, const char* key, const std::string& text) {
   if (text.empty()) return "";
   const std::string path = section.find(key)->location.resolve(text);
   const std::size_t own = path.size() - text.size() + (text.starts_with("~/") ? 1 : 0);
@@ -79,35 +79,35 @@ Lookup for_samples(const Lookup& lookup, const std::string& dataset) {
 }
 
 /// What a config must say to mean exactly this file.
-Node path_node(const std::string& path, std::string_view wildcards) {
+ConfigNode path_node(const std::string& path, std::string_view wildcards) {
   const bool misread = path.starts_with("~/") || has_curly_quote(path);
-  return Node::scalar((misread ? "./" : "") + literal_pattern(path, wildcards));
+  return ConfigNode::scalar((misread ? "./" : "") + literal_pattern(path, wildcards));
 }
 
 /// Makes each `file:` relative to the current folder, as the history's other paths are.
-void resolve_files(Node& node) {
-  for (Node& item : node.items) resolve_files(item);
-  if (const Node* file = node.find("file"))
-    node.set(Node::scalar("file"), path_node(file->location.resolve(file->text), ""));
+void resolve_files(ConfigNode& node) {
+  for (ConfigNode& item : node.items) resolve_files(item);
+  if (const ConfigNode* file = node.find("file"))
+    node.set(ConfigNode::scalar("file"), path_node(file->location.resolve(file->text), ""));
 }
 
 }  // namespace
 
-Config::Config(Node root, const std::vector<std::string>& overrides) {
-  if (root.kind != Node::Kind::map) {
+Config::Config(ConfigNode root, const std::vector<std::string>& overrides) {
+  if (root.kind != ConfigNode::Kind::map) {
     throw ConfigError(
         root.location,
         fmt::format("a config is a mapping with the keys input, stages and output, but this is {}", in_quotes(root)));
   }
   for (const std::string& assignment : overrides) root = with_override(std::move(root), assignment);
   // Keys that start with "x-" are the user's own, as a place for anchors and remarks.
-  for (const Node& key : std::vector(root.keys)) {
+  for (const ConfigNode& key : std::vector(root.keys)) {
     if (key.text.starts_with("x-")) root.erase(key.text);
   }
   check_keys(root, {"version", "input", "precision", "stages", "output"}, "", "key");
   input_keys_ = take(root, "input");
   output_keys_ = take(root, "output");
-  const Node stages = take(root, "stages");
+  const ConfigNode stages = take(root, "stages");
   for (const char* key : {"path", "continuous"}) require_literal(input_keys_, key);
   for (const char* key : {"path", "plot"}) require_literal(output_keys_, key);
   for (const char* key : {"version", "precision"}) require_literal(root, key);
@@ -123,8 +123,8 @@ Config Config::load(const std::string& path, const std::vector<std::string>& ove
 }
 
 Config Config::from_arguments(const std::vector<std::string>& words, const std::vector<std::string>& overrides) {
-  Node root;
-  root.set(Node::scalar("stages"), stages_from_arguments(words));
+  ConfigNode root;
+  root.set(ConfigNode::scalar("stages"), stages_from_arguments(words));
   return {std::move(root), overrides};
 }
 
@@ -144,14 +144,14 @@ std::string Config::plot_path() const {
 bool Config::plots() const { return !output_.plot.empty() && lower_case(output_.plot) != "false"; }
 
 bool Config::fixes_start_time() const {
-  const Node* time = input_keys_.find("start_time");
-  return time != nullptr && (time->kind == Node::Kind::scalar || time->find("file") != nullptr);
+  const ConfigNode* time = input_keys_.find("start_time");
+  return time != nullptr && (time->kind == ConfigNode::Kind::scalar || time->find("file") != nullptr);
 }
 
 ResolvedInput Config::resolve_input(const Lookup& lookup) const {
   InputSection section;
   ResolvedInput result;
-  Node given = input_keys_;
+  ConfigNode given = input_keys_;
   given.erase("path");
   result.keys = bind_section(section, given, "input", for_samples(lookup, input_.dataset),
                              [&] { result.options = section.options(); });
@@ -169,31 +169,33 @@ Recipe Config::recipe(const Signal& stored, const Decoding& decoding, const Reso
   const Scalar scalar = precision.value_or(top_.precision_for(stored.type.scalar, decoding));
   Recipe recipe{Chain(stored, scalar)};
   OutputSection section;
-  Node output = bind_section(section, output_keys_, "output", lookup, [&] { recipe.output = section.options(scalar); });
+  ConfigNode output =
+      bind_section(section, output_keys_, "output", lookup, [&] { recipe.output = section.options(scalar); });
   for (const char* key : {"path", "sync", "plot"}) output.erase(key);
-  output.set(Node::scalar("dtype"), Node::scalar(name_of(recipe.output.encoding.scalar)));
+  output.set(ConfigNode::scalar("dtype"), ConfigNode::scalar(name_of(recipe.output.encoding.scalar)));
 
-  recipe.settings.set(Node::scalar("version"), Node::scalar(std::to_string(top_.version)));
-  recipe.settings.set(Node::scalar("input"), input.keys);
-  recipe.settings.set(Node::scalar("precision"), Node::scalar(name_of(scalar)));
-  recipe.settings.set(Node::scalar("stages"), stages_.plan(recipe.chain, for_samples(lookup, input.options.dataset)));
-  recipe.settings.set(Node::scalar("output"), std::move(output));
+  recipe.settings.set(ConfigNode::scalar("version"), ConfigNode::scalar(std::to_string(top_.version)));
+  recipe.settings.set(ConfigNode::scalar("input"), input.keys);
+  recipe.settings.set(ConfigNode::scalar("precision"), ConfigNode::scalar(name_of(scalar)));
+  recipe.settings.set(ConfigNode::scalar("stages"),
+                      stages_.plan(recipe.chain, for_samples(lookup, input.options.dataset)));
+  recipe.settings.set(ConfigNode::scalar("output"), std::move(output));
   return recipe;
 }
 
 std::string Recipe::history(const std::vector<std::string>& inputs, const std::string& output_path) const {
-  Node paths{Node::Kind::list};
+  ConfigNode paths{ConfigNode::Kind::list};
   for (const std::string& input : inputs) paths.items.push_back(path_node(input, input_wildcards));
   std::string text = "# framepipe " FRAMEPIPE_VERSION "\n";
   for (std::size_t i = 0; i < settings.keys.size(); ++i) {
     const std::string& key = settings.keys[i].text;
-    Node value = settings.items[i];
+    ConfigNode value = settings.items[i];
     resolve_files(value);
-    if (key == "input") value.set(Node::scalar("path"), inputs.size() == 1 ? paths.items.front() : paths);
-    if (key == "output") value.set(Node::scalar("path"), path_node(output_path, output_wildcards));
+    if (key == "input") value.set(ConfigNode::scalar("path"), inputs.size() == 1 ? paths.items.front() : paths);
+    if (key == "output") value.set(ConfigNode::scalar("path"), path_node(output_path, output_wildcards));
     if (key == "stages" && !value.items.empty()) {
       text += "stages:\n";
-      for (const Node& stage : value.items) {
+      for (const ConfigNode& stage : value.items) {
         text += fmt::format("  - {}: {}\n", stage.keys.front().text, to_yaml(stage.items.front()));
       }
     } else {

@@ -14,7 +14,7 @@ struct GivenPath {
 
 struct ResolvedInput {
   InputOptions options;
-  Node keys;
+  ConfigNode keys;
 };
 
 /// What the config comes to for one recording.
@@ -22,7 +22,7 @@ struct Recipe {
   Chain chain;
   OutputOptions output;
   /// The resolved config, less the keys that do not change the result: paths, `sync` and `plot`.
-  Node settings;
+  ConfigNode settings;
 
   /// The text for the history: a config that makes the same output again.
   std::string history(const std::vector<std::string>& inputs, const std::string& output_path) const;
@@ -31,7 +31,7 @@ struct Recipe {
 class Config {
  public:
   /// Each override is the KEY=VALUE of a --set. Throws UsageError for every mistake that shows without data.
-  Config(Node root, const std::vector<std::string>& overrides);
+  Config(ConfigNode root, const std::vector<std::string>& overrides);
   static Config load(const std::string& path, const std::vector<std::string>& overrides);
   /// From the stage words of a command line, which may be none.
   static Config from_arguments(const std::vector<std::string>& words, const std::vector<std::string>& overrides);
@@ -54,8 +54,8 @@ class Config {
                 std::optional<Scalar> precision = {}) const;
 
  private:
-  Node input_keys_;
-  Node output_keys_;
+  ConfigNode input_keys_;
+  ConfigNode output_keys_;
   TopSection top_;
   InputSection input_;
   OutputSection output_;

@@ -1,6 +1,6 @@
 #include "pipeline/config/node.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <yaml-cpp/binary.h>
 
 #include <algorithm>
@@ -35,8 +35,8 @@ std::string scalar_yaml(const std::string& text) {
   return '"' + escaped + '"';
 }
 
-std::size_t place_of(const Node& map, std::string_view key) {
-  const auto found = std::find_if(map.keys.begin(), map.keys.end(), [&](const Node& k) { return k.text == key; });
+std::size_t place_of(const ConfigNode& map, std::string_view key) {
+  const auto found = std::find_if(map.keys.begin(), map.keys.end(), [&](const ConfigNode& k) { return k.text == key; });
   return static_cast<std::size_t>(found - map.keys.begin());
 }
 
@@ -52,12 +52,12 @@ std::string Location::resolve(const std::string& path) const {
 ConfigError::ConfigError(const Location& location, const std::string& message)
     : UsageError(prefix(location) + message), in_file_(location.line > 0) {}
 
-const Node* Node::find(std::string_view key) const {
+const ConfigNode* ConfigNode::find(std::string_view key) const {
   const std::size_t place = place_of(*this, key);
   return place < keys.size() ? &items[place] : nullptr;
 }
 
-Node& Node::set(const Node& key, Node value) {
+ConfigNode& ConfigNode::set(const ConfigNode& key, ConfigNode value) {
   kind = Kind::map;
   const std::size_t place = place_of(*this, key.text);
   if (place == keys.size()) {
@@ -68,17 +68,17 @@ Node& Node::set(const Node& key, Node value) {
   return items[place] = std::move(value);
 }
 
-void Node::erase(std::string_view key) {
+void ConfigNode::erase(std::string_view key) {
   const std::size_t place = place_of(*this, key);
   if (place == keys.size()) return;
   keys.erase(keys.begin() + static_cast<std::ptrdiff_t>(place));
   items.erase(items.begin() + static_cast<std::ptrdiff_t>(place));
 }
 
-std::string to_yaml(const Node& node) {
-  if (node.kind == Node::Kind::null) return "null";
-  if (node.kind == Node::Kind::scalar) return scalar_yaml(node.text);
-  const bool map = node.kind == Node::Kind::map;
+std::string to_yaml(const ConfigNode& node) {
+  if (node.kind == ConfigNode::Kind::null) return "null";
+  if (node.kind == ConfigNode::Kind::scalar) return scalar_yaml(node.text);
+  const bool map = node.kind == ConfigNode::Kind::map;
   std::string text = map ? "{" : "[";
   for (std::size_t i = 0; i < node.items.size(); ++i) {
     if (i > 0) text += ", ";
@@ -95,15 +95,15 @@ std::string in_quotes(const std::string& text) {
   return "'" + printable(text.substr(0, longest)) + (text.size() > longest ? "...'" : "'");
 }
 
-std::string in_quotes(const Node& node) {
-  if (node.kind == Node::Kind::scalar) return in_quotes(node.text);
-  return node.kind == Node::Kind::null ? "nothing" : node.kind == Node::Kind::list ? "a list" : "a mapping";
+std::string in_quotes(const ConfigNode& node) {
+  if (node.kind == ConfigNode::Kind::scalar) return in_quotes(node.text);
+  return node.kind == ConfigNode::Kind::null ? "nothing" : node.kind == ConfigNode::Kind::list ? "a list" : "a mapping";
 }
 
 std::string suggestion(const std::string& name, const std::vector<std::string>& known) {
   if (known.empty()) return "; there are none";
   if (known.size() == 1) return fmt::format("; the only one is '{}'", known.front());
-  const std::string all = known.size() <= 12 ? " Known: " + join(known, ", ") : "";
+  const std::string all = known.size() <= 12 ? fmt::format(" Known: {}", fmt::join(known, ", ")) : "";
   return fmt::format("; did you mean '{}'?{}", nearest_name(name, known), all);
 }
 

@@ -36,35 +36,35 @@ class ConfigError : public UsageError {
   bool in_file_;
 };
 
-struct Node {
+struct ConfigNode {
   enum class Kind : std::uint8_t { null, scalar, list, map };
 
   Kind kind = Kind::null;
   Location location;
-  std::string text;         ///< A scalar as written, less its quotes. "null" for a null that was spelled out.
-  std::vector<Node> keys;   ///< Of a map: scalars, each once.
-  std::vector<Node> items;  ///< The entries of a list, or the values of a map.
-  bool binary = false;      ///< Written as `!!binary`, so that it may hold any bytes.
+  std::string text;               ///< A scalar as written, less its quotes. "null" for a null that was spelled out.
+  std::vector<ConfigNode> keys;   ///< Of a map: scalars, each once.
+  std::vector<ConfigNode> items;  ///< The entries of a list, or the values of a map.
+  bool binary = false;            ///< Written as `!!binary`, so that it may hold any bytes.
 
-  static Node scalar(std::string text, Location location = {}) {
+  static ConfigNode scalar(std::string text, Location location = {}) {
     return {Kind::scalar, std::move(location), std::move(text)};
   }
 
   /// Null if this is no map, or lacks the key.
-  const Node* find(std::string_view key) const;
+  const ConfigNode* find(std::string_view key) const;
   /// Adds or replaces an entry of a map, and returns the stored value.
-  Node& set(const Node& key, Node value);
+  ConfigNode& set(const ConfigNode& key, ConfigNode value);
   void erase(std::string_view key);
 };
 
 /// One line of YAML that parses back to the same tree.
-std::string to_yaml(const Node& node);
+std::string to_yaml(const ConfigNode& node);
 
 /// Whether `text` starts with a quote of the kind that word processors put in.
 bool has_curly_quote(std::string_view text);
 
 /// "'abc'", "a list": for messages.
-std::string in_quotes(const Node& node);
+std::string in_quotes(const ConfigNode& node);
 std::string in_quotes(const std::string& text);
 
 /// The end of a message about an unknown name: the nearest known one, and all of them if they are few.

@@ -1,56 +1,56 @@
 #include "pipeline/config/option_text.hpp"
 
-#include <fmt/core.h>
-
-#include "base/text.hpp"
+#include <fmt/format.h>
 
 namespace framepipe {
 namespace {
 
-Node with_unit(double value, const std::string& unit) {
-  return Node::scalar(unit.empty() ? fmt::format("{}", value) : fmt::format("{} {}", value, unit));
+ConfigNode with_unit(double value, const std::string& unit) {
+  return ConfigNode::scalar(unit.empty() ? fmt::format("{}", value) : fmt::format("{} {}", value, unit));
 }
 
-Node node_of(bool value) { return Node::scalar(value ? "true" : "false"); }
-Node node_of(Index value) { return Node::scalar(std::to_string(value)); }
-Node node_of(double value) { return with_unit(value, ""); }
-Node node_of(std::complex<double> value) { return Node::scalar(fmt::format("{}{:+}j", value.real(), value.imag())); }
-Node node_of(const std::string& value) { return value.empty() ? Node{} : Node::scalar(value); }
-Node node_of(const Frequency& value) { return with_unit(value.value, value.unit); }
-Node node_of(const Length& value) { return with_unit(value.value, value.unit); }
+ConfigNode node_of(bool value) { return ConfigNode::scalar(value ? "true" : "false"); }
+ConfigNode node_of(Index value) { return ConfigNode::scalar(std::to_string(value)); }
+ConfigNode node_of(double value) { return with_unit(value, ""); }
+ConfigNode node_of(std::complex<double> value) {
+  return ConfigNode::scalar(fmt::format("{}{:+}j", value.real(), value.imag()));
+}
+ConfigNode node_of(const std::string& value) { return value.empty() ? ConfigNode{} : ConfigNode::scalar(value); }
+ConfigNode node_of(const Frequency& value) { return with_unit(value.value, value.unit); }
+ConfigNode node_of(const Length& value) { return with_unit(value.value, value.unit); }
 
 template <class T>
-Node node_of(const std::optional<T>& value) {
-  return value ? node_of(*value) : Node{};
+ConfigNode node_of(const std::optional<T>& value) {
+  return value ? node_of(*value) : ConfigNode{};
 }
 
 template <class T>
-Node node_of(const std::vector<T>& values) {
-  if (values.size() <= 1) return values.empty() ? Node{} : node_of(values.front());
-  Node list{Node::Kind::list};
+ConfigNode node_of(const std::vector<T>& values) {
+  if (values.size() <= 1) return values.empty() ? ConfigNode{} : node_of(values.front());
+  ConfigNode list{ConfigNode::Kind::list};
   for (const T& value : values) list.items.push_back(node_of(value));
   return list;
 }
 
-Node node_of(const Grid& grid) {
-  Node map;
-  map.set(Node::scalar("start"), node_of(grid.start));
-  map.set(Node::scalar("stop"), node_of(grid.stop));
-  map.set(Node::scalar("count"), node_of(grid.count));
+ConfigNode node_of(const Grid& grid) {
+  ConfigNode map;
+  map.set(ConfigNode::scalar("start"), node_of(grid.start));
+  map.set(ConfigNode::scalar("stop"), node_of(grid.stop));
+  map.set(ConfigNode::scalar("count"), node_of(grid.count));
   return map;
 }
 
-Node node_of(const Numbers& numbers) {
+ConfigNode node_of(const Numbers& numbers) {
   if (numbers.columns == 0) return node_of(numbers.values);
-  Node rows{Node::Kind::list};
+  ConfigNode rows{ConfigNode::Kind::list};
   for (std::size_t i = 0; i < numbers.values.size(); ++i) {
-    if (i % static_cast<std::size_t>(numbers.columns) == 0) rows.items.push_back({Node::Kind::list});
+    if (i % static_cast<std::size_t>(numbers.columns) == 0) rows.items.push_back({ConfigNode::Kind::list});
     rows.items.back().items.push_back(node_of(numbers.values[i]));
   }
   return rows;
 }
 
-Node node_of(const ComplexNumbers& numbers) {
+ConfigNode node_of(const ComplexNumbers& numbers) {
   if (numbers.complex) return node_of(numbers.values);
   std::vector<double> real;
   real.reserve(numbers.values.size());
@@ -60,12 +60,12 @@ Node node_of(const ComplexNumbers& numbers) {
 
 struct ValueOf {
   template <class T>
-  Node operator()(T* member) const {
+  ConfigNode operator()(T* member) const {
     return node_of(*member);
   }
-  Node operator()(const Choice& choice) const {
+  ConfigNode operator()(const Choice& choice) const {
     const auto chosen = choice.get();
-    return chosen && *chosen < choice.names.size() ? Node::scalar(choice.names[*chosen]) : Node{};
+    return chosen && *chosen < choice.names.size() ? ConfigNode::scalar(choice.names[*chosen]) : ConfigNode{};
   }
 };
 
@@ -91,7 +91,7 @@ struct KindOf {
 
 }  // namespace
 
-Node value_of(const Option& option) { return std::visit(ValueOf{}, option.target); }
+ConfigNode value_of(const Option& option) { return std::visit(ValueOf{}, option.target); }
 
 OptionKind kind_of(const Option& option) { return std::visit(KindOf{}, option.target); }
 
@@ -104,12 +104,12 @@ std::string range_text(const Option& option) {
   if (option.minimum)
     parts.push_back(fmt::format("{} {}", option.minimum_excluded ? "above" : "at least", *option.minimum));
   if (option.maximum) parts.push_back(fmt::format("at most {}", *option.maximum));
-  return join(parts, " and ");
+  return fmt::to_string(fmt::join(parts, " and "));
 }
 
 std::string type_text(const Option& option) {
   if (const auto* choice = std::get_if<Choice>(&option.target)) {
-    const std::string first = join({choice->names.begin(), choice->names.end() - 1}, ", ");
+    const std::string first = fmt::to_string(fmt::join(choice->names.begin(), choice->names.end() - 1, ", "));
     return first.empty() ? choice->names.back() : first + " or " + choice->names.back();
   }
   constexpr std::array names{"true or false",
@@ -133,8 +133,8 @@ std::string type_text(const Option& option) {
 std::string default_text(const Option& option) {
   if (option.is_required) return "required";
   if (!option.default_text.empty()) return option.default_text;
-  const Node value = value_of(option);
-  return value.kind == Node::Kind::null ? "" : to_yaml(value);
+  const ConfigNode value = value_of(option);
+  return value.kind == ConfigNode::Kind::null ? "" : to_yaml(value);
 }
 
 }  // namespace framepipe

@@ -7,7 +7,7 @@
 namespace framepipe {
 
 /// The member's present value as a config would give it; null if it has none.
-Node value_of(const Option& option);
+ConfigNode value_of(const Option& option);
 
 enum class OptionKind : std::uint8_t {
   flag,

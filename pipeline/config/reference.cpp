@@ -8,11 +8,12 @@
 
 namespace framepipe {
 
-void check_keys(const Node& map, const std::vector<std::string>& known, const std::string& owner, const char* what) {
+void check_keys(const ConfigNode& map, const std::vector<std::string>& known, const std::string& owner,
+                const char* what) {
   for (std::size_t i = 0; i < map.keys.size(); ++i) {
-    const Node& key = map.keys[i];
+    const ConfigNode& key = map.keys[i];
     if (std::find(known.begin(), known.end(), key.text) != known.end()) continue;
-    const bool bare = map.items[i].kind == Node::Kind::null;
+    const bool bare = map.items[i].kind == ConfigNode::Kind::null;
     std::string message = fmt::format("unknown {} {}{}", what, in_quotes(key), suggestion(key.text, known));
     if (bare && i > 0 && key.text.find_first_of("0123456789") == 0) {
       message = fmt::format("the comma in {} separates entries; write decimals with a point, and lists in brackets",
@@ -24,8 +25,8 @@ void check_keys(const Node& map, const std::vector<std::string>& known, const st
   }
 }
 
-const std::string& text_of(const Node& node, const std::string& what) {
-  if (node.kind != Node::Kind::scalar || node.text.empty()) {
+const std::string& text_of(const ConfigNode& node, const std::string& what) {
+  if (node.kind != ConfigNode::Kind::scalar || node.text.empty()) {
     throw ConfigError(node.location, fmt::format("{} must be text, not {}; quote text that starts with a bracket", what,
                                                  in_quotes(node)));
   }
@@ -41,11 +42,11 @@ const std::string& text_of(const Node& node, const std::string& what) {
   return node.text;
 }
 
-Reference parse_reference(const Node& node) {
+Reference parse_reference(const ConfigNode& node) {
   check_keys(node, {"dataset", "attribute", "of", "file", "unit"}, "a value from a file", "key");
-  const Node* dataset = node.find("dataset");
-  const Node* attribute = node.find("attribute");
-  const Node* of = node.find("of");
+  const ConfigNode* dataset = node.find("dataset");
+  const ConfigNode* attribute = node.find("attribute");
+  const ConfigNode* of = node.find("of");
   if ((dataset == nullptr) == (attribute == nullptr) || (dataset != nullptr && of != nullptr)) {
     throw ConfigError(node.location, "a value from a file is {dataset: PATH} or {attribute: NAME, of: PATH}");
   }
@@ -55,8 +56,8 @@ Reference parse_reference(const Node& node) {
   } else {
     reference.location = {of != nullptr ? text_of(*of, "of") : "/", text_of(*attribute, "attribute")};
   }
-  if (const Node* file = node.find("file")) reference.file = file->location.resolve(text_of(*file, "file"));
-  if (const Node* unit = node.find("unit")) reference.unit = text_of(*unit, "unit");
+  if (const ConfigNode* file = node.find("file")) reference.file = file->location.resolve(text_of(*file, "file"));
+  if (const ConfigNode* unit = node.find("unit")) reference.unit = text_of(*unit, "unit");
   return reference;
 }
 

@@ -20,12 +20,13 @@ struct Reference {
 using Lookup = std::function<StoredValue(const Reference&)>;
 
 /// Throws ConfigError unless the mapping is a reference.
-Reference parse_reference(const Node& node);
+Reference parse_reference(const ConfigNode& node);
 
 /// Throws ConfigError, with a hint, if the mapping has a key that is not `known`. `what` is "key" or "option".
-void check_keys(const Node& map, const std::vector<std::string>& known, const std::string& owner, const char* what);
+void check_keys(const ConfigNode& map, const std::vector<std::string>& known, const std::string& owner,
+                const char* what);
 
 /// A scalar that is fit to be a name or a path. `what` names it in messages.
-const std::string& text_of(const Node& node, const std::string& what);
+const std::string& text_of(const ConfigNode& node, const std::string& what);
 
 }  // namespace framepipe

@@ -1,6 +1,6 @@
 #include "pipeline/config/sections.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -17,7 +17,7 @@ namespace {
 /// Entries may also be joined by commas, as the `axes` attribute of an output has them.
 std::vector<StoredRole> parse_axes(const std::vector<std::string>& entries) {
   const std::vector<std::string>& names = stored_role_names();
-  const std::string text = lower_case(join(entries, ","));
+  const std::string text = lower_case(fmt::to_string(fmt::join(entries, ",")));
   std::vector<StoredRole> roles;
   for (std::size_t begin = text.find_first_not_of(", "); begin != std::string::npos;) {
     const std::size_t end = text.find_first_of(", ", begin);

@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::size_t most_stages = 1000;
 
-const Node& name_of_entry(const Node& item) {
-  if (item.kind == Node::Kind::scalar) return item;
+const ConfigNode& name_of_entry(const ConfigNode& item) {
+  if (item.kind == ConfigNode::Kind::scalar) return item;
   if (item.keys.size() == 1) return item.keys.front();
   if (item.keys.empty()) {
     throw ConfigError(item.location, fmt::format("a stage is 'name' or 'name: {{options}}', not {}", in_quotes(item)));
@@ -24,7 +24,7 @@ const Node& name_of_entry(const Node& item) {
 
 }  // namespace
 
-const StageInfo& find_stage(const Node& name) {
+const StageInfo& find_stage(const ConfigNode& name) {
   const std::string wanted = lower_case(name.text);
   std::vector<std::string> names;
   for (const StageInfo& stage : all_stages()) {
@@ -40,28 +40,29 @@ const StageInfo& find_stage(const Node& name) {
                                                in_quotes(name), nearest_name(wanted, names)));
 }
 
-StageList::StageList(const Node& list) {
-  if (list.kind != Node::Kind::list && list.kind != Node::Kind::null) {
+StageList::StageList(const ConfigNode& list) {
+  if (list.kind != ConfigNode::Kind::list && list.kind != ConfigNode::Kind::null) {
     throw ConfigError(list.location,
                       fmt::format("stages must be a list, not {}; start each stage with '- '", in_quotes(list)));
   }
   if (list.items.size() > most_stages) {
     throw ConfigError(list.location, fmt::format("there are more than the limit of {} stages", most_stages));
   }
-  for (const Node& item : list.items) {
-    const Node& name = name_of_entry(item);
-    Entry entry{&find_stage(name), name.location,
-                item.kind == Node::Kind::map ? item.items.front() : Node{Node::Kind::null, name.location}};
+  for (const ConfigNode& item : list.items) {
+    const ConfigNode& name = name_of_entry(item);
+    Entry entry{
+        &find_stage(name), name.location,
+        item.kind == ConfigNode::Kind::map ? item.items.front() : ConfigNode{ConfigNode::Kind::null, name.location}};
     bound(entry, {});
     entries_.push_back(std::move(entry));
   }
 }
 
-std::pair<std::unique_ptr<Stage>, Node> StageList::bound(const Entry& entry, const Lookup& lookup) {
+std::pair<std::unique_ptr<Stage>, ConfigNode> StageList::bound(const Entry& entry, const Lookup& lookup) {
   std::unique_ptr<Stage> stage = entry.info->make();
   OptionTable table;
   stage->declare(table);
-  Node options = bind_options(table, entry.options, entry.info->name, lookup);
+  ConfigNode options = bind_options(table, entry.options, entry.info->name, lookup);
   return {std::move(stage), std::move(options)};
 }
 
@@ -69,16 +70,16 @@ void StageList::look_up(const Lookup& lookup) const {
   for (const Entry& entry : entries_) bound(entry, lookup);
 }
 
-Node StageList::plan(Chain& chain, const Lookup& lookup) const {
-  Node resolved{Node::Kind::list};
+ConfigNode StageList::plan(Chain& chain, const Lookup& lookup) const {
+  ConfigNode resolved{ConfigNode::Kind::list};
   for (const Entry& entry : entries_) {
     auto [stage, options] = bound(entry, lookup);
-    resolved.items.emplace_back().set(Node::scalar(entry.info->name), std::move(options));
+    resolved.items.emplace_back().set(ConfigNode::scalar(entry.info->name), std::move(options));
     try {
       stage->plan(chain);
     } catch (const UsageError& error) {
       const auto* about_option = dynamic_cast<const OptionError*>(&error);
-      const Node* option = about_option != nullptr ? entry.options.find(about_option->option()) : nullptr;
+      const ConfigNode* option = about_option != nullptr ? entry.options.find(about_option->option()) : nullptr;
       const Location& place = option != nullptr ? option->location : entry.location;
       const std::string message = fmt::format("{}: {}", entry.info->name, error.what());
       const auto* too_short = dynamic_cast<const TooShort*>(&error);

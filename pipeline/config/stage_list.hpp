@@ -14,16 +14,16 @@ class RecordingTooShort : public ConfigError {
 };
 
 /// In any letter case. Throws ConfigError with the nearest name.
-const StageInfo& find_stage(const Node& name);
+const StageInfo& find_stage(const ConfigNode& name);
 
 class StageList {
  public:
   StageList() = default;
   /// Checks everything that needs no data. `list` may be null.
-  explicit StageList(const Node& list);
+  explicit StageList(const ConfigNode& list);
 
   /// Adds the stages to `chain`, and returns them resolved: a list of {name: options}.
-  Node plan(Chain& chain, const Lookup& lookup) const;
+  ConfigNode plan(Chain& chain, const Lookup& lookup) const;
   /// Only asks for the values that they take from files.
   void look_up(const Lookup& lookup) const;
 
@@ -31,10 +31,10 @@ class StageList {
   struct Entry {
     const StageInfo* info;
     Location location;
-    Node options;
+    ConfigNode options;
   };
   /// The stage with its options set, and those options resolved.
-  static std::pair<std::unique_ptr<Stage>, Node> bound(const Entry& entry, const Lookup& lookup);
+  static std::pair<std::unique_ptr<Stage>, ConfigNode> bound(const Entry& entry, const Lookup& lookup);
 
   std::vector<Entry> entries_;
 };

@@ -21,16 +21,16 @@ constexpr std::size_t most_depth = 32;
 constexpr std::size_t most_keys = 1000;
 
 /// What a copy of the tree costs, in nodes. Long text counts as several.
-std::size_t weight(const Node& node) {
-  std::size_t sum = 1 + node.text.size() / sizeof(Node);
-  for (const Node& key : node.keys) sum += weight(key);
-  for (const Node& item : node.items) sum += weight(item);
+std::size_t weight(const ConfigNode& node) {
+  std::size_t sum = 1 + node.text.size() / sizeof(ConfigNode);
+  for (const ConfigNode& key : node.keys) sum += weight(key);
+  for (const ConfigNode& item : node.items) sum += weight(item);
   return sum;
 }
 
-std::size_t depth(const Node& node) {
+std::size_t depth(const ConfigNode& node) {
   std::size_t deepest = 0;
-  for (const Node& item : node.items) deepest = std::max(deepest, 1 + depth(item));
+  for (const ConfigNode& item : node.items) deepest = std::max(deepest, 1 + depth(item));
   return deepest;
 }
 
@@ -52,7 +52,7 @@ class TreeBuilder : public YAML::EventHandler {
   /// With `start.line` 0, every node gets the location `start`.
   TreeBuilder(std::string_view text, Location start) : text_(text), start_(std::move(start)) {}
 
-  Node parse() {
+  ConfigNode parse() {
     // yaml-cpp queues all tokens of a bracketed list before it reports the first, so the count must be known ahead.
     const auto starts_token = [](char c) { return std::string_view(",[{:?&*!'\"").find(c) != std::string_view::npos; };
     spend(static_cast<std::size_t>(std::count_if(text_.begin(), text_.end(), starts_token)), start_);
@@ -72,9 +72,9 @@ class TreeBuilder : public YAML::EventHandler {
 
  private:
   struct Open {
-    Node node;
+    ConfigNode node;
     YAML::anchor_t anchor;
-    std::vector<Node> merged;  ///< The values of "<<" keys.
+    std::vector<ConfigNode> merged;  ///< The values of "<<" keys.
   };
 
   void OnDocumentStart(const YAML::Mark& mark) override { document_start_ = locate(mark); }
@@ -86,7 +86,8 @@ class TreeBuilder : public YAML::EventHandler {
     const bool spelled = rest.starts_with('~') || lower_case(rest.substr(0, 4)) == "null";
     // An empty value's mark is that of whatever follows it.
     const bool after_key = !open_.empty() && open_.back().node.keys.size() > open_.back().node.items.size();
-    add({Node::Kind::null, after_key ? open_.back().node.keys.back().location : locate(mark), spelled ? "null" : ""},
+    add({ConfigNode::Kind::null, after_key ? open_.back().node.keys.back().location : locate(mark),
+         spelled ? "null" : ""},
         anchor);
   }
 
@@ -105,31 +106,31 @@ class TreeBuilder : public YAML::EventHandler {
     if (tag == "!" && anchor != YAML::NullAnchor)
       rest.remove_prefix(std::min(rest.find_first_of("\"'|>"), rest.size()));
     if ((rest.starts_with('"') || rest.starts_with('\'')) && !quote_closes(rest)) refuse_open_quote(locate(mark));
-    add(tag == "tag:yaml.org,2002:binary" ? from_base64(value, mark) : Node::scalar(value, locate(mark)), anchor);
+    add(tag == "tag:yaml.org,2002:binary" ? from_base64(value, mark) : ConfigNode::scalar(value, locate(mark)), anchor);
   }
 
-  Node from_base64(const std::string& digits, const YAML::Mark& mark) const {
+  ConfigNode from_base64(const std::string& digits, const YAML::Mark& mark) const {
     const std::vector<unsigned char> bytes = YAML::DecodeBase64(digits);
     if (bytes.empty() || std::count(bytes.begin(), bytes.end(), 0) > 0) {
       throw ConfigError(locate(mark), "!!binary takes a name in base64, without zero bytes");
     }
-    Node node = Node::scalar({bytes.begin(), bytes.end()}, locate(mark));
+    ConfigNode node = ConfigNode::scalar({bytes.begin(), bytes.end()}, locate(mark));
     node.binary = true;
     return node;
   }
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
-    open(Node::Kind::list, mark, tag, anchor);
+    open(ConfigNode::Kind::list, mark, tag, anchor);
   }
   void OnSequenceEnd() override { close(); }
   void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value /*style*/) override {
-    open(Node::Kind::map, mark, tag, anchor);
+    open(ConfigNode::Kind::map, mark, tag, anchor);
   }
   void OnMapEnd() override { close(); }
 
-  void open(Node::Kind kind, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor) {
+  void open(ConfigNode::Kind kind, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor) {
     if (finished_) refuse_more_text();
     check_tag(tag, mark);
     check_depth(1, mark);
@@ -139,8 +140,8 @@ class TreeBuilder : public YAML::EventHandler {
   void close() {
     Open last = std::move(open_.back());
     open_.pop_back();
-    for (const Node& merged : last.merged) {
-      if (merged.kind != Node::Kind::map) {
+    for (const ConfigNode& merged : last.merged) {
+      if (merged.kind != ConfigNode::Kind::map) {
         throw ConfigError(merged.location, "'<<' merges mappings, but this is " + in_quotes(merged));
       }
       for (std::size_t i = 0; i < merged.keys.size(); ++i) {
@@ -151,7 +152,7 @@ class TreeBuilder : public YAML::EventHandler {
     add(std::move(last.node), last.anchor);
   }
 
-  void add(Node node, YAML::anchor_t anchor) {
+  void add(ConfigNode node, YAML::anchor_t anchor) {
     if (finished_) refuse_more_text();
     spend(anchor == YAML::NullAnchor ? 1 : 1 + weight(node), node.location);
     if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
@@ -160,23 +161,23 @@ class TreeBuilder : public YAML::EventHandler {
       return;
     }
     Open& parent = open_.back();
-    if (parent.node.kind == Node::Kind::map && parent.node.keys.size() == parent.node.items.size()) {
+    if (parent.node.kind == ConfigNode::Kind::map && parent.node.keys.size() == parent.node.items.size()) {
       add_key(parent.node, std::move(node));
-    } else if (parent.node.kind == Node::Kind::map && parent.node.keys.back().text == "<<") {
+    } else if (parent.node.kind == ConfigNode::Kind::map && parent.node.keys.back().text == "<<") {
       parent.node.keys.pop_back();
-      if (node.kind != Node::Kind::list) node = {Node::Kind::list, {}, {}, {}, {node}};
-      for (Node& item : node.items) parent.merged.push_back(std::move(item));
+      if (node.kind != ConfigNode::Kind::list) node = {ConfigNode::Kind::list, {}, {}, {}, {node}};
+      for (ConfigNode& item : node.items) parent.merged.push_back(std::move(item));
     } else {
       parent.node.items.push_back(std::move(node));
     }
   }
 
-  static void add_key(Node& map, Node key) {
-    if (key.kind != Node::Kind::scalar) {
+  static void add_key(ConfigNode& map, ConfigNode key) {
+    if (key.kind != ConfigNode::Kind::scalar) {
       throw ConfigError(key.location, "a key must be a word, but this is " + in_quotes(key));
     }
     check_key_count(map);
-    for (const Node& earlier : map.keys) {
+    for (const ConfigNode& earlier : map.keys) {
       if (earlier.text != key.text) continue;
       const std::string where =
           earlier.location.line > 0 ? fmt::format(" (first on line {})", earlier.location.line) : "";
@@ -185,7 +186,7 @@ class TreeBuilder : public YAML::EventHandler {
     map.keys.push_back(std::move(key));
   }
 
-  static void check_key_count(const Node& map) {
+  static void check_key_count(const ConfigNode& map) {
     if (map.keys.size() < most_keys) return;
     throw ConfigError(map.location, fmt::format("this mapping has more than the limit of {} keys", most_keys));
   }
@@ -255,27 +256,27 @@ class TreeBuilder : public YAML::EventHandler {
   std::string_view text_;
   Location start_;
   Location document_start_;
-  Node root_;
+  ConfigNode root_;
   std::vector<Open> open_;
-  std::map<YAML::anchor_t, Node> anchors_;
+  std::map<YAML::anchor_t, ConfigNode> anchors_;
   std::size_t spent_ = 0;
   bool finished_ = false;
 };
 
 }  // namespace
 
-Node parse_config(std::string_view bytes, const Document& document) {
+ConfigNode parse_config(std::string_view bytes, const Document& document) {
   const Location start{std::make_shared<const Document>(document), 1, 1};
   const std::string text = decode_config(bytes, start.document);
-  Node root = TreeBuilder(text, start).parse();
-  if (root.kind == Node::Kind::null) root.location = start;
+  ConfigNode root = TreeBuilder(text, start).parse();
+  if (root.kind == ConfigNode::Kind::null) root.location = start;
   return root;
 }
 
-Node parse_argument(const std::string& text, const Location& location) {
-  if (text.empty()) return {Node::Kind::null, location};
-  if (text == "null" || text == "~") return {Node::Kind::null, location, "null"};
-  if (text.find_first_of("[{\"'") != 0 || text.starts_with("{stem}")) return Node::scalar(text, location);
+ConfigNode parse_argument(const std::string& text, const Location& location) {
+  if (text.empty()) return {ConfigNode::Kind::null, location};
+  if (text == "null" || text == "~") return {ConfigNode::Kind::null, location, "null"};
+  if (text.find_first_of("[{\"'") != 0 || text.starts_with("{stem}")) return ConfigNode::scalar(text, location);
   return TreeBuilder(text, location).parse();
 }
 

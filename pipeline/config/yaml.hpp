@@ -8,10 +8,10 @@
 namespace framepipe {
 
 /// A whole config, as saved. Aliases and merge keys are expanded.
-Node parse_config(std::string_view bytes, const Document& document);
+ConfigNode parse_config(std::string_view bytes, const Document& document);
 
 /// The VALUE of KEY=VALUE on the command line. Text that starts with no bracket or quote is taken as it is, so that
 /// patterns and dataset names need no second layer of quotes.
-Node parse_argument(const std::string& text, const Location& location);
+ConfigNode parse_argument(const std::string& text, const Location& location);
 
 }  // namespace framepipe

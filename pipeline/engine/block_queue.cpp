@@ -1,6 +1,6 @@
 #include "pipeline/engine/block_queue.hpp"
 
-#include <thread>
+#include "base/run.hpp"
 
 namespace framepipe {
 
@@ -48,7 +48,7 @@ void BlockQueue::run_lanes(int lanes, FunctionRef<void(int)> work) {
   };
   {
     std::vector<std::jthread> others;
-    for (int lane = 1; lane < lanes; ++lane) others.emplace_back(guarded, lane);
+    for (int lane = 1; lane < lanes; ++lane) others.push_back(start_thread([&, lane] { guarded(lane); }));
     guarded(0);
   }
   if (failure_) std::rethrow_exception(failure_);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/setting.hpp"
 #include "base/text.hpp"
 #include "io/posix.hpp"
 #include "io/write/pending_file.hpp"
@@ -35,9 +36,9 @@ void check_scratch_room(const Plan& plan, const std::string& folder) {
   const std::optional<Index> room = free_disk_bytes(existing_folder(place + "/file"));
   if (!room || needed <= *room) return;
   throw RunError(
-      fmt::format("the chain needs {} of scratch files, but {} has {} free; name another folder with --scratch, or "
-                  "raise --memory",
-                  format_bytes(needed), place, format_bytes(*room)));
+      fmt::format("the chain needs {} of scratch files, but {} has {} free; name another folder with {}, or "
+                  "raise {}",
+                  format_bytes(needed), place, format_bytes(*room), setting("scratch"), setting("memory")));
 }
 
 }  // namespace

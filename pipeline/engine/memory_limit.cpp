@@ -1,14 +1,13 @@
 #include <algorithm>
 
-#include "base/machine.hpp"
 #include "base/parallel.hpp"
+#include "base/run.hpp"
 #include "pipeline/engine/lane.hpp"
 
 namespace framepipe {
 
 Index host_memory_limit(const EngineOptions& options) {
-  static const Index share = std::max<Index>(usable_memory_bytes() / 2, 16 << 20);
-  return options.memory > 0 ? options.memory : share;
+  return options.memory > 0 ? options.memory : std::max<Index>(Run::current().free_memory() / 2, 16 << 20);
 }
 
 int useful_jobs(const Chain& chain, const EngineOptions& options) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/setting.hpp"
 #include "base/text.hpp"
 #include "pipeline/engine/plan.hpp"
 
@@ -105,8 +106,9 @@ Operations decomposed_to_fit(const Request& request, const Operations& operation
   const auto needed = static_cast<Index>(1.05 * static_cast<double>(std::max(most, budget.blocks)) / share);
   throw UsageError(
       fmt::format("{} needs {} of memory for its smallest block, but the limit is {}; raise it with "
-                  "--memory {}M, or cut the lines shorter with split before it",
-                  name, format_bytes(needed), format_bytes(budget.total), ceil_div(needed, 1 << 20)));
+                  "{}, or cut the lines shorter with split before it",
+                  name, format_bytes(needed), format_bytes(budget.total),
+                  setting("memory", fmt::format("{}M", ceil_div(needed, 1 << 20)))));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/setting.hpp"
 #include "base/text.hpp"
 #include "kernels/copy/copy.hpp"
 #include "kernels/missing/missing.hpp"
@@ -112,9 +113,9 @@ class PassRunner {
       const Observer* table = shared_.observers[i];
       if (table == nullptr || table->peak_bytes() <= limit) continue;
       throw RunError(
-          fmt::format("the table of {} needs at least {} of memory, but the limit is {}; raise --memory, or ask for "
+          fmt::format("the table of {} needs at least {} of memory, but the limit is {}; raise {}, or ask for "
                       "fewer rows (a higher threshold, or longer lines)",
-                      steps_[i]->name(), format_bytes(table->peak_bytes()), format_bytes(limit)));
+                      steps_[i]->name(), format_bytes(table->peak_bytes()), format_bytes(limit), setting("memory")));
     }
   }
 

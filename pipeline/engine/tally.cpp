@@ -1,8 +1,8 @@
 #include "pipeline/engine/tally.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
 
-#include "base/text.hpp"
+#include <algorithm>
 
 namespace framepipe {
 
@@ -24,8 +24,9 @@ RunResult Tally::result() {
   RunResult result{.times = times_, .missing_values = missing_, .met_missing = met_missing_};
   if (infinities_) result.warnings.emplace_back("the input has infinite values, which count as missing");
   if (!bridging_.empty()) {
-    result.warnings.push_back(join({bridging_.begin(), bridging_.end()}, ", ") +
-                              " bridged missing values with straight lines; to choose otherwise, put fill first");
+    result.warnings.push_back(
+        fmt::format("{} bridged missing values with straight lines; to choose otherwise, put fill first",
+                    fmt::join(bridging_, ", ")));
   }
   return result;
 }

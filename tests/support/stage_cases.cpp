@@ -112,7 +112,7 @@ Outcome run_within(const std::string& arguments, const Array& input, RunSetup se
     try {
       return run_stages(arguments, input, setup);
     } catch (const UsageError& error) {
-      if (setup.memory == 0 || std::string(error.what()).find("--memory") == std::string::npos) throw;
+      if (setup.memory == 0 || std::string(error.what()).find("for its smallest block") == std::string::npos) throw;
     }
   }
 }

@@ -10,7 +10,7 @@
 namespace framepipe {
 namespace {
 
-Node parsed(std::string_view text) { return parse_config(text, {"c.yaml", "configs/"}); }
+ConfigNode parsed(std::string_view text) { return parse_config(text, {"c.yaml", "configs/"}); }
 
 void check_refusal(const std::function<void()>& action, const std::string& words) {
   std::string message = "nothing was refused";
@@ -39,14 +39,14 @@ TEST_CASE("YAML reads alike however it was saved") {
 }
 
 TEST_CASE("a key written out wins over a merged one, and the first merged over later ones") {
-  const Node root = parsed("a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc: {<<: [*a, *b], x: 3}");
+  const ConfigNode root = parsed("a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc: {<<: [*a, *b], x: 3}");
   CHECK(to_yaml(*root.find("c")) == "{x: 3, y: 1, z: 2}");
 }
 
 TEST_CASE("text survives being written and read again") {
   for (const char* text :
        {"a: b", "[0]", "*.h5", "null", "say \"x\\y\"", " x", "#", "- x", "\u00e9", "{stem}.h5", "a\tb"}) {
-    CHECK(parsed("key: " + to_yaml(Node::scalar(text))).find("key")->text == text);
+    CHECK(parsed("key: " + to_yaml(ConfigNode::scalar(text))).find("key")->text == text);
   }
 }
 
