@@ -5,6 +5,7 @@
 #include "app/progress.hpp"
 #include "app/report.hpp"
 #include "base/run.hpp"
+#include "io/standard_stream.hpp"
 
 namespace framepipe {
 
@@ -60,7 +61,7 @@ int BatchCommand::run_and_report(const std::string& report) {
   if (config.plots()) plot::add_pictures(options_);
   if (!report.empty()) check_report_path(report);
 
-  const bool data_on_stdout = (options_.output.empty() ? config.output_path() : options_.output) == "-";
+  const bool data_on_stdout = is_standard_stream(options_.output.empty() ? config.output_path() : options_.output);
   Progress progress(quiet_, data_on_stdout && !options_.dry_run);
   if (config.plots() && !plot::load_fonts()) progress.note("", plot::no_font_note);
   result_ = run_batch(config, options_, progress);

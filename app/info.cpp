@@ -54,8 +54,8 @@ void add_calibration(std::vector<Fact>& facts, const char* key, const std::vecto
   if (values.size() > 1) facts.push_back({key, values, "one per vector"});
 }
 
-std::vector<Fact> facts_of(const Recording& recording) {
-  const RecordingFacts& found = recording.facts();
+std::vector<Fact> facts_of(const InputSource& recording) {
+  const InputFacts& found = recording.facts();
   const Signal& signal = recording.signal();
   std::vector<std::string> axes;
   axes.reserve(found.axes.size());
@@ -89,7 +89,7 @@ std::vector<Fact> facts_of(const Recording& recording) {
   return facts;
 }
 
-std::map<std::string, std::string> origins_of(const Recording& recording) {
+std::map<std::string, std::string> origins_of(const InputSource& recording) {
   std::map<std::string, std::string> origins = recording.facts().claims.origins();
   const auto step = origins.find("sample_step");
   if (step != origins.end() && recording.signal().axes.sample.unit == "s") origins["sample_rate"] = step->second;
@@ -125,13 +125,13 @@ std::string claims_as_text(const claims::Claims& claims) {
   return text;
 }
 
-std::vector<DatasetSummary> other_datasets(const Recording& recording) {
+std::vector<DatasetSummary> other_datasets(const InputSource& recording) {
   std::vector<DatasetSummary> others = list_datasets(recording.path());
   std::erase_if(others, [&](const DatasetSummary& other) { return other.path == recording.facts().dataset.path; });
   return others;
 }
 
-std::string as_json(const Recording& recording) {
+std::string as_json(const InputSource& recording) {
   Json all = Json().set("path", recording.path());
   for (const Fact& fact : facts_of(recording)) all.set(fact.key, fact.value);
   Json origins = Json::object();
@@ -147,7 +147,7 @@ std::string as_json(const Recording& recording) {
   return all.set("candidates", candidates).text();
 }
 
-std::string as_text(const Recording& recording) {
+std::string as_text(const InputSource& recording) {
   const auto origins = origins_of(recording);
   std::string text = printable(recording.path()) + '\n';
   for (const Fact& fact : facts_of(recording)) {
@@ -185,7 +185,7 @@ class InfoCommand : public Command {
   int run() override {
     Fingerprint unused;
     const auto resolved = Config::from_arguments({}, overrides_).resolve_input(lookup_in(path_, unused));
-    const std::unique_ptr<Recording> recording = inspect_recording(path_, resolved.options);
+    const std::unique_ptr<InputSource> recording = inspect_input(path_, resolved.options);
     print_result(json_ ? as_json(*recording) : as_text(*recording));
     return 0;
   }

@@ -11,6 +11,7 @@
 #include "app/command.hpp"
 #include "app/terminal.hpp"
 #include "base/run.hpp"
+#include "io/hdf5_library.hpp"
 #include "pipeline/config/node.hpp"
 
 namespace framepipe {
@@ -37,6 +38,7 @@ void occupy_standard_descriptors() {
 
 void prepare_process() {
   occupy_standard_descriptors();
+  skip_hdf5_teardown();
   struct sigaction stop {};
   stop.sa_handler = on_stop_signal;  // Without SA_RESTART, so that a wait on a pipe ends too.
   for (const int number : {SIGINT, SIGTERM}) sigaction(number, &stop, nullptr);

@@ -9,6 +9,7 @@
 
 #include "app/terminal.hpp"
 #include "base/text.hpp"
+#include "io/standard_stream.hpp"
 
 namespace framepipe {
 namespace {
@@ -22,8 +23,6 @@ std::size_t terminal_width() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
-
-std::string shown(const std::string& output) { return output == "-" ? "standard output" : output; }
 
 /// Whether a message starts with "file:line:column: ", which must stay in front.
 bool has_location(const std::string& message) {
@@ -83,7 +82,7 @@ void Progress::finished(const Outcome& outcome) {
   if (outcome.failed()) {
     if (said_.insert(outcome.detail).second) line((has_location(outcome.detail) ? "" : "framepipe: ") + outcome.detail);
   } else if (outcome.status == Status::planned) {
-    print(fmt::format("would write {}: {}\n", shown(outcome.output), outcome.detail));
+    print(fmt::format("would write {}: {}\n", output_name(outcome.output), outcome.detail));
   } else if (outcome.status == Status::empty) {
     if (!quiet_) line(fmt::format("note: no point of the result falls in {}, so it has no output", outcome.input));
   } else if (outcome.status == Status::written && outputs_ > 1 && !terminal_ && !quiet_) {
@@ -126,7 +125,8 @@ void Progress::summarize(const BatchResult& result) {
                   computed_bytes_ >= 1 ? " (" + speed() + ")" : "");
   if (result.outcomes.size() == 1) {
     const Outcome& only = result.outcomes.front();
-    if (only.status == Status::written) line(fmt::format("wrote {}: {}, {}", shown(only.output), only.detail, effort));
+    if (only.status == Status::written)
+      line(fmt::format("wrote {}: {}, {}", output_name(only.output), only.detail, effort));
     if (only.status == Status::current) line(fmt::format("{} is up to date", only.output));
     return;
   }

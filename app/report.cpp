@@ -11,6 +11,7 @@
 #include "app/json.hpp"
 #include "base/text.hpp"
 #include "io/posix.hpp"
+#include "io/standard_stream.hpp"
 #include "io/write/pending_file.hpp"
 #include "pipeline/batch/fingerprint.hpp"
 #include "pipeline/batch/paths.hpp"
@@ -79,7 +80,7 @@ std::vector<std::string> files_of(const BatchResult& result) {
   std::vector<std::string> files;
   for (const Outcome& outcome : result.outcomes) {
     files.push_back(outcome.input);
-    if (outcome.output != "-") files.push_back(outcome.output);
+    if (!is_standard_stream(outcome.output)) files.push_back(outcome.output);
   }
   return files;
 }

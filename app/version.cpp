@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "app/command.hpp"
-#include "io/version.hpp"
+#include "io/hdf5_library.hpp"
 #include "kernels/runtime/devices.hpp"
 
 namespace framepipe {

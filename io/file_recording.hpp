@@ -5,17 +5,17 @@
 #include "io/array/reader.hpp"
 #include "io/choice.hpp"
 #include "io/claims/reading.hpp"
-#include "io/recording.hpp"
+#include "io/input.hpp"
 
 namespace framepipe {
 
-class FileRecording final : public Recording {
+class FileRecording final : public InputSource {
  public:
-  /// Also opens a file that contradicts itself. `open_recording` refuses those.
+  /// Also opens a file that contradicts itself. `open_input` refuses those.
   FileRecording(const std::string& path, const InputOptions& options);
 
   const std::string& path() const override { return root_.file(); }
-  const RecordingFacts& facts() const override { return facts_; }
+  const InputFacts& facts() const override { return facts_; }
   const Signal& signal() const override { return signal_; }
   const Decoding& decoding() const override { return decoding_; }
   Access access() const override;
@@ -53,7 +53,7 @@ class FileRecording final : public Recording {
   Signal signal_;
   Scalar stored_ = Scalar::f32;  ///< `signal_` has a wider type if integers are missing.
   Decoding decoding_;
-  RecordingFacts facts_;
+  InputFacts facts_;
   ValueLocation unit_place_;
   bool reinterpreted_ = false;
 };

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "io/choice.hpp"
 #include "io/hdf5/file.hpp"
+#include "io/hdf5/trail.hpp"
 #include "io/pipe/pipe.hpp"
 
 namespace framepipe {
@@ -82,9 +83,13 @@ void follow_electrodes(const Node& root, const Node& column, const std::string& 
 }  // namespace
 
 StoredValue read_value(const std::string& path, const ValueLocation& location) {
+  if (is_standard_stream(path)) {
+    throw UsageError("a pipe has no datasets or attributes; add 'file:', or give the value itself");
+  }
   if (is_stream(path)) {
     throw UsageError("A pipe has no datasets or attributes. Give the value itself, or name an HDF5 file with `file:`.");
   }
+  const hdf5::Trail trail;  // The value may lie behind a link to yet another file.
   const Node root = hdf5::open_file(path);
   const bool dataset = location.attribute.empty();
   const Node node = dataset ? only_dataset(root, location.object) : owner_of_attribute(root, location);
@@ -98,6 +103,7 @@ StoredValue read_value(const std::string& path, const ValueLocation& location) {
     unpack(node, *value);
     follow_electrodes(root, node, location.samples, *value);
   }
+  for (const auto& [file, stamp] : trail.files()) value->files.push_back(file);
   return std::move(*value);
 }
 

@@ -16,6 +16,7 @@
 #include "io/hdf5/driver.hpp"
 #include "io/hdf5/types.hpp"
 #include "io/pipe/pipe.hpp"
+#include "io/standard_stream.hpp"
 #include "io/write/file_layout.hpp"
 #include "io/write/pending_file.hpp"
 #include "io/write/rights.hpp"
@@ -28,7 +29,8 @@ using hdf5::Node;
 /// About the most that gzip can shrink anything. Only an output that cannot fit even then is refused.
 constexpr double best_compression = 1000;
 
-void check_room(const OutputOptions& options, const Signal& signal, const FileLayout& layout, const Recording* input) {
+void check_room(const OutputOptions& options, const Signal& signal, const FileLayout& layout,
+                const InputSource* input) {
   auto bytes = static_cast<double>(Type{options.encoding.scalar, signal.type.complex}.bytes());
   for (const Role role : all_roles) bytes *= static_cast<double>(signal.axes[role].size);
   if (options.compression != Compression::none) bytes /= best_compression;
@@ -49,15 +51,19 @@ void check_room(const OutputOptions& options, const Signal& signal, const FileLa
   }
 }
 
+StreamOrigin stream_origin(const InputSource* input) {
+  return input != nullptr ? input->facts().origin : StreamOrigin{};
+}
+
 /// The input, if it is an HDF5 file that the output replaces.
-const FileRecording* replaced_file(const OutputOptions& options, const Recording* input) {
+const FileRecording* replaced_file(const OutputOptions& options, const InputSource* input) {
   const auto* file = dynamic_cast<const FileRecording*>(input);
   return file != nullptr && same_file(file->path(), options.path) ? file : nullptr;
 }
 
 void check_in_place(const OutputOptions& options, const Signal& signal, const FileRecording& input) {
   const std::optional<OpenFile> opened = hdf5::file_holding(input.root());
-  if (opened && !state_of(options.path).is_same_file(state_of(opened->descriptor))) refuse_changed_input(options.path);
+  if (opened && !stamp_of(options.path).is_same_file(stamp_of(opened->descriptor))) refuse_changed_input(options.path);
   if (signal.type.scalar == Scalar::f32 && exact_precision(input.signal().type.scalar) == Scalar::f64) {
     throw UsageError(
         fmt::format("{}: precision: float32 may flatten its {} values unnoticed, and the output would replace "
@@ -71,11 +77,11 @@ void check_in_place(const OutputOptions& options, const Signal& signal, const Fi
 }
 
 std::string origin_mark(const std::string& path) {
-  const FileState state = state_of(path);
+  const FileStamp state = stamp_of(path);
   return fmt::format("{}:{}:{}:{}.{}", state.device, state.inode, state.bytes, state.seconds, state.nanoseconds);
 }
 
-StreamOrigin origin_to_send(const OutputOptions& options, const Recording* input) {
+StreamOrigin origin_to_send(const OutputOptions& options, const InputSource* input) {
   StreamOrigin origin = stream_origin(input);
   origin.public_rights &= public_rights(options.inputs);
   const auto* file = dynamic_cast<const FileRecording*>(input);
@@ -86,7 +92,7 @@ StreamOrigin origin_to_send(const OutputOptions& options, const Recording* input
 }
 
 /// A pipe cannot bring the rest of a file along.
-void check_spares_origin(const OutputOptions& options, const Recording* input) {
+void check_spares_origin(const OutputOptions& options, const InputSource* input) {
   const std::string origin = stream_origin(input).file;
   if (options.layout != OutputLayout::automatic || origin.empty() || origin != origin_mark(options.path)) return;
   throw UsageError(
@@ -103,7 +109,8 @@ void check_spares_sources(const OutputOptions& options) {
   }
 }
 
-std::unique_ptr<FileLayout> checked_layout(const OutputOptions& options, const Signal& signal, const Recording* input) {
+std::unique_ptr<FileLayout> checked_layout(const OutputOptions& options, const Signal& signal,
+                                           const InputSource* input) {
   check_place(options.path, options.overwrite);
   check_spares_sources(options);
   check_spares_origin(options, input);
@@ -190,7 +197,7 @@ class FileSink final : public Sink {
 
 }  // namespace
 
-void check_output(const OutputOptions& options, const Signal& signal, const Recording* input) {
+void check_output(const OutputOptions& options, const Signal& signal, const InputSource* input) {
   if (options.path == "-") return check_stream_output(options);
   checked_layout(options, signal, input);
 }
@@ -206,7 +213,7 @@ std::shared_ptr<RoundingGauge> rounding_gauge(const OutputOptions& options, cons
 
 Access output_access(const OutputOptions& options) { return {.sequential = options.path == "-"}; }
 
-std::unique_ptr<Sink> create_output(const OutputOptions& options, const Signal& signal, const Recording* input) {
+std::unique_ptr<Sink> create_output(const OutputOptions& options, const Signal& signal, const InputSource* input) {
   if (options.path != "-") {
     return std::make_unique<FileSink>(options, signal, checked_layout(options, signal, input),
                                       stream_origin(input).public_rights);
@@ -218,6 +225,7 @@ std::unique_ptr<Sink> create_output(const OutputOptions& options, const Signal& 
 bool has_plain_layout(const std::string& path) { return hdf5::open_file(path).has_attribute("framepipe_format"); }
 
 std::optional<std::string> read_fingerprint(const std::string& path) {
+  if (is_standard_stream(path)) return std::nullopt;
   try {
     const Node root = hdf5::open_file(path);
     if (root.has_attribute("framepipe_fingerprint")) return root.text("framepipe_fingerprint");

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "io/recording.hpp"
+#include "io/input.hpp"
 #include "io/stream.hpp"
 
 namespace framepipe {
@@ -31,7 +31,7 @@ struct OutputOptions {
 
 /// Refuses what cannot be written (an existing file, no room, a shape that the layout cannot hold) and writes nothing.
 /// `signal` describes the result; `input` is the recording that `layout: source` copies, and may otherwise be null.
-void check_output(const OutputOptions& options, const Signal& signal, const Recording* input);
+void check_output(const OutputOptions& options, const Signal& signal, const InputSource* input);
 
 /// For one run with the result `signal`. Null where no value can be lost, or the user accepts that by giving a scale
 /// for a new file.
@@ -40,7 +40,7 @@ std::shared_ptr<RoundingGauge> rounding_gauge(const OutputOptions& options, cons
 Access output_access(const OutputOptions& options);
 
 /// Checks likewise, then starts a temporary file beside the output.
-std::unique_ptr<Sink> create_output(const OutputOptions& options, const Signal& signal, const Recording* input);
+std::unique_ptr<Sink> create_output(const OutputOptions& options, const Signal& signal, const InputSource* input);
 
 /// The fingerprint of an output that framepipe wrote (it may be empty); nothing for any other file.
 std::optional<std::string> read_fingerprint(const std::string& path);

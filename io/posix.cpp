@@ -14,6 +14,7 @@
 
 #include "base/error.hpp"
 #include "base/setting.hpp"
+#include "io/standard_stream.hpp"
 
 namespace framepipe {
 namespace {
@@ -90,7 +91,7 @@ std::string real_path(const std::string& path) {
 
 bool same_file(const std::string& a, const std::string& b) {
   std::error_code absent;
-  return a != "-" && b != "-" && std::filesystem::equivalent(a, b, absent);
+  return !is_standard_stream(a) && !is_standard_stream(b) && std::filesystem::equivalent(a, b, absent);
 }
 
 }  // namespace framepipe

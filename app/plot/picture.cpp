@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "base/time.hpp"
-#include "io/pipe/pipe.hpp"
+#include "io/standard_stream.hpp"
 #include "io/write/pending_file.hpp"
 
 namespace framepipe::plot {
@@ -15,7 +15,7 @@ namespace {
 /// A cell, and its place in the list from which the limits are taken.
 constexpr Index bytes_per_cell = sizeof(Cell) + sizeof(double);
 
-Box plane_of(const Recording& recording, const PictureOptions& options) {
+Box plane_of(const InputSource& recording, const PictureOptions& options) {
   Box box = whole(recording.signal().shape());
   if (count(box) == 0) throw RunError(fmt::format("{}: there are no values to draw", recording.path()));
   const Index size = box[options.fixed].size();
@@ -39,10 +39,10 @@ Shape within_memory(Shape most, const Box& plane, Index memory) {
   return most;
 }
 
-std::string subtitle_of(const Recording& recording, const Box& plane, Role fixed) {
+std::string subtitle_of(const InputSource& recording, const Box& plane, Role fixed) {
   const Signal& signal = recording.signal();
   std::vector<std::string> parts;
-  const RecordingFacts& facts = recording.facts();
+  const InputFacts& facts = recording.facts();
   if (facts.format != "framepipe" && !recording.access().sequential) parts.push_back(facts.dataset.path);
   if (const Index size = signal.axes[fixed].size; size > 1) {
     parts.push_back(fmt::format("{} {} of {}", name_of(fixed), plane[fixed].begin, size));
@@ -64,24 +64,21 @@ std::string subtitle_of(const Recording& recording, const Box& plane, Role fixed
   return fmt::to_string(fmt::join(parts, "; "));
 }
 
-std::string file_name(const std::string& path) {
-  return path == "-" ? "standard input" : path.substr(path.rfind('/') + 1);
-}
-
 }  // namespace
 
-void write_picture(Recording& recording, const Signal& signal, const PictureOptions& options) {
+void write_picture(InputSource& recording, const Signal& signal, const PictureOptions& options) {
   const Box plane = plane_of(recording, options);
   check_place(options.path, options.overwrite);
   const Figure figure(signal, options.fixed == Role::frame ? Role::vector : Role::frame, options.figure);
   Cells cells(plane, within_memory(figure.resolution(), plane, options.memory));
   read_cells(recording, std::max<Index>(options.memory - count(cells.shape()) * Index{sizeof(Cell)}, 0), cells);
 
-  const std::string title = options.title.empty() ? file_name(recording.path()) : options.title;
+  const std::string name = input_name(recording.path());
+  const std::string title = options.title.empty() ? name.substr(name.rfind('/') + 1) : options.title;
   const std::vector<std::byte> png = figure.draw(cells, title, subtitle_of(recording, plane, options.fixed));
   std::vector<std::string> inputs = recording.facts().other_files;
   inputs.insert(inputs.begin(), recording.path());
-  PendingFile pending(options.path, inputs, stream_origin(&recording).public_rights);
+  PendingFile pending(options.path, inputs, recording.facts().origin.public_rights);
   pending.file().write_at(0, png.data(), std::ssize(png));
   pending.publish(options.overwrite, true);
 }
@@ -95,7 +92,7 @@ void add_pictures(BatchOptions& batch) {
     const std::scoped_lock one_at_a_time(*turn);
     // A copy of the input keeps its samples where the input did, and may have no place for their axes and unit.
     const bool copy = !has_plain_layout(output.options.path);
-    const auto recording = open_recording(output.options.path, copy ? output.reading : InputOptions{});
+    const auto recording = open_input(output.options.path, copy ? output.reading : InputOptions{});
     const bool as_planned = recording->signal().shape() == output.signal.shape();
     write_picture(*recording, as_planned ? output.signal : recording->signal(),
                   {.path = picture, .overwrite = overwrite, .memory = memory});

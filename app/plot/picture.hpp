@@ -17,7 +17,7 @@ struct PictureOptions {
 };
 
 /// `signal` describes the recording. The picture appears whole or not at all.
-void write_picture(Recording& recording, const Signal& signal, const PictureOptions& options);
+void write_picture(InputSource& recording, const Signal& signal, const PictureOptions& options);
 
 /// Makes a batch draw what `output.plot` asks for, with a share of its memory.
 void add_pictures(BatchOptions& batch);

@@ -6,6 +6,7 @@
 #include "app/synth/scene.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/standard_stream.hpp"
 
 namespace framepipe {
 namespace {
@@ -48,7 +49,7 @@ class SynthCommand : public Command {
   int run() override {
     const Kind kind = find_kind(kind_);
     synth::Random random(static_cast<std::uint64_t>(whole_number("--seed", seed_, 0, INT64_MAX)));
-    if (kind.in_parts && (output_ == "-" || output_.ends_with(".h5"))) {
+    if (kind.in_parts && (is_standard_stream(output_) || output_.ends_with(".h5"))) {
       throw UsageError(fmt::format("{} writes several files; give it a folder", kind.name));
     }
     const std::vector<synth::Scene> parts = kind.make(random);

@@ -6,7 +6,7 @@
 
 #include "base/view.hpp"
 #include "io/array/slab.hpp"
-#include "io/recording.hpp"
+#include "io/input.hpp"
 
 namespace framepipe {
 

@@ -45,6 +45,8 @@ class ArrayReader {
   ArrayFacts facts_;
 };
 
+inline FileStamp state_of(const auto& file) { return stamp_of(file); }
+
 /// What the readers of one recording share. It must outlive them.
 class ReadContext {
  public:
@@ -69,8 +71,8 @@ class ReadContext {
  private:
   std::map<std::uint64_t, hdf5::Node> holders_;
   OpenFile own_file_;
-  FileState own_state_;
-  std::map<std::string, FileState> other_files_;
+  FileStamp own_state_;
+  std::map<std::string, FileStamp> other_files_;
 };
 
 /// Throws if `dataset` holds no numbers, or if some of its storage is missing.

@@ -11,7 +11,7 @@
 #include "io/array/layout.hpp"
 #include "io/claims/claim.hpp"
 #include "io/claims/series.hpp"
-#include "io/recording.hpp"
+#include "io/input.hpp"
 
 namespace framepipe::claims {
 

@@ -9,7 +9,7 @@
 
 #include "base/function_ref.hpp"
 #include "io/array/slab.hpp"
-#include "io/recording.hpp"
+#include "io/input.hpp"
 
 namespace framepipe::hdf5 {
 

@@ -16,7 +16,7 @@ Trail::~Trail() { newest = outer_; }
 bool Trail::recording() { return newest != nullptr; }
 
 void Trail::add_file(const std::string& path, int descriptor) {
-  if (recording()) newest->files_.emplace(path, state_of(descriptor));
+  if (recording()) newest->files_.emplace(path, stamp_of(descriptor));
 }
 
 void Trail::add_dead_end(DeadEnd dead_end) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/file_state.hpp"
+#include "io/file_stamp.hpp"
 #include "io/hdf5/node.hpp"
 
 namespace framepipe::hdf5 {
@@ -25,7 +25,7 @@ class Trail {
   Trail& operator=(const Trail&) = delete;
 
   /// Each file as it was when it was first opened.
-  const std::map<std::string, FileState>& files() const { return files_; }
+  const std::map<std::string, FileStamp>& files() const { return files_; }
   const std::vector<DeadEnd>& dead_ends() const { return dead_ends_; }
 
   static bool recording();
@@ -35,7 +35,7 @@ class Trail {
  private:
   const Trail* outer_;
   // A trail is const to its owner.
-  mutable std::map<std::string, FileState> files_;
+  mutable std::map<std::string, FileStamp> files_;
   mutable std::vector<DeadEnd> dead_ends_;
 };
 

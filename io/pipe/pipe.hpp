@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/input.hpp"
 #include "io/output.hpp"
-#include "io/recording.hpp"
 
 namespace framepipe {
 
@@ -19,19 +19,10 @@ inline constexpr std::uint64_t stream_version = 1;
 bool is_stream(const std::string& path);
 
 /// Reads the header.
-std::unique_ptr<Recording> open_stream(const std::string& path, const InputOptions& options);
+std::unique_ptr<InputSource> open_stream(const std::string& path, const InputOptions& options);
 
 /// Refuses a terminal, and options that only files have.
 void check_stream_output(const OutputOptions& options);
-
-/// What a stream tells of the files behind it.
-struct StreamOrigin {
-  unsigned public_rights = 7;  ///< What they allow everyone: 4 read, 2 write.
-  std::string file;            ///< Tells the first from any other file, if it holds more than the stream does.
-};
-
-/// The default if `input` is no stream.
-StreamOrigin stream_origin(const Recording* input);
 
 std::unique_ptr<Sink> create_stream(int descriptor, const Signal& signal, const Encoding& encoding,
                                     const StreamOrigin& origin = {});

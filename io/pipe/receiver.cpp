@@ -12,10 +12,11 @@
 #include "base/error.hpp"
 #include "io/array/bytes.hpp"
 #include "io/claims/reading.hpp"
-#include "io/file_state.hpp"
+#include "io/file_stamp.hpp"
 #include "io/pipe/channel.hpp"
 #include "io/pipe/pipe.hpp"
 #include "io/posix.hpp"
+#include "io/standard_stream.hpp"
 
 namespace framepipe {
 namespace {
@@ -25,31 +26,32 @@ constexpr Index piece_bytes = Index{1} << 20;
 constexpr std::uint64_t longest_text = std::uint64_t{1} << 29U;
 
 Descriptor open_source(const std::string& path) {
-  if (path == "-" && ::isatty(STDIN_FILENO) != 0) {
+  if (is_standard_stream(path) && ::isatty(STDIN_FILENO) != 0) {
     throw UsageError("Standard input is a terminal. Pipe `framepipe apply FILE -` into this command, or name a file.");
   }
   // Without O_NONBLOCK, opening a named pipe would wait for its writer out of reach of an interrupt.
-  Descriptor descriptor(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  Descriptor descriptor(is_standard_stream(path) ? ::dup(STDIN_FILENO)
+                                                 : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!descriptor) throw RunError(fmt::format("{}: cannot open: {}. Check the path.", path, error_text(errno)));
   return descriptor;
 }
 
-class StreamRecording final : public Recording {
+class StreamInput final : public InputSource {
  public:
-  StreamRecording(const std::string& path, const InputOptions& options)
+  StreamInput(const std::string& path, const InputOptions& options)
       : path_(path),
         descriptor_(open_source(path)),
-        opened_(state_of(descriptor_.number())),
-        channel_(descriptor_.number(), path == "-" ? "standard input" : path) {
+        opened_(stamp_of(descriptor_.number())),
+        channel_(descriptor_.number(), input_name(path)) {
     read_marks();
     StreamHeader header;
     parse_text([&](std::string_view text) { header = parse_stream_header(text); });
     signal_ = std::move(header.signal);
-    origin_ = std::move(header.origin);
     if (header.scale != 1 && options.calibrate) decoding_.scale = {header.scale};
     if (header.scale != 1 && !options.calibrate) signal_.unit.clear();
     const ArrayLayout layout(signal_.dimensions);
-    facts_ = {"framepipe stream", {"-", layout.dims(), name_of(signal_.type)}, layout.axes};
+    facts_ = {"framepipe stream", {standard_stream, layout.dims(), name_of(signal_.type)}, layout.axes};
+    facts_.origin = std::move(header.origin);
     if (!options.axes.empty() && options.axes != layout.axes) {
       throw UsageError(
           fmt::format("{}: the stream's axes are {}, and input.axes cannot change them. Set it before the pipe.",
@@ -62,13 +64,12 @@ class StreamRecording final : public Recording {
   }
 
   const std::string& path() const override { return path_; }
-  const RecordingFacts& facts() const override { return facts_; }
+  const InputFacts& facts() const override { return facts_; }
   const Signal& signal() const override { return signal_; }
   const Decoding& decoding() const override { return decoding_; }
   Access access() const override { return {.sequential = true}; }
   void set_cache(Index bytes) override { cache_bytes_ = bytes; }
   std::vector<SideArray> side_arrays() const override { return side_arrays_; }
-  const StreamOrigin& origin() const { return origin_; }
 
   void read(const View& into) override {
     if (count(into.box) == 0) return;
@@ -99,7 +100,8 @@ class StreamRecording final : public Recording {
     }
     if (channel_.read_text(stream_end_mark.size()) != stream_end_mark) fail("the stream's end mark is wrong");
     if (channel_.has_more()) fail("more bytes follow the stream's end mark, and streams cannot be joined");
-    if ((path_ == "-" ? state_of(descriptor_.number()) : state_of(path_)) == opened_) return;
+    if (!opened_.regular || (is_standard_stream(path_) ? stamp_of(descriptor_.number()) : stamp_of(path_)) == opened_)
+      return;
     throw RunError(
         fmt::format("{}: the file changed while it was read. Run again once it is complete.", channel_.name()));
   }
@@ -161,12 +163,11 @@ class StreamRecording final : public Recording {
 
   std::string path_;
   Descriptor descriptor_;
-  FileState opened_;
+  FileStamp opened_;
   Channel channel_;
-  StreamOrigin origin_;
   Signal signal_;
   Decoding decoding_;
-  RecordingFacts facts_;
+  InputFacts facts_;
   Index position_ = 0;  ///< In the samples' bytes.
   Index cache_bytes_ = 0;
   std::deque<Piece> recent_;
@@ -177,7 +178,7 @@ class StreamRecording final : public Recording {
 }  // namespace
 
 bool is_stream(const std::string& path) {
-  if (path == "-") return true;
+  if (is_standard_stream(path)) return true;
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return S_ISFIFO(status.st_mode);
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -185,13 +186,8 @@ bool is_stream(const std::string& path) {
   return file && ::read(file.number(), mark.data(), mark.size()) > 0 && mark == stream_mark;
 }
 
-StreamOrigin stream_origin(const Recording* input) {
-  const auto* stream = dynamic_cast<const StreamRecording*>(input);
-  return stream != nullptr ? stream->origin() : StreamOrigin{};
-}
-
-std::unique_ptr<Recording> open_stream(const std::string& path, const InputOptions& options) {
-  return std::make_unique<StreamRecording>(path, options);
+std::unique_ptr<InputSource> open_stream(const std::string& path, const InputOptions& options) {
+  return std::make_unique<StreamInput>(path, options);
 }
 
 }  // namespace framepipe

@@ -145,7 +145,7 @@ std::optional<Signal> stated_signal(const FileRecording& input) {
   options.overrides = {};
   options.start_time.reset();
   try {
-    return open_recording(input.path(), options)->signal();
+    return open_input(input.path(), options)->signal();
   } catch (const RunError&) {
     return std::nullopt;
   } catch (const UsageError&) {

@@ -30,6 +30,6 @@ std::unique_ptr<FileLayout> plain_layout(const OutputOptions& options, const Sig
 /// The plain layout, and with it all else that `root`, an earlier output, holds in about `other_bytes`.
 std::unique_ptr<FileLayout> renewed_layout(const OutputOptions& options, const Signal& signal, hdf5::Node root,
                                            Index other_bytes);
-std::unique_ptr<FileLayout> source_layout(const OutputOptions& options, const Signal& signal, const Recording* input);
+std::unique_ptr<FileLayout> source_layout(const OutputOptions& options, const Signal& signal, const InputSource* input);
 
 }  // namespace framepipe

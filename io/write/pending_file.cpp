@@ -14,6 +14,7 @@
 #include "base/error.hpp"
 #include "base/setting.hpp"
 #include "io/output.hpp"
+#include "io/standard_stream.hpp"
 #include "io/write/rights.hpp"
 
 namespace framepipe {
@@ -51,7 +52,7 @@ std::string hidden_name(const std::string& path) {
 }
 
 bool is_same_file(const std::string& path, const Descriptor& descriptor) {
-  return state_of(path).is_same_file(state_of(descriptor.number()));
+  return stamp_of(path).is_same_file(stamp_of(descriptor.number()));
 }
 
 [[noreturn]] void refuse_existing(const std::string& path) {
@@ -100,6 +101,7 @@ void check_place(const std::string& path, bool overwrite) {
 }
 
 void remove_leftovers(const std::string& path) {
+  if (is_standard_stream(path)) return;
   const std::string name = hidden_name(final_target(path));
   const Descriptor leftover(::open(name.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW));
   // A live run holds the lock.
@@ -125,7 +127,7 @@ PendingFile::FolderUse::~FolderUse() {
 
 PendingFile::PendingFile(const std::string& path, const std::vector<std::string>& inputs, unsigned most_rights)
     : path_(final_target(path)), folders_(path_) {
-  if (!inputs.empty() && same_file(inputs.front(), path_)) replaced_input_ = state_of(path_);
+  if (!inputs.empty() && same_file(inputs.front(), path_)) replaced_input_ = stamp_of(path_);
   remove_leftovers(path_);
   descriptor_ = Descriptor(::open(folder_of(path_).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, DEFFILEMODE));
   if (!descriptor_ || ::access(location().c_str(), R_OK | W_OK) != 0) open_hidden(DEFFILEMODE);
@@ -164,7 +166,7 @@ bool PendingFile::link_as(const std::string& name) const {
 }
 
 void PendingFile::check_input_unchanged() const {
-  if (replaced_input_ && state_of(path_) != replaced_input_) refuse_changed_input(path_);
+  if (replaced_input_ && stamp_of(path_) != replaced_input_) refuse_changed_input(path_);
 }
 
 void PendingFile::publish(bool overwrite, bool sync) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "io/file_state.hpp"
+#include "io/file_stamp.hpp"
 #include "io/posix.hpp"
 
 namespace framepipe {
@@ -45,7 +45,7 @@ class PendingFile {
   Descriptor descriptor_;
   bool hidden_ = false;  ///< Whether the hidden name is ours to remove.
   mode_t new_mode_ = 0;  ///< For when it replaces no file.
-  std::optional<FileState> replaced_input_;
+  std::optional<FileStamp> replaced_input_;
 };
 
 /// The file that writing to `path` replaces: a symbolic link's target, else `path`.

@@ -13,6 +13,7 @@
 #include <tuple>
 
 #include "base/function_ref.hpp"
+#include "io/standard_stream.hpp"
 
 namespace framepipe {
 namespace {
@@ -66,7 +67,7 @@ struct Rights {
 };
 
 std::optional<Rights> rights_of(const std::string& input) {
-  const std::string path = input == "-" ? "/dev/stdin" : input;
+  const std::string path = is_standard_stream(input) ? "/dev/stdin" : input;
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   return Rights{status.st_mode, audience_of(status.st_gid, extended_attribute(path, access_list))};

@@ -214,7 +214,8 @@ class SourceLayout final : public FileLayout {
 
 }  // namespace
 
-std::unique_ptr<FileLayout> source_layout(const OutputOptions& options, const Signal& signal, const Recording* input) {
+std::unique_ptr<FileLayout> source_layout(const OutputOptions& options, const Signal& signal,
+                                          const InputSource* input) {
   const auto* file = dynamic_cast<const FileRecording*>(input);
   if (file == nullptr) {
     throw UsageError(

@@ -5,6 +5,7 @@
 
 #include "base/setting.hpp"
 #include "base/text.hpp"
+#include "io/standard_stream.hpp"
 #include "pipeline/batch/schedule.hpp"
 
 namespace framepipe {
@@ -15,7 +16,7 @@ std::vector<std::string> inputs_of(const Config& config, const BatchOptions& opt
   for (const std::string& text : options.inputs) paths.push_back({text, {}});
   if (paths.empty()) throw UsageError("there is no input; set input.path in the config, or name files after it");
   std::vector<std::string> inputs = expand_inputs(paths);
-  if (std::find(inputs.begin(), inputs.end(), "-") == inputs.end()) return inputs;
+  if (std::ranges::none_of(inputs, is_standard_stream)) return inputs;
   if (inputs.size() > 1) throw UsageError("standard input (-) must be the only input");
   if (options.resume)
     throw UsageError(setting("resume") + " cannot tell whether a pipe has changed; use " + setting("overwrite"));
@@ -51,7 +52,7 @@ BatchResult run_batch(const Config& config, const BatchOptions& options, Monitor
   if (joined) why_not_in_place = "which its neighbours in a continuous recording still need";
   const std::vector<std::string> outputs = paths_for(output, inputs, joined);
   check_outputs(inputs, outputs, why_not_in_place);
-  if (config.plots() && output_path == "-") {
+  if (config.plots() && is_standard_stream(output_path)) {
     throw UsageError("output.plot draws the output file, and a pipe has none; add " + setting("output.plot", "false"));
   }
   std::vector<std::string> pictures;

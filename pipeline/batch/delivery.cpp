@@ -16,9 +16,9 @@ Delivery::Delivery(Target target, const Part& own, bool by_stretches, std::strin
 
 Access Delivery::access() const { return spills_ ? Access{} : output_access(target_.options); }
 
-std::shared_ptr<Recording> Delivery::original() const {
+std::shared_ptr<InputSource> Delivery::original() const {
   if (own_.recording || target_.options.layout != OutputLayout::source) return own_.recording;
-  return open_recording(own_.path, own_.resolved.options);
+  return open_input(own_.path, own_.resolved.options);
 }
 
 void Delivery::check() const { check_output(target_.options, target_.signal, original().get()); }

@@ -27,14 +27,14 @@ class Delivery {
   void discard();
 
  private:
-  std::shared_ptr<Recording> original() const;
+  std::shared_ptr<InputSource> original() const;
 
   Target target_;
   const Part& own_;
   bool spills_;
   std::string scratch_;
   std::mutex mutex_;
-  std::shared_ptr<Recording> original_;  ///< Open for as long as its copy is being written.
+  std::shared_ptr<InputSource> original_;  ///< Open for as long as its copy is being written.
   std::unique_ptr<Sink> sink_;
   bool begun_ = false;
   Index values_left_;

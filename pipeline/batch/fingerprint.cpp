@@ -1,14 +1,6 @@
 #include "pipeline/batch/fingerprint.hpp"
 
-#include <sys/stat.h>
-
 namespace framepipe {
-
-FileStamp stamp_of(const std::string& path) {
-  struct stat status {};
-  if (path == "-" || stat(path.c_str(), &status) != 0) return {};
-  return {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
-}
 
 Fingerprint& Fingerprint::add(std::string_view text) {
   constexpr std::uint64_t prime = 0x100000001b3;

@@ -6,18 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/shape.hpp"
+#include "io/file_stamp.hpp"
 
 namespace framepipe {
-
-/// All zero for a file that cannot be found.
-struct FileStamp {
-  Index bytes = 0;
-  std::int64_t seconds = 0;
-  std::int64_t nanoseconds = 0;
-  bool operator==(const FileStamp&) const = default;
-};
-FileStamp stamp_of(const std::string& path);
 
 using Digest = std::uint64_t;
 

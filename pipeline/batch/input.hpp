@@ -15,7 +15,7 @@ struct Input {
   FileStamp stamp;    ///< From before the file was opened.
   Fingerprint files;  ///< Of every file that the samples and their description come from.
   ResolvedInput resolved;
-  std::unique_ptr<Recording> recording;
+  std::unique_ptr<InputSource> recording;
 };
 
 }  // namespace framepipe

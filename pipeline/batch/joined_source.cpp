@@ -12,7 +12,7 @@ namespace {
 
 void require_unchanged(const Part& part) {
   for (const auto& [path, stamp] : part.files) {
-    if (part.access.sequential || stamp_of(path) == stamp) continue;
+    if (part.access.sequential || stamp_of(path).has_size_and_time_of(stamp)) continue;
     throw RunError(path + " changed while it was being read; wait until it is complete, then use " + setting("resume"));
   }
 }
@@ -48,7 +48,7 @@ std::shared_ptr<Source> OpenParts::open(Index place) {
     return open_.back().second;
   }
   const Part& part = series_.part(place);
-  std::shared_ptr<Source> source = part.recording ? part.recording : open_recording(part.path, part.resolved.options);
+  std::shared_ptr<Source> source = part.recording ? part.recording : open_input(part.path, part.resolved.options);
   require_unchanged(part);
   if (part.access.sequential) source = spilled(*source, scratch_);
   source->set_cache(cache_bytes_ / static_cast<Index>(most_open_));

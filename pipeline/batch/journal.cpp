@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/setting.hpp"
+#include "io/standard_stream.hpp"
 
 namespace framepipe {
 namespace {
@@ -18,7 +19,7 @@ std::string shape_and_type(const Target& target) {
 
 /// Every failure names its input. A config's location stays in front, where editors look for it.
 std::string naming_input(const std::exception& error, const std::string& input) {
-  const std::string name = input == "-" ? "standard input" : input;
+  const std::string name = input_name(input);
   if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
     return name + ": out of memory; lower " + setting("memory");
   std::string message = error.what();

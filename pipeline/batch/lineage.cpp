@@ -104,7 +104,7 @@ std::string Lineage::text() const {
 }
 
 std::optional<Lineage> read_lineage(const std::string& output) {
-  const std::optional<std::string> text = output == "-" ? std::nullopt : read_fingerprint(output);
+  const std::optional<std::string> text = read_fingerprint(output);
   if (!text) return std::nullopt;
   if (!text->starts_with(mark)) return from_history(output);
   WordReader reader{std::istringstream(text->substr(mark.size()))};

@@ -32,10 +32,10 @@ struct Part {
   Digest own_digest = 0;    ///< Of `reading` and its stamp.
   Digest digest = 0;        ///< Likewise, with the stamps of all other files that are read on its behalf.
 
-  std::shared_ptr<Recording> recording;  ///< Closed again in a continuous recording, which may have thousands.
-  std::optional<Lineage> earlier;        ///< Under --resume, that of its existing output.
-  bool odd_name = false;                 ///< Whether its name is unlike those of most other inputs.
-  bool follows_hole = false;             ///< Whether the file before it, by name, cannot be read or joined.
+  std::shared_ptr<InputSource> recording;  ///< Closed again in a continuous recording, which may have thousands.
+  std::optional<Lineage> earlier;          ///< Under --resume, that of its existing output.
+  bool odd_name = false;                   ///< Whether its name is unlike those of most other inputs.
+  bool follows_hole = false;               ///< Whether the file before it, by name, cannot be read or joined.
 };
 
 }  // namespace framepipe

@@ -10,6 +10,8 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "io/input.hpp"
+#include "io/standard_stream.hpp"
 #include "io/write/pending_file.hpp"
 #include "pipeline/config/wildcards.hpp"
 
@@ -22,8 +24,11 @@ constexpr std::string_view stem_mark = "{stem}";
 
 bool is_folder(const std::string& path) {
   std::error_code ignored;
-  return fs::is_directory(path, ignored);
+  return !is_standard_stream(path) && fs::is_directory(path, ignored);
 }
+
+/// One that holds recordings, and is none itself.
+bool is_plain_folder(const std::string& path) { return is_folder(path) && !is_container(path); }
 
 /// Takes the leading folders that exist, such as the config's own, as names, whatever they hold.
 std::string with_literal_folders(const std::string& pattern) {
@@ -57,7 +62,8 @@ std::string filled_in(std::string_view pattern, std::string_view stem, bool keep
   return path;
 }
 
-/// Files only, in natural order. Hidden files, and so unfinished outputs, match no wildcard.
+/// Files, and folders that are one recording, in natural order. Hidden files, and so unfinished outputs, match no
+/// wildcard.
 std::vector<std::string> matches(const std::string& pattern) {
   glob_t found{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
@@ -65,13 +71,16 @@ std::vector<std::string> matches(const std::string& pattern) {
   if (glob(pattern.c_str(), GLOB_MARK | GLOB_NOSORT | GLOB_NOESCAPE, nullptr, &found) == 0) {
     paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   }
-  std::erase_if(paths, [](const std::string& path) { return path.ends_with('/'); });
+  std::erase_if(paths, [](const std::string& path) { return path.ends_with('/') && !is_container(path); });
+  for (std::string& path : paths) {
+    if (path.ends_with('/')) path.pop_back();
+  }
   std::sort(paths.begin(), paths.end(), natural_less);
   return paths;
 }
 
 std::vector<std::string> recordings_in(const std::string& folder) {
-  const std::vector<std::string> extensions{".h5", ".hdf5", ".hdf", ".he5", ".nc", ".nc4", ".nwb", ".mat", ".uff"};
+  const std::vector<std::string> extensions = input_suffixes();
   std::vector<std::string> paths =
       matches(literal_pattern(folder, input_wildcards) + (folder.ends_with('/') ? "*" : "/*"));
   std::erase_if(paths, [&](const std::string& path) {
@@ -86,8 +95,7 @@ std::vector<std::string> recordings_in(const std::string& folder) {
 
 std::vector<std::string> expand(const GivenPath& given) {
   const std::string path = given.location.resolve(given.text);
-  if (path == "-") return {path};
-  if (is_folder(path)) return recordings_in(path);
+  if (is_plain_folder(path)) return recordings_in(path);
   std::error_code ignored;
   if (given.text.find_first_of(input_wildcards) == std::string::npos || fs::exists(path, ignored)) return {path};
   std::vector<std::string> paths = matches(with_literal_folders(path));
@@ -100,7 +108,7 @@ std::vector<std::string> expand(const GivenPath& given) {
 
 /// One name for each file, through links and "..", whether or not it exists yet.
 std::string identity(const std::string& path) {
-  if (path == "-") return path;
+  if (is_standard_stream(path)) return path;
   std::error_code error;
   const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
   return error ? path : resolved.string();
@@ -108,7 +116,9 @@ std::string identity(const std::string& path) {
 
 }  // namespace
 
-std::string stem_of(const std::string& input) { return input == "-" ? "stdin" : fs::path(input).stem().string(); }
+std::string stem_of(const std::string& input) {
+  return is_standard_stream(input) ? "stdin" : fs::path(input).stem().string();
+}
 
 std::string absolute_path(const std::string& path) {
   std::error_code ignored;
@@ -127,7 +137,7 @@ std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths) {
 }
 
 PathPattern::PathPattern(std::string text, const char* extension) : text_(std::move(text)) {
-  if (const std::string folder = filled_in(text_, stem_mark); text_ != "-" && is_folder(folder)) {
+  if (const std::string folder = filled_in(text_, stem_mark); is_plain_folder(folder)) {
     text_ = (fs::path(literal_pattern(folder, output_wildcards)) / "").string();
   }
   if (text_.ends_with('/')) text_ += std::string(stem_mark) + extension;
@@ -163,7 +173,8 @@ void check_outputs(const std::vector<std::string>& inputs, const std::vector<std
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto entry = writer.find(identity(inputs[i]));
-    if (entry == writer.end() || inputs[i] == "-" || (entry->second == i && why_not_in_place.empty())) continue;
+    if (entry == writer.end() || is_standard_stream(inputs[i]) || (entry->second == i && why_not_in_place.empty()))
+      continue;
     throw UsageError(fmt::format("the output {} would replace an input, {}; write to another folder",
                                  outputs[entry->second],
                                  why_not_in_place.empty() ? "which is still needed" : why_not_in_place));
@@ -188,7 +199,7 @@ std::string picture_beside(const std::string& output) {
 }
 
 std::string folder_beside(const std::string& output) {
-  if (output == "-") {
+  if (is_standard_stream(output)) {
     std::error_code error;
     const fs::path temporary = fs::temp_directory_path(error);
     return error ? "." : temporary.string();

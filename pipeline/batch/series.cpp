@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/standard_stream.hpp"
 #include "pipeline/batch/continuity.hpp"
 
 namespace framepipe {
@@ -21,7 +22,7 @@ std::optional<double> jump_at(const Part& part, Index sample) {
 }  // namespace
 
 std::vector<Gap> gaps_inside(const Part& part) {
-  const std::string name = part.path == "-" ? "standard input" : part.path;
+  const std::string name = input_name(part.path);
   std::vector<Gap> gaps;
   for (const Break& resumed : part.axis().breaks) {
     if (const std::optional<double> jump = jump_at(part, resumed.point)) {

@@ -81,7 +81,7 @@ void SeriesRun::consider(Index output) {
   const std::string path = plan_.path(output);
   const bool empty = plan_.points(output) == 0;
   const Lineage lineage = plan_.lineage(output);
-  if (options.resume && !options.dry_run && path != "-") remove_leftovers(path);
+  if (options.resume && !options.dry_run) remove_leftovers(path);
   std::optional<Lineage> earlier = own.earlier;
   if (!earlier && (options.resume || empty)) earlier = read_lineage(path);
   const Verdict verdict = earlier && options.resume
@@ -204,7 +204,7 @@ void SeriesRun::run_row(const StretchPlan& stretch, const Row& row, Tables& tabl
   }
   RoutingSink sink(role, std::move(routes));
   JoinedSource joined(parts_, series_, stretch, line, needed);
-  Recording* open = series_.parts.front().recording.get();
+  InputSource* open = series_.parts.front().recording.get();
   const bool is_whole_file = open != nullptr && plan_.stretches().size() == 1 && stretch.stretch().samples().begin == 0;
   Source& source = is_whole_file ? static_cast<Source&>(*open) : joined;
   Job job{line.recipe.chain, source, encoding, leading.access(), scratch_, stretch.box_of(points, line)};
@@ -228,7 +228,7 @@ void SeriesRun::run_row(const StretchPlan& stretch, const Row& row, Tables& tabl
 void SeriesRun::deliver(Pending& pending, std::vector<SideArray> tables) {
   const Target& target = pending.delivery.target();
   if (!batch_.options.dry_run) {
-    const Recording* input = series_.part(pending.output).recording.get();
+    const InputSource* input = series_.part(pending.output).recording.get();
     pending.delivery.commit(input != nullptr ? with_inherited(std::move(tables), *input) : tables);
     draw_picture(batch_.config, batch_.options, target, true);
   }

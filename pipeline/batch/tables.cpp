@@ -32,7 +32,7 @@ std::vector<SideArray> Tables::joined() {
   return all;
 }
 
-std::vector<SideArray> with_inherited(std::vector<SideArray> arrays, const Recording& input) {
+std::vector<SideArray> with_inherited(std::vector<SideArray> arrays, const InputSource& input) {
   std::vector<SideArray> inherited = input.side_arrays();
   for (const SideArray& own : arrays) {
     if (std::ranges::none_of(inherited, [&](const SideArray& array) { return array.group == own.group; })) continue;

@@ -17,6 +17,6 @@ class Tables {
 };
 
 /// Adds the tables that came down a pipe.
-std::vector<SideArray> with_inherited(std::vector<SideArray> arrays, const Recording& input);
+std::vector<SideArray> with_inherited(std::vector<SideArray> arrays, const InputSource& input);
 
 }  // namespace framepipe

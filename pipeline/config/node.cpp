@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
+#include "io/standard_stream.hpp"
 
 namespace framepipe {
 namespace {
@@ -45,7 +46,7 @@ std::size_t place_of(const ConfigNode& map, std::string_view key) {
 std::string Location::resolve(const std::string& path) const {
   const char* home = std::getenv("HOME");
   if (path.starts_with("~/") && home != nullptr) return home + path.substr(1);
-  const bool relative = !path.empty() && path != "-" && path.front() != '/';
+  const bool relative = !path.empty() && !is_standard_stream(path) && path.front() != '/';
   return relative && document && !document->folder.empty() ? document->folder + path : path;
 }
 

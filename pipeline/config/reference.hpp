@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "io/recording.hpp"
+#include "io/input.hpp"
 #include "pipeline/config/node.hpp"
 
 namespace framepipe {

@@ -1,8 +1,8 @@
 // The keys of a config outside `stages`, each declared once like a stage's options.
 #pragma once
 
+#include "io/input.hpp"
 #include "io/output.hpp"
-#include "io/recording.hpp"
 #include "pipeline/options.hpp"
 
 namespace framepipe {

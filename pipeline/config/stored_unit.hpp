@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/units.hpp"
-#include "io/recording.hpp"
+#include "io/input.hpp"
 
 namespace framepipe {
 

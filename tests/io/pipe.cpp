@@ -35,9 +35,11 @@ class SavedStream {
 
   Index size() const { return OpenFile{file_.number()}.size(); }
   void cut(Index bytes) const { REQUIRE(::ftruncate(file_.number(), bytes) == 0); }
-  std::unique_ptr<Recording> open() const { return open_stream("/proc/self/fd/" + std::to_string(file_.number()), {}); }
+  std::unique_ptr<InputSource> open() const {
+    return open_stream("/proc/self/fd/" + std::to_string(file_.number()), {});
+  }
 
-  std::vector<std::int32_t> read(Recording& recording, Range samples) const {
+  std::vector<std::int32_t> read(InputSource& recording, Range samples) const {
     std::vector<std::int32_t> values(static_cast<std::size_t>(3 * samples.size()));
     recording.read(dense_view(values.data(), signal_.type, {{0, 1}, {0, 3}, samples}, signal_.order()));
     return values;

@@ -50,8 +50,14 @@ struct DatasetSummary {
   std::string dtype;
 };
 
+/// What a stream tells of the files behind it.
+struct StreamOrigin {
+  unsigned public_rights = 7;  ///< What they allow everyone: 4 read, 2 write.
+  std::string file;            ///< Tells the first from any other file, if it holds more than the stream does.
+};
+
 /// What `info` shows beside the signal.
-struct RecordingFacts {
+struct InputFacts {
   std::string format;  ///< "prodml", "framepipe", "unknown".
   DatasetSummary dataset;
   std::vector<StoredRole> axes;
@@ -59,22 +65,29 @@ struct RecordingFacts {
   std::vector<std::string> notes;        ///< For the user, such as "took the first of 3 series".
   std::vector<std::string> other_files;  ///< Files besides the input that hold its samples.
   std::vector<std::string> tables;       ///< The groups beside the samples of a framepipe output.
+  StreamOrigin origin;
 };
 
-class Recording : public Source {
+class InputSource : public Source {
  public:
   virtual const std::string& path() const = 0;
-  virtual const RecordingFacts& facts() const = 0;
+  virtual const InputFacts& facts() const = 0;
 
   /// After `finish`: the side arrays that came down a pipe, which belong in the next output.
   virtual std::vector<SideArray> side_arrays() const { return {}; }
 };
 
 /// "-" is standard input. Throws RunError for a bad file, and UsageError for options that do not fit it.
-std::unique_ptr<Recording> open_recording(const std::string& path, const InputOptions& options);
+std::unique_ptr<InputSource> open_input(const std::string& path, const InputOptions& options);
 
 /// Likewise, but also a file that contradicts itself: its facts then have disputes. Not for reading samples.
-std::unique_ptr<Recording> inspect_recording(const std::string& path, const InputOptions& options);
+std::unique_ptr<InputSource> inspect_input(const std::string& path, const InputOptions& options);
+
+/// Whether a driver takes `path` for its own. A folder then is one recording, and not a set of them.
+bool is_container(const std::string& path);
+
+/// Of the files that a folder stands for, in lower case and with the dot.
+std::vector<std::string> input_suffixes();
 
 /// Every numeric dataset of a file, largest first. A stream has none.
 std::vector<DatasetSummary> list_datasets(const std::string& path);
@@ -93,7 +106,8 @@ struct StoredValue {
   std::vector<double> imaginary;        ///< As long as `numbers` for complex values, else empty.
   std::optional<std::int64_t> integer;  ///< The first number exactly, if stored as an integer.
   std::vector<std::string> texts;
-  std::string unit;  ///< From `read_value`: what the file states beside it, as written.
+  std::string unit;                ///< From `read_value`: what the file states beside it, as written.
+  std::vector<std::string> files;  ///< From `read_value`: those that it depends on.
 };
 
 StoredValue read_value(const std::string& path, const ValueLocation& location);

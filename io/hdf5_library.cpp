@@ -1,4 +1,4 @@
-#include "io/version.hpp"
+#include "io/hdf5_library.hpp"
 
 #include <fmt/core.h>
 #include <hdf5.h>
@@ -11,5 +11,7 @@ std::string hdf5_version() {
   unsigned release = 0;
   return H5get_libversion(&major, &minor, &release) < 0 ? "" : fmt::format("{}.{}.{}", major, minor, release);
 }
+
+void skip_hdf5_teardown() { H5dont_atexit(); }
 
 }  // namespace framepipe
