@@ -131,7 +131,7 @@ def test_degenerate_values_are_drawn(tmp_path, shape):
     write_dataset(tmp_path / "in.h5", x)
     for frame in range(len(x)):
         framepipe("plot", tmp_path / "in.h5", "-o", tmp_path / f"{frame}.png", "--frame", frame, "--size", "560x250")
-        assert (pixels(tmp_path / f"{frame}.png") == MISSING).all(axis=2).any() == (frame == 1)
+        assert (pixels(tmp_path / f"{frame}.png") == MISSING).all(axis=2).any() == (frame in (1, 2))
 
 
 @pytest.mark.parametrize("role", ["--frame", "--vector"])

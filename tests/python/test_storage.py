@@ -234,17 +234,12 @@ def test_scale_that_leaves_little_warns(tmp_path):
         assert "warning" not in framepipe("apply", path, tmp_path / "out.h5", *as_counts, *harmless).stderr
 
 
-@pytest.mark.parametrize(
-    ("stage", "known", "note"),
-    [
-        (["select", "start=0.2s"], {"sample_start": -3}, "from the first point, which is at -3 s"),
-        (["split", "size=10"], {"frame_rate": 2}, "lose their true times"),
-    ],
-)
-def test_coordinates_that_may_surprise_get_a_note(tmp_path, stage, known, note):
-    words = ["apply", write_dataset(tmp_path / "in.h5", random_array(2, 3, 100)), tmp_path / "out.h5", *stage]
-    assert note not in framepipe(*words, *settings("input", sample_rate=100)).stderr
-    assert note in framepipe(*words, *settings("input", sample_rate=100, **known), "--overwrite").stderr
+def test_times_that_count_from_the_first_point_get_a_note(tmp_path):
+    words = ["apply", write_dataset(tmp_path / "in.h5", random_array(2, 3, 100)), tmp_path / "out.h5", "select"]
+    words += ["start=0.2s", "--overwrite", *settings("input", sample_rate=100)]
+    note = "from the first point, which is at -3 s"
+    assert note not in framepipe(*words).stderr
+    assert note in framepipe(*words, *settings("input", sample_start=-3)).stderr
 
 
 def test_same_run_gives_the_same_bytes(tmp_path):

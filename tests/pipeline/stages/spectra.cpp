@@ -53,7 +53,7 @@ StageCase convolution(Form form, int count, bool complex) {
 }
 
 constexpr Index longest = 540;  // The reference takes n * n steps at a prime length.
-const std::vector<Shape> fan_shapes{{2, 45, 101}, {1, 64, 128}, {3, 17, 60}, {1, 2, 8}, {2, 6, 1}, {1, 250, 75}};
+const std::vector<Shape> fan_shapes{{2, 45, 101}, {1, 64, 128}, {3, 17, 60}, {1, 2, 8}, {2, 6, 3}, {1, 250, 75}};
 
 const StageCases cases{
     {.arguments = "fft", .on_line = fft(0, Data::real), .gaps = Gaps::bridged, .longest = longest},
