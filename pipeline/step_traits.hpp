@@ -24,6 +24,8 @@ struct StepTraits {
   PerRole<bool> uses_position;
   /// Whether each point stands for a group of a given size, so that a line of one is still an axis.
   PerRole<bool> groups_points;
+  /// Whether a point may take its value from any distance, if those between are missing.
+  PerRole<bool> spans_gaps;
   /// Whether time runs along `frame` from here on.
   bool cuts_into_frames = false;
 

@@ -32,6 +32,7 @@ Part::Part(const Config& config, std::string file) : path(std::move(file)) {
     config.look_up_values(input.resolved, [&](const Reference& reference) {
       StoredValue value = lookup(reference);
       add_value(value, values);
+      if (!reference.file.empty()) files.emplace_back(reference.file, stamp_of(reference.file));
       return value;
     });
   } catch (const UsageError&) {

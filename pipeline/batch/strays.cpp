@@ -4,10 +4,12 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
 #include "io/posix.hpp"
+#include "pipeline/batch/paths.hpp"
 
 namespace framepipe {
 namespace {
@@ -35,17 +37,19 @@ void mark_odd_names(std::vector<Part>& parts) {
 }
 
 /// A few small pieces of a file, which tell most files apart without reading them.
-Digest glance_at(const Part& part) {
+std::string glance_at(const Part& part) {
   constexpr Index pieces = 4;
+  constexpr Index piece_bytes = 256;
   std::ifstream file(part.path, std::ios::binary);
-  Fingerprint digest;
-  for (Index i = 1; i <= pieces; ++i) {
-    std::string piece(256, '\0');
-    file.seekg(part.bytes / (pieces + 1) * i).read(piece.data(), std::ssize(piece));
-    digest.add(piece);
+  std::string bytes(pieces * piece_bytes, '\0');
+  for (Index i = 0; i < pieces; ++i) {
+    file.seekg(part.bytes / (pieces + 1) * (i + 1)).read(bytes.data() + i * piece_bytes, piece_bytes);
   }
-  return digest.value();
+  return bytes;
 }
+
+/// Measured samples hold most byte values, while silence and HDF5's own records hold few.
+bool looks_like_noise(const std::string& bytes) { return std::set(bytes.begin(), bytes.end()).size() > 128; }
 
 bool same_bytes(const std::string& a, const std::string& b) {
   std::array files{std::ifstream(a, std::ios::binary), std::ifstream(b, std::ios::binary)};
@@ -84,6 +88,14 @@ std::vector<std::size_t> by_precedence(const std::vector<Part>& parts) {
 
 }  // namespace
 
+bool is_named_after_neighbour(const std::vector<std::string>& paths, std::size_t place) {
+  if (place == 0 || place + 1 >= paths.size()) return false;
+  const std::string usual = name_pattern(paths[place - 1]);
+  if (usual != name_pattern(paths[place + 1]) || usual == name_pattern(paths[place])) return false;
+  const std::string own = stem_of(paths[place]);
+  return own.starts_with(stem_of(paths[place - 1])) || own.starts_with(stem_of(paths[place + 1]));
+}
+
 std::vector<Stray> set_aside_strays(std::vector<Part>& parts) {
   mark_odd_names(parts);
   using Likeness = std::tuple<Index, std::optional<std::int64_t>, double>;
@@ -93,15 +105,28 @@ std::vector<Stray> set_aside_strays(std::vector<Part>& parts) {
   std::map<Likeness, std::size_t> alike;
   for (const Part& part : parts) ++alike[likeness(part)];
 
+  // Files that do not say when they start may be equal by chance, as silent ones are, or a test signal in all.
+  const std::size_t few = std::max<std::size_t>(parts.size() / 2, 1);
+  std::vector<Digest> glances(parts.size());
+  std::vector<bool> noisy(parts.size());
+  std::map<Digest, std::size_t> same_glance;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (alike[likeness(parts[i])] == 1) continue;
+    const std::string glance = glance_at(parts[i]);
+    glances[i] = Fingerprint().add(glance).value();
+    noisy[i] = looks_like_noise(glance);
+    ++same_glance[glances[i]];
+  }
+
   std::vector<Stray> strays;
   std::vector<bool> aside(parts.size());
   std::map<std::pair<Likeness, Digest>, std::vector<const Part*>> kept;
   for (const std::size_t place : by_precedence(parts)) {
     const Part& part = parts[place];
     if (alike[likeness(part)] == 1) continue;
-    // Files that do not say when they start may be equal by chance, as silent ones are. Then the name must tell.
-    const bool may_be_copy = part.odd_name || alike[likeness(part)] <= std::max<std::size_t>(parts.size() / 2, 1);
-    std::vector<const Part*>& candidates = kept[{likeness(part), glance_at(part)}];
+    const bool may_be_copy =
+        part.odd_name || alike[likeness(part)] <= few || (noisy[place] && same_glance[glances[place]] <= few);
+    std::vector<const Part*>& candidates = kept[{likeness(part), glances[place]}];
     const auto original = std::ranges::find_if(candidates, [&](const Part* other) {
       if (other->files[0].second == part.files[0].second && same_file(other->path, part.path)) return true;
       return may_be_copy && same_other_files(*other, part) && same_bytes(other->path, part.path);

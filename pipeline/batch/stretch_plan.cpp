@@ -58,7 +58,10 @@ Box StretchPlan::box_of(Range points, const Line& line) const {
 
 Range StretchPlan::needed_samples(Range points) const {
   const Range all{0, stretch_.samples().end};
-  return map_ ? intersect(dependency(chain(), box_of(points, line_)).sample, all) : all;
+  if (!map_) return all;
+  const Range needed = dependency(chain(), box_of(points, line_)).sample;
+  // A gap may end in any later file. Of the earlier ones only the nearest counts, so that the others can be deleted.
+  return intersect(map_->spans_gaps() ? Range{needed.begin - 1, all.end} : needed, all);
 }
 
 std::optional<Line> StretchPlan::without_past() const {

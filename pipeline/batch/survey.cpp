@@ -16,7 +16,8 @@ std::vector<Part> readable_parts(Batch& batch, const std::vector<std::string>& i
   std::vector<Part> parts;
   parts.reserve(inputs.size());
   bool hole = false;
-  for (const std::string& path : inputs) {
+  for (std::size_t place = 0; place < inputs.size(); ++place) {
+    const std::string& path = inputs[place];
     check_interrupt();
     try {
       Part part(batch.config, path);
@@ -25,7 +26,7 @@ std::vector<Part> readable_parts(Batch& batch, const std::vector<std::string>& i
       part.follows_hole = std::exchange(hole, false);
       parts.push_back(std::move(part));
     } catch (const std::exception&) {
-      hole = true;
+      hole = hole || !is_named_after_neighbour(inputs, place);
       if (batch.options.shard.index == 0) batch.journal.record_failure(path, batch.output.for_input(path));
     }
   }

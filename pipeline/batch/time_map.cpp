@@ -63,6 +63,7 @@ TimeMap::TimeMap(const Chain& probe) {
     TimeGrid after = before;
     if (step.traits.uses_length[before.role]) lengths_used_.push_back(before.axis.size);
     counts_from_start_ = counts_from_start_ || step.traits.uses_position[before.role];
+    spans_gaps_ = spans_gaps_ || step.traits.spans_gaps[before.role];
     if (step.traits.cuts_into_frames) {
       if (frames > 1 || before.role == Role::frame) {
         throw NoTimeAxis(fmt::format("{} interleaves the times of several frames", step.stage));

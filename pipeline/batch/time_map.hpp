@@ -44,6 +44,8 @@ class TimeMap {
   const std::vector<Index>& lengths_used() const { return lengths_used_; }
   /// Whether a stage counts points from the start of the line, so that no part of that can be left out.
   bool counts_from_start() const { return counts_from_start_; }
+  /// Whether a stage fills gaps in time from their ends, however far away those are.
+  bool spans_gaps() const { return spans_gaps_; }
   /// The fewest samples after which the points of all steps fall alike again; nothing if that is above `limit`.
   std::optional<Index> period(Index limit) const;
 
@@ -51,6 +53,7 @@ class TimeMap {
   std::vector<TimeGrid> grids_;
   std::vector<Index> lengths_used_;
   bool counts_from_start_ = false;
+  bool spans_gaps_ = false;
 };
 
 }  // namespace framepipe

@@ -5,6 +5,7 @@
 #include "base/parallel.hpp"
 #include "kernels/copy/copy.hpp"
 #include "pipeline/engine/lookout.hpp"
+#include "pipeline/engine/range_watch.hpp"
 
 namespace framepipe {
 namespace {
@@ -119,7 +120,7 @@ Block part_of(const Block& block, const Box& box, const Step& step) {
 
 Block run_step(Context& context, const Step& step, const Block& in, const View& out, std::byte* state,
                const Site& site) {
-  const FlushDenormals flush;
+  const FlushDenormals flush(!is_faint(context, step, in.view));
   const ScratchScope scope(context);
   const Block input{readable(context, in.view, step.in_order), in.suspects};
   const std::unique_ptr<Bridge> bridge = survey(context, step, input, site);
@@ -152,7 +153,7 @@ Block run_parts(Context& context, Steps parts, Block in, const Box& wanted, cons
 }
 
 void gather_step(Context& context, const Step& step, const Block& in, Call call, const Site& site) {
-  const FlushDenormals flush;
+  const FlushDenormals flush(!is_faint(context, step, in.view));
   const ScratchScope scope(context);
   const Block input{readable(context, in.view, step.in_order), in.suspects};
   const std::unique_ptr<Bridge> bridge = survey(context, step, input, site);

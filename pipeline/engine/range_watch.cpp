@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "kernels/runtime/shrinking.hpp"
@@ -26,6 +28,13 @@ double least_safe_input(const Step& step) {
 /// Even long sums of the squares of these stay finite.
 double most_safe_input(Scalar precision) { return precision == Scalar::f32 ? 0x1p40 : 0x1p400; }
 
+template <class T>
+double number_at(const std::byte* bytes) {
+  T number{};
+  std::memcpy(&number, bytes, sizeof number);
+  return number;
+}
+
 /// A few samples from the middle of one vector in each group, as vectors that count from 0.
 View glance_at(const View& view, Index group) {
   const auto middle = [](Range range, Index size) {
@@ -47,6 +56,22 @@ RunError out_of_range(const std::string& what, Scalar precision) {
 }
 
 bool may_leave_range(const Step& step) { return least_safe_input(step) > 0; }
+
+bool is_faint(const Context& context, const Step& step, const View& in) {
+  const Scalar scalar = in.type.scalar;
+  if (context.backend() != Backend::cpu || count(in.box) == 0) return false;
+  if (scalar != Scalar::f32 && scalar != Scalar::f64) return false;
+  // The terms of a sum, and the state of a narrow filter, lie far below its result.
+  const double limit = std::max(0x1p20 * least_result(scalar), 0x1p6 * least_safe_input(step));
+  Index faint = 0;
+  for (Index i = 0; i < glanced_samples; ++i) {
+    const auto point = [&](Range range) { return range.begin + range.size() * (2 * i + 1) / (2 * glanced_samples); };
+    const std::byte* value = in.at(point(in.box.frame), point(in.box.vector), point(in.box.sample));
+    const double size = std::abs(scalar == Scalar::f32 ? number_at<float>(value) : number_at<double>(value));
+    faint += size > 0 && size < limit ? 1 : 0;
+  }
+  return 4 * faint >= glanced_samples;
+}
 
 void RangeWatch::see_input(Context& context, const Step& step, const View& in) {
   if (!may_leave_range(step) || count(in.box) == 0) return;

@@ -19,6 +19,10 @@ RunError out_of_range(const std::string& what, Scalar precision);
 /// Whether any of the step's parts is `Shrinking`.
 bool may_leave_range(const Step& step);
 
+/// Whether a step's input is so small that its sums need subnormal numbers, which the CPU otherwise takes as 0 for
+/// speed. A few values decide, so a filter's decayed tail seldom does.
+bool is_faint(const Context& context, const Step& step, const View& in);
+
 /// Judges each vector of such a step over the whole run, so that neither a loud neighbour hides a lost vector, nor a
 /// filter's decayed tail condemns a sound one. A glance at one ordinary input settles a vector, and only the others are
 /// searched. All members may be called from several threads.

@@ -93,8 +93,9 @@ class Fill final : public Stage {
   }
 
   void plan(Chain& chain) const override {
-    if (method_ == Method::linear) return chain.add(fill_linear(chain.array(), along_, value_));
-    chain.add(fill_missing(chain.array(), value_));
+    if (method_ == Method::value) return chain.add(fill_missing(chain.array(), value_));
+    chain.traits().spans_gaps[along_] = true;
+    chain.add(fill_linear(chain.array(), along_, value_));
   }
 
  private:

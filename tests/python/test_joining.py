@@ -29,6 +29,26 @@ def test_a_copy_or_a_link_is_set_aside(tmp_path, make, name, dated):
     assert_close(joined(tmp_path), as_one_line(tmp_path, ARRAY, LOWPASS))
 
 
+def test_an_undated_copy_with_a_usual_name_is_set_aside(tmp_path):
+    shutil.copy(write_archive(tmp_path, ARRAY, 500, dated=False)[1], tmp_path / "raw/p11.h5")
+    assert "p11.h5 is a copy" in Run(tmp_path, LOWPASS).said
+    assert_close(joined(tmp_path), as_one_line(tmp_path, ARRAY, LOWPASS))
+
+
+def test_two_silent_files_are_no_copies(tmp_path):
+    array = ARRAY * (np.arange(2000) < 1000).astype("f4")
+    write_archive(tmp_path, array, 500, dated=False)
+    assert Run(tmp_path, LOWPASS).stems("written") == ["p0", "p1", "p2", "p3"]
+
+
+@pytest.mark.parametrize("name", ["p1_part.h5", "p2 (copy).h5"])
+def test_an_unfinished_copy_leaves_undated_files_joined(tmp_path, name):
+    original = write_archive(tmp_path, ARRAY, 500, dated=False)[1]
+    original.with_name(name).write_bytes(original.read_bytes()[:3000])
+    assert Run(tmp_path, LOWPASS, status=1).gaps == []
+    assert_close(joined(tmp_path), as_one_line(tmp_path, ARRAY, LOWPASS))
+
+
 def test_undated_files_that_are_all_equal_are_no_copies(tmp_path):
     write_archive(tmp_path, np.ones((1, 2, 300), "f4"), 100, dated=False)
     assert Run(tmp_path, ["integrate"]).stems("written") == ["p0", "p1", "p2"]

@@ -189,3 +189,15 @@ def test_automatic_precision_keeps_calibrated_steps_apart(tmp_path, scale, offse
     result = read_output(tmp_path / "out.h5")
     assert result.dtype == dtype
     assert_close(result[0], (counts - counts.mean(1, keepdims=True)) * scale)
+
+
+@pytest.mark.parametrize(
+    ("stage", "exponent", "power"),
+    [("psd", -50, 2), ({"bandpass": {"low": 1, "high": 5}}, -112, 1), ("integrate", -110, 1), ("envelope", -116, 1)],
+    ids=str,
+)
+def test_results_just_above_the_least_float32_keep_their_accuracy(tmp_path, stage, exponent, power):
+    array = random_array(1, 3, 600)
+    want = run_stages(tmp_path, array, [stage], **RATES)
+    got = run_stages(tmp_path, np.ldexp(array, exponent), [stage], **RATES)
+    assert_close(np.ldexp(got.astype("f8"), -exponent * power), want)

@@ -220,3 +220,25 @@ def test_no_failure_leaves_the_report_of_a_success(tmp_path):
         Run(tmp_path, [], "--resume")
         Run(tmp_path, stages, *inputs, status=status)
         assert len(json.loads((tmp_path / "report.json").read_text())["failures"]) == 1
+
+
+def test_a_gap_that_ends_in_a_new_file_is_filled_again(tmp_path):
+    array, stages = random_array(1, 2, 5 * LENGTH), [{"fill": {"method": "linear"}}]
+    array[0, 1, 500 : 4 * LENGTH + 9] = np.nan
+    arrive = held_back(write_archive(tmp_path, array, LENGTH)[4:])
+    Run(tmp_path, stages, "--resume")
+    arrive()
+    Run(tmp_path, stages, "--resume")
+    assert_close(joined(tmp_path), as_one_line(tmp_path, array, stages))
+
+
+def test_a_gap_that_began_in_a_deleted_file_stays_filled(tmp_path):
+    array, stages = random_array(1, 2, 4 * LENGTH), [{"fill": {"method": "linear"}}]
+    array[0, 1, LENGTH - 50 : LENGTH + 500] = np.nan
+    paths = write_archive(tmp_path, array, LENGTH)
+    arrive = held_back(paths[3:])
+    Run(tmp_path, stages, "--resume")
+    paths[0].unlink()
+    arrive()
+    Run(tmp_path, stages, "--resume")
+    assert_close(joined(tmp_path), as_one_line(tmp_path, array, stages))

@@ -192,3 +192,12 @@ def test_replaced_file_keeps_its_rights_and_attributes(tmp_path):
     run("apply", path, path, "abs", "--overwrite")
     assert (path.stat().st_uid, path.stat().st_gid, mode_of(path)) == (before.st_uid, before.st_gid, "0o660")
     assert {name: os.getxattr(path, name) for name in kept} == kept
+
+
+def test_a_file_of_options_counts_as_an_input(tmp_path):
+    source, taps = recording(tmp_path / "in.h5"), write_dataset(tmp_path / "taps.h5", np.ones(3))
+    taps.chmod(0o600)
+    stage = ("fir", f"taps={{dataset: x, file: {taps}}}")
+    framepipe("apply", source, tmp_path / "out.h5", *stage, umask=0o022)
+    assert mode_of(tmp_path / "out.h5") == mode_of(taps)
+    assert "takes values" in framepipe("apply", source, taps, *stage, "--overwrite", status=2).stderr
