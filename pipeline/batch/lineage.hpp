@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/shape.hpp"
 #include "pipeline/batch/fingerprint.hpp"
 #include "pipeline/batch/moment.hpp"
 #include "pipeline/config/node.hpp"
