@@ -1,4 +1,4 @@
-// Opens the samples of an HDF5 file or a pipe, and works out what they are.
+// Opens the samples of any input through its driver, and works out what they are.
 #pragma once
 
 #include <cstdint>
@@ -77,20 +77,28 @@ class InputSource : public Source {
   virtual std::vector<SideArray> side_arrays() const { return {}; }
 };
 
+struct Driver;
+using Drivers = std::vector<const Driver*>;
+
+/// In the order in which they are asked.
+const Drivers& all_drivers();
+
 /// "-" is standard input. Throws RunError for a bad file, and UsageError for options that do not fit it.
-std::unique_ptr<InputSource> open_input(const std::string& path, const InputOptions& options);
+std::unique_ptr<InputSource> open_input(const std::string& path, const InputOptions& options,
+                                        const Drivers& drivers = all_drivers());
 
 /// Likewise, but also a file that contradicts itself: its facts then have disputes. Not for reading samples.
-std::unique_ptr<InputSource> inspect_input(const std::string& path, const InputOptions& options);
+std::unique_ptr<InputSource> inspect_input(const std::string& path, const InputOptions& options,
+                                           const Drivers& drivers = all_drivers());
 
 /// Whether a driver takes `path` for its own. A folder then is one recording, and not a set of them.
-bool is_container(const std::string& path);
+bool is_container(const std::string& path, const Drivers& drivers = all_drivers());
 
 /// Of the files that a folder stands for, in lower case and with the dot.
-std::vector<std::string> input_suffixes();
+std::vector<std::string> input_suffixes(const Drivers& drivers = all_drivers());
 
 /// Every numeric dataset of a file, largest first. A stream has none.
-std::vector<DatasetSummary> list_datasets(const std::string& path);
+std::vector<DatasetSummary> list_datasets(const std::string& path, const Drivers& drivers = all_drivers());
 
 /// A dataset, or an attribute of `object`.
 struct ValueLocation {
@@ -110,6 +118,6 @@ struct StoredValue {
   std::vector<std::string> files;  ///< From `read_value`: those that it depends on.
 };
 
-StoredValue read_value(const std::string& path, const ValueLocation& location);
+StoredValue read_value(const std::string& path, const ValueLocation& location, const Drivers& drivers = all_drivers());
 
 }  // namespace framepipe

@@ -1,4 +1,4 @@
-// Creates outputs: plain HDF5, a copy of the input with new samples, or a pipe.
+// Creates any output through its writer.
 #pragma once
 
 #include <cstdint>
@@ -29,9 +29,16 @@ struct OutputOptions {
   std::vector<std::string> inputs;
 };
 
+struct Writer;
+using Writers = std::vector<const Writer*>;
+
+/// In the order in which they are asked.
+const Writers& all_writers();
+
 /// Refuses what cannot be written (an existing file, no room, a shape that the layout cannot hold) and writes nothing.
 /// `signal` describes the result; `input` is the recording that `layout: source` copies, and may otherwise be null.
-void check_output(const OutputOptions& options, const Signal& signal, const InputSource* input);
+void check_output(const OutputOptions& options, const Signal& signal, const InputSource* input,
+                  const Writers& writers = all_writers());
 
 /// For one run with the result `signal`. Null where no value can be lost, or the user accepts that by giving a scale
 /// for a new file.
@@ -40,7 +47,8 @@ std::shared_ptr<RoundingGauge> rounding_gauge(const OutputOptions& options, cons
 Access output_access(const OutputOptions& options);
 
 /// Checks likewise, then starts a temporary file beside the output.
-std::unique_ptr<Sink> create_output(const OutputOptions& options, const Signal& signal, const InputSource* input);
+std::unique_ptr<Sink> create_output(const OutputOptions& options, const Signal& signal, const InputSource* input,
+                                    const Writers& writers = all_writers());
 
 /// The fingerprint of an output that framepipe wrote (it may be empty); nothing for any other file.
 std::optional<std::string> read_fingerprint(const std::string& path);

@@ -1,5 +1,6 @@
 #include "io/posix.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -63,6 +64,13 @@ Index OpenFile::size() const {
   struct stat status {};
   if (::fstat(descriptor, &status) != 0) throw RunError(fmt::format("{}: {}", path, error_text(errno)));
   return status.st_size;
+}
+
+Descriptor open_to_read(const std::string& path) {
+  Descriptor descriptor(is_standard_stream(path) ? ::dup(STDIN_FILENO)
+                                                 : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!descriptor) throw RunError(fmt::format("{}: cannot open: {}. Check the path.", path, error_text(errno)));
+  return descriptor;
 }
 
 std::string error_text(int error_number) { return std::generic_category().message(error_number); }

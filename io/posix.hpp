@@ -37,6 +37,9 @@ struct OpenFile {
   Index size() const;
 };
 
+/// Throws RunError with the cause. It does not wait for the writer of a named pipe, out of reach of an interrupt.
+Descriptor open_to_read(const std::string& path);
+
 std::string error_text(int error_number);
 
 /// Throws RunError with the cause and remedy for an `errno` from writing `path`.

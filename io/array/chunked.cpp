@@ -1,21 +1,12 @@
-// Reads chunked datasets. HDF5 only says where each chunk lies; reading and decoding run on all cores.
-#include <fmt/core.h>
+#include "io/array/chunked.hpp"
 
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
-#include "io/array/reader.hpp"
-#include "io/array/unwritten.hpp"
-#include "io/hdf5/api.hpp"
-#include "io/hdf5/driver.hpp"
-#include "io/hdf5/filters.hpp"
 
 namespace framepipe {
 namespace {
-
-using hdf5::check;
-using hdf5::Node;
 
 constexpr Index task_bytes = Index{128} << 10;
 constexpr Index cache_line = 64;
@@ -23,167 +14,66 @@ constexpr Index largest_band = Index{4} << 20;
 /// Threads may hold this much for decoding even with a smaller cache.
 constexpr Index least_working_bytes = Index{64} << 20;
 
-class ChunkMask final : public ArrayReader {
- public:
-  ChunkMask(const ArrayFacts& facts, Node dataset) : ArrayReader(mask_facts(facts)), dataset_(std::move(dataset)) {}
-
-  void read(const Slab& into) const override {
-    const SlabGrid parts(into, facts().chunk);
-    for (Index i = 0; i < parts.size(); ++i) {
-      const bool written = hdf5::has_chunk(dataset_, parts.cell_of(parts[i], nullptr).corner());
-      fill_slab(parts[i], written ? nullptr : unwritten_mark.data());
-    }
-  }
-
- private:
-  Node dataset_;
-};
-
-class ChunkedReader final : public ArrayReader {
- public:
-  ChunkedReader(ArrayFacts facts, const Node& dataset, const hdf5::StoredType& type, std::vector<hdf5::Filter> filters,
-                bool raw_edges, ChunkCache& cache)
-      : ArrayReader(std::move(facts)),
-        dataset_(dataset),
-        type_(type),
-        filters_(std::move(filters)),
-        raw_edges_(raw_edges),
-        file_(type.raw && hdf5::can_decode(filters_) ? hdf5::file_holding(dataset) : std::nullopt),
-        array_(dense_slab(nullptr, type.type.bytes(), this->facts().dims)),
-        cache_(cache) {}
-
-  void read(const Slab& into) const override {
-    Dims band = facts().chunk;
-    const Index row_bytes = band.back() * into.item_bytes;
-    band.back() *= ceil_div(cache_line, row_bytes);
-    const bool narrow = row_bytes <= cache_line / 4 && into[into.rank - 1].range.size() >= 8 * band.back() &&
-                        product(band) > band.back();
-    const SlabGrid bands(into, band);
-    if (!narrow || bands[0].bytes() > largest_band || bands[bands.size() / 2].bytes() > largest_band)
-      return read_chunks(into);
-    // Copied one by one, chunks of a few channels would each touch every cache line of the wide rows.
-    parallel_for(bands.size(), [&](Index i) {
-      const Slab part = bands[i];
-      const Buffer buffer(part.bytes());
-      read_chunks(part.packed(buffer.data()), true);
-      copy_overlap(part.packed(buffer.data()), part);
-    });
-  }
-
-  ReaderPointer mask() const override {
-    return facts().incomplete ? std::make_unique<ChunkMask>(facts(), dataset_) : ArrayReader::mask();
-  }
-
- private:
-  void read_chunks(const Slab& into, bool on_this_thread = false) const {
-    const SlabGrid parts(into, facts().chunk);
-    const Index chunk_bytes = product(facts().chunk) * into.item_bytes;
-    // A thread holds up to three copies of a chunk, so huge chunks get fewer threads.
-    const Index threads = std::max(cache_.limit(), least_working_bytes) / (3 * chunk_bytes) + 1;
-    Index grain = std::max<Index>(task_bytes / chunk_bytes, 1);
-    if (facts().compressed && threads < thread_limit()) grain = ceil_div(parts.size(), threads);
-    parallel_ranges(parts.size(), on_this_thread ? parts.size() : grain, [&](Range numbers) {
-      for (Index i = numbers.begin; i < numbers.end; ++i) {
-        check_interrupt();
-        const Slab part = parts[i];
-        read_part(parts.cell_of(part, nullptr), part);
-      }
-    });
-  }
-
-  /// The values of a chunk that lie inside the array.
-  Slab inside(const Slab& chunk) const {
-    Slab result = chunk;
-    for (std::size_t d = 0; d < chunk.rank; ++d) result[d].range = intersect(chunk[d].range, array_[d].range);
-    return result;
-  }
-
-  void read_part(Slab chunk, const Slab& part) const {
-    if (filters_.empty()) return read_unfiltered(chunk, part);
-    const ChunkCache::Key key{this, array_.offset_of(chunk)};
-    const auto decode_at = [&](std::byte* memory) { decode(chunk.packed(memory)); };
-    if (part.values() < inside(chunk).values() || cache_.contains(key)) {
-      const std::shared_ptr<const Buffer> decoded = cache_.get(key, chunk.bytes(), decode_at);
-      copy_overlap(chunk.packed(decoded->data()), part);
-    } else if (part.values() == chunk.values() && part.dense()) {
-      decode_at(part.data);
-    } else {
-      const Buffer decoded(chunk.bytes());
-      decode_at(decoded.data());
-      copy_overlap(chunk.packed(decoded.data()), part);
-    }
-  }
-
-  void read_unfiltered(const Slab& chunk, const Slab& part) const {
-    const auto place = file_ ? hdf5::locate_chunk(dataset_, chunk.corner()) : std::nullopt;
-    if (!file_ || !place) return read_through_library(dataset_, type_, part);
-    if (place->bytes != chunk.bytes()) report_damage(chunk);
-    read_plain(*file_, place->offset, chunk, type_.swaps, part);
-  }
-
-  void decode(const Slab& chunk) const {
-    const auto place = file_ ? hdf5::locate_chunk(dataset_, chunk.corner()) : std::nullopt;
-    if (!file_ || !place) return read_through_library(dataset_, type_, inside(chunk));
-    Buffer stored(place->bytes);
-    file_->read_at(place->offset, stored.data(), stored.size());
-    const bool unfiltered = raw_edges_ && inside(chunk).values() < chunk.values();
-    const std::uint32_t skipped = unfiltered ? ~std::uint32_t{0} : place->skipped_filters;
-    if (!hdf5::decode_chunk(filters_, skipped, std::move(stored), chunk.data, chunk.bytes())) report_damage(chunk);
-    type_.swaps.apply(chunk.data, chunk.bytes());
-  }
-
-  [[noreturn]] void report_damage(const Slab& chunk) const {
-    std::string corner;
-    for (const Index index : chunk.corner()) corner += fmt::format("{}{}", corner.empty() ? "" : ", ", index);
-    dataset_.fail(
-        fmt::format("has a damaged chunk at [{}]: its checksum or size is wrong. Copy the file again from its source, "
-                    "or leave that part out with `select`.",
-                    corner));
-  }
-
-  Node dataset_;
-  hdf5::StoredType type_;
-  std::vector<hdf5::Filter> filters_;
-  bool raw_edges_;
-  std::optional<OpenFile> file_;  ///< Absent if only the library can decode the chunks.
-  Slab array_;
-  ChunkCache& cache_;
-};
-
-bool has_all_chunks(const Node& dataset, const ArrayFacts& facts) {
-  Index expected = 1;
-  for (std::size_t d = 0; d < facts.dims.size(); ++d) expected *= ceil_div(facts.dims[d], facts.chunk[d]);
-  // Counting visits every slot of some indexes, and a tiny file can declare any number.
-  const std::optional<OpenFile> file = hdf5::file_holding(dataset);
-  if (file && file->size() < expected) return false;
-  hsize_t written = 0;
-  const hdf5::Handle space = hdf5::own(H5Dget_space(dataset.id()), dataset);
-  check(H5Dget_num_chunks(dataset.id(), space, &written), dataset);
-  return static_cast<Index>(written) >= expected;
-}
-
 }  // namespace
 
-ReaderPointer open_chunked(const Node& dataset, const hdf5::StoredType& type, ReadContext& context) {
-  const hdf5::Lock lock;
-  const hdf5::Handle creation = hdf5::own(H5Dget_create_plist(dataset.id()), dataset);
-  std::vector<hdf5::Filter> filters = hdf5::filters_of(dataset);
-  ArrayFacts facts{.dims = dataset.dims(), .type = type.type, .compressed = !filters.empty()};
-  std::vector<hsize_t> chunk(facts.dims.size());
-  check(H5Pget_chunk(creation, static_cast<int>(chunk.size()), chunk.data()), dataset);
-  facts.chunk.assign(chunk.begin(), chunk.end());
-  double chunk_values = 1;
-  for (const hsize_t size : chunk) chunk_values *= static_cast<double>(size);
-  if (chunk_values < 1 || chunk_values > 0x1p40) dataset.fail("has an impossible chunk shape. The file is damaged.");
-  unsigned options = 0;
-  check(H5Pget_chunk_opts(creation, &options), dataset);
-  if (!has_all_chunks(dataset, facts)) {
-    facts.incomplete = !fill_value_of(dataset, type);
-    context.notes.push_back(fmt::format("some chunks of {} were never written, and read {}", dataset.path(),
-                                        fate_of_unwritten(!facts.incomplete)));
+ChunkedReader::ChunkedReader(ArrayFacts facts, ChunkCache& cache)
+    : ArrayReader(std::move(facts)),
+      array_(dense_slab(nullptr, this->facts().type.bytes(), this->facts().dims)),
+      cache_(cache) {}
+
+void ChunkedReader::read(const Slab& into) const {
+  Dims band = facts().chunk;
+  const Index row_bytes = band.back() * into.item_bytes;
+  band.back() *= ceil_div(cache_line, row_bytes);
+  const bool narrow =
+      row_bytes <= cache_line / 4 && into[into.rank - 1].range.size() >= 8 * band.back() && product(band) > band.back();
+  const SlabGrid bands(into, band);
+  if (!narrow || bands[0].bytes() > largest_band || bands[bands.size() / 2].bytes() > largest_band)
+    return read_chunks(into);
+  // Copied one by one, chunks of a few channels would each touch every cache line of the wide rows.
+  parallel_for(bands.size(), [&](Index i) {
+    const Slab part = bands[i];
+    const Buffer buffer(part.bytes());
+    read_chunks(part.packed(buffer.data()), true);
+    copy_overlap(part.packed(buffer.data()), part);
+  });
+}
+
+void ChunkedReader::read_chunks(const Slab& into, bool on_this_thread) const {
+  const SlabGrid parts(into, facts().chunk);
+  const Index chunk_bytes = product(facts().chunk) * into.item_bytes;
+  // A thread holds up to three copies of a chunk, so huge chunks get fewer threads.
+  const Index threads = std::max(cache_.limit(), least_working_bytes) / (3 * chunk_bytes) + 1;
+  Index grain = std::max<Index>(task_bytes / chunk_bytes, 1);
+  if (facts().compressed && threads < thread_limit()) grain = ceil_div(parts.size(), threads);
+  parallel_ranges(parts.size(), on_this_thread ? parts.size() : grain, [&](Range numbers) {
+    for (Index i = numbers.begin; i < numbers.end; ++i) {
+      check_interrupt();
+      const Slab part = parts[i];
+      read_part(parts.cell_of(part, nullptr), part);
+    }
+  });
+}
+
+Slab ChunkedReader::inside(const Slab& chunk) const {
+  Slab result = chunk;
+  for (std::size_t d = 0; d < chunk.rank; ++d) result[d].range = intersect(chunk[d].range, array_[d].range);
+  return result;
+}
+
+void ChunkedReader::read_part(const Slab& chunk, const Slab& part) const {
+  const ChunkCache::Key key{this, array_.offset_of(chunk)};
+  const auto decode_at = [&](std::byte* memory) { decode(chunk.packed(memory)); };
+  if (part.values() < inside(chunk).values() || cache_.contains(key)) {
+    const std::shared_ptr<const Buffer> decoded = cache_.get(key, chunk.bytes(), decode_at);
+    copy_overlap(chunk.packed(decoded->data()), part);
+  } else if (part.values() == chunk.values() && part.dense()) {
+    decode_at(part.data);
+  } else {
+    const Buffer decoded(chunk.bytes());
+    decode_at(decoded.data());
+    copy_overlap(chunk.packed(decoded.data()), part);
   }
-  return std::make_unique<ChunkedReader>(std::move(facts), dataset, type, std::move(filters),
-                                         (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0, context.cache);
 }
 
 }  // namespace framepipe

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
-#include "io/hdf5/api.hpp"
+#include "io/hdf5_library.hpp"
 
 namespace framepipe {
 namespace {
@@ -48,20 +48,6 @@ Slab with_items_of(Slab slab, Index bytes) {
 
 ReaderPointer ArrayReader::mask() const { return constant_array(mask_facts(facts()), {}); }
 
-std::optional<Item> fill_value_of(const hdf5::Node& dataset, const hdf5::StoredType& type) {
-  const hdf5::Lock lock;
-  const hdf5::Handle creation = hdf5::own(H5Dget_create_plist(dataset.id()), dataset);
-  H5D_fill_value_t status{};
-  H5D_fill_time_t time{};
-  hdf5::check(H5Pfill_value_defined(creation, &status), dataset);
-  hdf5::check(H5Pget_fill_time(creation, &time), dataset);
-  if (status != H5D_FILL_VALUE_USER_DEFINED || time == H5D_FILL_TIME_NEVER) return std::nullopt;
-  Item value{};
-  hdf5::check(H5Pget_fill_value(creation, type.memory, value.data()), dataset);
-  type.swaps.apply(value.data(), type.type.bytes());
-  return value;
-}
-
 const char* fate_of_unwritten(bool has_fill_value) { return has_fill_value ? "as its fill value" : "as missing"; }
 
 ArrayFacts mask_facts(ArrayFacts facts) {
@@ -92,7 +78,7 @@ void read_as(const ArrayReader& array, Scalar stored, Scalar wanted, const Slab&
     const Buffer numbers(piece.bytes());
     const Buffer marks(piece.values() * type.parts());
     copy_overlap(narrow, narrow.packed(numbers.data()));
-    hdf5::convert_numbers(numbers.data(), marks.size(), stored, wanted);
+    convert_numbers(numbers.data(), marks.size(), stored, wanted);
     mask->read(with_items_of(piece, type.parts()).packed(marks.data()));
     put_nan_where_marked(wanted, marks, numbers.data());
     copy_overlap(piece.packed(numbers.data()), piece);

@@ -1,4 +1,4 @@
-// What was never written. HDF5 reads it as zeros, but where the file sets no fill value it is missing.
+// What was never written. Where the file sets no fill value, it is missing.
 #pragma once
 
 #include <array>
@@ -13,9 +13,6 @@ using Item = std::array<std::byte, 16>;
 
 /// In a mask: both parts of a value were never written.
 inline constexpr Item unwritten_mark{std::byte{1}, std::byte{1}};
-
-/// Nothing if the file sets none.
-std::optional<Item> fill_value_of(const hdf5::Node& dataset, const hdf5::StoredType& type);
 
 /// For notes: what becomes of the values that were never written.
 const char* fate_of_unwritten(bool has_fill_value);

@@ -1,4 +1,4 @@
-// What a convention inside HDF5 tells about its samples. Each format is one file here, and one line in formats.cpp.
+// What a convention inside HDF5 tells about its samples. Each format is one file here, and one line in formats.inc.
 #pragma once
 
 #include <optional>

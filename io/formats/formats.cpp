@@ -3,14 +3,17 @@
 
 namespace framepipe::formats {
 
-extern const Format plain, prodml, silixa, neubrex, terra15, optodas, febus, ap_sensing, gdr, dasdae, gprmax, nwb, mcs,
-    gwosc, picmus, uff, zea, pybf, netcdf, unknown;
+#define FRAMEPIPE_FORMAT(name) extern const Format name;
+#include "io/formats/formats.inc"
+#undef FRAMEPIPE_FORMAT
+extern const Format unknown;
 
 const std::vector<const Format*>& all_formats() {
-  // netCDF is last because other formats may be written with its library.
-  static const std::vector formats{&plain,      &prodml, &silixa, &neubrex, &terra15, &optodas, &febus,
-                                   &ap_sensing, &gdr,    &dasdae, &gprmax,  &nwb,     &mcs,     &gwosc,
-                                   &picmus,     &uff,    &zea,    &pybf,    &netcdf};
+  static const std::vector<const Format*> formats{
+#define FRAMEPIPE_FORMAT(name) &(name),
+#include "io/formats/formats.inc"
+#undef FRAMEPIPE_FORMAT
+  };
   return formats;
 }
 

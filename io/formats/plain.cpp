@@ -1,4 +1,4 @@
-// framepipe's own output, as io/write/plain_layout.cpp writes it.
+// framepipe's own output, as io/write/hdf5/plain_layout.cpp writes it.
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "io/formats/format.hpp"
-#include "io/write/tree_copy.hpp"
+#include "io/write/hdf5/tree_copy.hpp"
 
 namespace framepipe::formats {
 

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
-#include "io/array/reader.hpp"
+#include "io/hdf5/storage/storage.hpp"
 
 namespace framepipe::formats {
 
 bool is_all_zero(const hdf5::Node& dataset) {
   constexpr Index scan_bytes = Index{1} << 20;
-  ReadContext context;
+  ReadContext shared;
+  StorageContext context(shared);
   const ReaderPointer reader = open_array(dataset, context);
   const Type type = reader->facts().type;
   const Slab array = dense_slab(nullptr, type.bytes(), reader->facts().dims);

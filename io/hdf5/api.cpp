@@ -12,23 +12,66 @@ namespace {
 /// 64 Pi values. Sizes in bytes, and products of indices with them, then stay within 64 bits.
 constexpr hsize_t most_values = hsize_t{1} << 56U;
 
-std::recursive_mutex& library_mutex() {
-  static std::recursive_mutex mutex;
-  return mutex;
+/// Turns HDF5's printing of errors off on this thread, and then puts back whatever the host program had set.
+class Silence {
+ public:
+  Silence() {
+#ifndef H5_NO_DEPRECATED_SYMBOLS
+    unsigned is_modern = 1;
+    has_old_handler_ = H5Eauto_is_v2(H5E_DEFAULT, &is_modern) >= 0 && is_modern == 0;
+    if (has_old_handler_) H5Eget_auto1(&old_handler_, &data_);
+#endif
+    if (!has_old_handler_) H5Eget_auto2(H5E_DEFAULT, &handler_, &data_);
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  }
+
+  ~Silence() {
+    H5Eclear2(H5E_DEFAULT);  // Errors that are left on another thread keep HDF5 from closing at exit.
+    H5Eset_auto2(H5E_DEFAULT, handler_, data_);
+#ifndef H5_NO_DEPRECATED_SYMBOLS
+    if (has_old_handler_) H5Eset_auto1(old_handler_, data_);
+#endif
+  }
+  Silence(const Silence&) = delete;
+  Silence& operator=(const Silence&) = delete;
+
+ private:
+  H5E_auto2_t handler_ = nullptr;
+  herr_t (*old_handler_)(void*) = nullptr;  ///< From the interface of HDF5 1.6.
+  bool has_old_handler_ = false;
+  void* data_ = nullptr;
+};
+
+struct Library {
+  std::recursive_mutex mutex;
+  int locks = 0;
+  std::optional<Silence> silence;
+};
+
+Library& library() {
+  static Library instance;
+  return instance;
 }
 
 }  // namespace
 
 Lock::Lock() {
-  library_mutex().lock();
-  static bool started = false;
-  thread_local bool silenced = false;
-  if (!started) H5dont_atexit();  // 1.10 crashes at exit after a failed close.
-  if (!std::exchange(silenced, true)) H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  if (!std::exchange(started, true)) register_filters();
+  library().mutex.lock();
+  if (library().locks++ == 0) library().silence.emplace();
 }
 
-Lock::~Lock() { library_mutex().unlock(); }
+Lock::~Lock() {
+  if (--library().locks == 0) library().silence.reset();
+  library().mutex.unlock();
+}
+
+void read_values(const Node& dataset, hid_t type, void* into, hid_t memory, hid_t selection) {
+  const Lock lock;
+  const auto read = [&] { return H5Dread(dataset.id(), type, memory, selection, H5P_DEFAULT, into); };
+  if (read() >= 0) return;
+  lend_codecs();
+  check(read(), dataset);
+}
 
 std::vector<std::string> last_errors() {
   std::vector<std::string> errors;

@@ -14,7 +14,7 @@
 namespace framepipe::hdf5 {
 
 /// Held around every HDF5 call, since thread safety is a build option of the library. It may be nested.
-/// The first one starts the library.
+/// While one is held HDF5 prints no errors, and `last_errors` has them.
 class Lock {
  public:
   Lock();
@@ -35,6 +35,9 @@ Result check(Result result, const Node& node, const char* action = "read") {
 
 /// Likewise, and takes ownership.
 inline Handle own(hid_t id, const Node& node, const char* action = "read") { return Handle(check(id, node, action)); }
+
+/// H5Dread, with our codecs if the library turns out to lack them.
+void read_values(const Node& dataset, hid_t type, void* into, hid_t memory = H5S_ALL, hid_t selection = H5S_ALL);
 
 inline std::vector<hsize_t> to_sizes(const Dims& dims) { return {dims.begin(), dims.end()}; }
 

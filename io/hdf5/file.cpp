@@ -12,7 +12,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/hdf5/api.hpp"
-#include "io/hdf5/driver.hpp"
+#include "io/hdf5/vfd.hpp"
 
 namespace framepipe::hdf5 {
 namespace {

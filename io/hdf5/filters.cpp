@@ -87,6 +87,13 @@ std::size_t library_filter(unsigned flags, std::size_t, const unsigned*, std::si
   return 0;
 }
 
+/// After a failure, the call that needs the filter reports it as missing.
+template <int Id>
+void lend(const char* name) {
+  const H5Z_class2_t filter{H5Z_CLASS_T_VERS, Id, 1, 1, name, nullptr, nullptr, library_filter<Id>};
+  if (H5Zfilter_avail(Id) <= 0) H5Zregister(&filter);
+}
+
 bool checksum_holds(const Buffer& chunk) {
   std::uint32_t stored = 0;
   if (chunk.size() < 4) return false;
@@ -111,14 +118,19 @@ const char* filter_name(int id, const char* stored) {
 
 }  // namespace
 
-void register_filters() {
-  const H5Z_class2_t lzf{H5Z_CLASS_T_VERS, lzf_id, 1, 1, "lzf", nullptr, nullptr, library_filter<lzf_id>};
-  const H5Z_class2_t zstd{H5Z_CLASS_T_VERS, zstd_id, 1, 1, "zstd", nullptr, nullptr, library_filter<zstd_id>};
-  const H5Z_class2_t blosc{H5Z_CLASS_T_VERS, blosc_id, 1, 1, "blosc", nullptr, nullptr, library_filter<blosc_id>};
-  // After a failure, `filters_of` reports the filter as missing.
-  H5Zregister(&lzf);
-  H5Zregister(&zstd);
-  H5Zregister(&blosc);
+void lend_codecs() {
+  const Lock lock;
+  lend<lzf_id>("lzf");
+  lend<zstd_id>("zstd");
+  lend<blosc_id>("blosc");
+}
+
+bool needs_codec(const Node& dataset) {
+  const Lock lock;
+  const Handle creation = own(H5Dget_create_plist(dataset.id()), dataset);
+  return std::ranges::any_of(std::array{lzf_id, zstd_id, blosc_id}, [&](int id) {
+    return H5Pget_filter_by_id2(creation, id, nullptr, nullptr, nullptr, 0, nullptr, nullptr) >= 0;
+  });
 }
 
 std::vector<Filter> filters_of(const Node& dataset) {
@@ -133,7 +145,7 @@ std::vector<Filter> filters_of(const Node& dataset) {
     filter.id = check(
         H5Pget_filter2(creation, i, nullptr, &settings, filter.settings.data(), name.size() - 1, name.data(), nullptr),
         dataset);
-    if (H5Zfilter_avail(filter.id) <= 0) {
+    if (!is_compressor(filter.id) && H5Zfilter_avail(filter.id) <= 0) {
       dataset.fail(
           fmt::format("needs the HDF5 filter plugin {} (number {}), which is not installed. Install it, for example "
                       "with `pip install hdf5plugin`, and set HDF5_PLUGIN_PATH to its folder.",
@@ -192,6 +204,7 @@ bool decode_chunk(const std::vector<Filter>& filters, std::uint32_t skipped, Buf
 void set_compression(const Handle& creation, Compression compression, const Node& blamed) {
   const Lock lock;
   const unsigned setting = level;
+  if (compression == Compression::zstd) lend<zstd_id>("zstd");
   check(H5Pset_shuffle(creation), blamed, "write");
   check(compression == Compression::gzip ? H5Pset_deflate(creation, level)
                                          : H5Pset_filter(creation, zstd_id, H5Z_FLAG_OPTIONAL, 1, &setting),

@@ -15,8 +15,12 @@ struct Filter {
   std::vector<unsigned> settings;
 };
 
-/// Teaches the library zstd, LZF and Blosc, for the reads that go through it.
-void register_filters();
+/// Teaches the library those of zstd, LZF and Blosc that neither the host program nor a plugin has. Only for when the
+/// library itself must run one; `decode_chunk` and `encode_chunk` need none.
+void lend_codecs();
+
+/// Whether `dataset` is stored with one of those.
+bool needs_codec(const Node& dataset);
 
 /// In the order of writing. Throws if the dataset needs a filter that is not installed.
 std::vector<Filter> filters_of(const Node& dataset);

@@ -48,7 +48,7 @@ void edit_column(const Node& table, const std::string& field,
   const Index count = product(table.dims());
   if (count == 0) return;
   Values rows(copy_type_of(table), count);
-  check(H5Dread(table.id(), rows.type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, rows.data()), table);
+  read_values(table, rows.type(), rows.data());
   const auto member = static_cast<unsigned>(check(H5Tget_member_index(rows.type(), field.c_str()), table));
   const Handle type = own(H5Tget_member_type(rows.type(), member), table);
   const std::size_t row_bytes = H5Tget_size(rows.type());
@@ -136,7 +136,7 @@ void create_from_rows(const Node& model, const Node& parent, const std::string& 
       read = wider;
     }
     Values values(type, read.size() * row_values);
-    check(H5Dread(model.id(), type, values.space(), select(model, read), H5P_DEFAULT, values.data()), model);
+    read_values(model, type, values.data(), values.space(), select(model, read));
     std::vector<std::byte> picked;
     for (Index i = done.begin; i < done.end; ++i) {
       const std::byte* row = values.at((source_row(i) - read.begin) * row_values);

@@ -96,7 +96,7 @@ std::vector<Identity> column_targets(const Node& table, const std::string& field
   check(H5Tinsert(row, field.c_str(), 0, H5T_STD_REF_OBJ), table);
   std::vector<hobj_ref_t> references(static_cast<std::size_t>(product(table.dims())));
   if (references.empty()) return {};
-  check(H5Dread(table.id(), row, H5S_ALL, H5S_ALL, H5P_DEFAULT, references.data()), table);
+  read_values(table, row, references.data());
   std::vector<Identity> targets;
   for (const hobj_ref_t reference : references) {
     const Node target(Handle(H5Rdereference2(table.id(), H5P_DEFAULT, H5R_OBJECT, &reference)), table.file(), "");
@@ -124,7 +124,7 @@ void copy_content(const Node& from, const Node& to, const NewPaths& paths) {
   const Index count = product(from.dims());
   if (count == 0 || H5Dget_storage_size(from.id()) == 0) return;
   Values values(copy_type_of(from), count);
-  check(H5Dread(from.id(), values.type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()), from);
+  read_values(from, values.type(), values.data());
   Redirection(from, to, paths).apply(values.type(), values.data(), count, H5Tget_size(values.type()));
   write_whole(to, values.data());
 }

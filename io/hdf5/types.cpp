@@ -123,13 +123,4 @@ Handle make_type(Type type, const std::string& real_name, const std::string& ima
   return pair;
 }
 
-void convert_numbers(std::byte* numbers, Index count, Scalar from, Scalar to) {
-  if (from == to) return;
-  const Lock lock;
-  if (H5Tconvert(make_type({from}), make_type({to}), static_cast<std::size_t>(count), numbers, nullptr, H5P_DEFAULT) <
-      0) {
-    throw RunError(std::string("HDF5 cannot convert ") + name_of(from) + " to " + name_of(to));
-  }
-}
-
 }  // namespace framepipe::hdf5

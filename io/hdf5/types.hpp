@@ -36,7 +36,4 @@ bool is_ragged(const Node& dataset);
 /// In this machine's byte order.
 Handle make_type(Type type, const std::string& real_name = "r", const std::string& imaginary_name = "i");
 
-/// Converts `count` numbers in place, as HDF5 does when it reads. `numbers` must have room for them in both types.
-void convert_numbers(std::byte* numbers, Index count, Scalar from, Scalar to);
-
 }  // namespace framepipe::hdf5

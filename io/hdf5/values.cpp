@@ -5,8 +5,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "io/array/unwritten.hpp"
 #include "io/hdf5/api.hpp"
+#include "io/hdf5/storage/storage.hpp"
 #include "io/hdf5/types.hpp"
 
 namespace framepipe::hdf5 {
@@ -94,7 +94,8 @@ bool is_indirect(const Node& dataset) {
 
 /// Reads such a dataset as samples are read, into 64-bit numbers. Each box is a corner and a shape.
 void read_indirect(const Node& dataset, const std::vector<std::pair<Dims, Dims>>& boxes, hid_t type, void* data) {
-  ReadContext context;
+  ReadContext shared;
+  StorageContext context(shared);
   const ReaderPointer array = open_array(dataset, context);
   const Type stored = array->facts().type;
   const Type wanted{H5Tget_class(type) == H5T_INTEGER ? Scalar::i64 : Scalar::f64, stored.complex};
@@ -132,7 +133,7 @@ std::optional<StoredValue> Node::value(const std::string& attribute) const {
   if (!is_dataset()) return std::nullopt;
   auto content = read_any(*this, own(H5Dget_type(id()), *this), dims(), [&](hid_t type, void* data) {
     if (is_indirect(*this)) return read_indirect(*this, {{Dims(), dims()}}, type, data);
-    check(H5Dread(id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data), *this);
+    read_values(*this, type, data);
   });
   if (content) decode_matlab(*this, *content);
   return content;
@@ -148,7 +149,7 @@ std::optional<StoredValue> Node::column(const std::string& field) const {
   return read_any(*this, member_type, dims(), [&](hid_t type, void* data) {
     const Handle row = own(H5Tcreate(H5T_COMPOUND, H5Tget_size(type)), *this);
     check(H5Tinsert(row, field.c_str(), 0, type), *this);
-    check(H5Dread(id(), row, H5S_ALL, H5S_ALL, H5P_DEFAULT, data), *this);
+    read_values(*this, row, data);
   });
 }
 
@@ -199,8 +200,7 @@ std::vector<T> Node::points(Index first, Index count, Index step) const {
     for (Index i = 0; i < count; i += counts[longest], starts[longest] += step) boxes.emplace_back(starts, counts);
     read_indirect(*this, boxes, type, result.data());
   } else {
-    check(H5Dread(id(), type, make_space(counts), select_box(*this, starts, counts, steps), H5P_DEFAULT, result.data()),
-          *this);
+    read_values(*this, type, result.data(), make_space(counts), select_box(*this, starts, counts, steps));
   }
   return result;
 }

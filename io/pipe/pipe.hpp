@@ -15,15 +15,6 @@ inline constexpr std::string_view stream_mark = "FRAMEPIPE STREAM";
 inline constexpr std::string_view stream_end_mark = "FRAMEPIPE END.\r\n";
 inline constexpr std::uint64_t stream_version = 1;
 
-/// Whether `path` is "-", a named pipe, or a file that holds a saved stream.
-bool is_stream(const std::string& path);
-
-/// Reads the header.
-std::unique_ptr<InputSource> open_stream(const std::string& path, const InputOptions& options);
-
-/// Refuses a terminal, and options that only files have.
-void check_stream_output(const OutputOptions& options);
-
 std::unique_ptr<Sink> create_stream(int descriptor, const Signal& signal, const Encoding& encoding,
                                     const StreamOrigin& origin = {});
 

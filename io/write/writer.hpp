@@ -1,54 +1,41 @@
-// Writes boxes of a new dataset from many threads, outside HDF5's lock.
+// A writer makes one kind of output. Each is a file or a folder here, and one line in writers.inc.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
-#include "io/array/slab.hpp"
-#include "io/hdf5/create.hpp"
-#include "io/hdf5/file.hpp"
 #include "io/output.hpp"
-#include "io/posix.hpp"
 
 namespace framepipe {
 
-/// The file being written, as HDF5 and as the system see it.
-struct Destination {
-  const hdf5::WritableFile& container;
-  OpenFile file;
-  bool sync = true;
+/// An output that can be written, and of which nothing exists yet.
+struct PlannedOutput {
+  std::function<std::unique_ptr<Sink>()> start;  ///< Called at most once, while the arguments of `plan` live.
+  Index other_bytes = 0;                         ///< Of all but the samples, roughly.
 };
 
-struct ArrayPlan {
-  hdf5::Handle type;
-  Index item_bytes = 1;
-  Dims dims;
-  Compression compression = Compression::none;
-  Dims block;  ///< The usual shape of a write. Chunks are chosen to fit it.
-  hdf5::Growth growth;
-  bool nan_until_written = false;  ///< Of the values that growing adds. For floats.
+/// Unless its access is sequential, its place, its room on the disk and its inputs' safety are checked for it.
+struct Writer {
+  /// Whether the output is of its kind.
+  bool (*probe)(const OutputOptions& options) = nullptr;
+
+  /// Refuses what the format cannot hold. `input` may be null.
+  PlannedOutput (*plan)(const OutputOptions& options, const Signal& signal, const InputSource* input) = nullptr;
+
+  /// What an earlier output recorded of `OutputOptions::fingerprint`. Null if it cannot be resumed.
+  std::optional<std::string> (*read_fingerprint)(const std::string& path) = nullptr;
+
+  // Both are null for a format without `layout: source`, which then never replaces its input.
+  bool (*can_copy)(const InputSource& input) = nullptr;
+  bool (*holds_copy)(const std::string& path) = nullptr;
+
+  Access access;
 };
 
-class ArrayWriter {
- public:
-  virtual ~ArrayWriter() = default;
-
-  /// Each value comes once. Several threads may call at once.
-  virtual void write(const Slab& from) = 0;
-};
-
-/// Creates the dataset `name` in `parent`.
-std::unique_ptr<ArrayWriter> create_array(const Destination& destination, const hdf5::Node& parent,
-                                          const std::string& name, const ArrayPlan& plan);
-
-// The two kinds that `create_array` chooses from.
-std::unique_ptr<ArrayWriter> create_contiguous(const Destination& destination, const hdf5::Node& parent,
-                                               const std::string& name, const ArrayPlan& plan);
-std::unique_ptr<ArrayWriter> create_chunked(const Destination& destination, const hdf5::Node& parent,
-                                            const std::string& name, const ArrayPlan& plan);
-
-/// Creates a 1-D dataset of any length within little memory. `fill` stores the items of a range.
-void write_series(const Destination& destination, const hdf5::Node& parent, const std::string& name, Scalar scalar,
-                  Index size, FunctionRef<void(Range, std::byte*)> fill, const hdf5::Growth& growth = {});
+#define FRAMEPIPE_WRITER(name) const Writer& name();
+#include "io/write/writers.inc"
+#undef FRAMEPIPE_WRITER
 
 }  // namespace framepipe

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "io/drivers/driver.hpp"
 #include "io/posix.hpp"
 
 namespace framepipe {
@@ -36,7 +37,7 @@ class SavedStream {
   Index size() const { return OpenFile{file_.number()}.size(); }
   void cut(Index bytes) const { REQUIRE(::ftruncate(file_.number(), bytes) == 0); }
   std::unique_ptr<InputSource> open() const {
-    return open_stream("/proc/self/fd/" + std::to_string(file_.number()), {});
+    return stream_driver().open("/proc/self/fd/" + std::to_string(file_.number()), {});
   }
 
   std::vector<std::int32_t> read(InputSource& recording, Range samples) const {
