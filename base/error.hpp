@@ -29,9 +29,6 @@ class Interrupted : public std::runtime_error {
   Interrupted() : std::runtime_error("interrupted") {}
 };
 
-/// Makes `check_interrupt` throw from now on. Safe in a signal handler.
-void request_interrupt();
-
 /// Long loops call this between pieces of work.
 void check_interrupt();
 

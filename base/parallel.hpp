@@ -6,8 +6,6 @@
 
 namespace framepipe {
 
-/// Limits the pool for the whole process; 0 means every core that the process may use.
-void set_thread_limit(int threads);
 int thread_limit();
 
 /// The pool, divided among the tasks of the `parallel_for` calls around this one. Results must not depend on it.

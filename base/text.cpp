@@ -84,10 +84,6 @@ std::string format_bytes(Index bytes) {
   return fmt::format("{:.{}f} {}iB", size, size < 100 ? 1 : 0, prefixes[prefix]);
 }
 
-std::string join(const std::vector<std::string>& items, std::string_view separator) {
-  return fmt::to_string(fmt::join(items, separator));
-}
-
 std::string lower_case(std::string_view text) {
   std::string result(text);
   for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;

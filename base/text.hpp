@@ -21,8 +21,6 @@ std::string distinct_utf8(std::string_view name);
 /// "512 B", "1.5 MiB".
 std::string format_bytes(Index bytes);
 
-std::string join(const std::vector<std::string>& items, std::string_view separator);
-
 /// ASCII lower case, whatever the locale.
 std::string lower_case(std::string_view text);
 

@@ -25,6 +25,14 @@ std::string reciprocal_unit(const std::string& unit) {
   return unit == "1/m" ? "m" : "";
 }
 
+bool ChainStep::has(bool Traits::*trait) const {
+  return std::ranges::any_of(operations, [&](const auto& operation) { return operation->traits().*trait; });
+}
+
+bool ChainStep::has(PerRole<bool> Traits::*trait, Role along) const {
+  return std::ranges::any_of(operations, [&](const auto& operation) { return (operation->traits().*trait)[along]; });
+}
+
 Chain::Chain(const Signal& stored, Scalar precision) : input_(stored) {
   input_.type.scalar = precision;
   signal_ = input_;
@@ -49,7 +57,7 @@ void Chain::add(std::shared_ptr<const Operation> operation) {
 }
 
 void Chain::add_linear(std::shared_ptr<const Operation> on_real) {
-  add(signal_.type.complex ? per_part(std::move(on_real)) : std::move(on_real));
+  add(signal_.type.complex ? per_part(on_real) : std::move(on_real));
 }
 
 void Chain::note(std::string text) { notes_.push_back(std::move(text)); }
@@ -61,12 +69,10 @@ void Chain::claim_group(const std::string& name, JoinTables join) {
                                           "data, frame, vector and sample",
                                           name));
   }
-  if (std::ranges::any_of(steps_, [&](const ChainStep& step) { return step.traits.table == name; })) {
+  if (std::ranges::any_of(steps_, [&](const ChainStep& step) { return step.table.group == name; })) {
     throw OptionError("name", fmt::format("an earlier stage already writes /{}; give this one another name", name));
   }
-  traits_.table = name;
-  traits_.join_tables = std::move(join);
-  traits_.uses_position = {true, true, true};
+  table_ = {name, std::move(join)};
 }
 
 double Chain::step(Role role) const {
@@ -130,7 +136,7 @@ void Chain::require_real() const {
 }
 
 void Chain::end_step(std::string stage) {
-  steps_.push_back({std::move(stage), std::exchange(pending_, {}), signal_, std::exchange(traits_, {})});
+  steps_.push_back({std::move(stage), std::exchange(pending_, {}), signal_, std::exchange(table_, {})});
 }
 
 }  // namespace framepipe

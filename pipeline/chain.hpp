@@ -6,7 +6,7 @@
 
 #include "base/signal.hpp"
 #include "kernels/runtime/operation.hpp"
-#include "pipeline/step_traits.hpp"
+#include "pipeline/step_table.hpp"
 
 namespace framepipe {
 
@@ -21,7 +21,11 @@ struct ChainStep {
   std::string stage;
   Operations operations;
   Signal output;
-  StepTraits traits;
+  StepTable table;
+
+  /// Whether any of its operations has the trait.
+  bool has(bool Traits::*trait) const;
+  bool has(PerRole<bool> Traits::*trait, Role along) const;
 };
 
 class Chain {
@@ -39,9 +43,6 @@ class Chain {
   /// Appends a linear operation made for `real_array()`; complex data goes through it part by part.
   void add_linear(std::shared_ptr<const Operation> on_real);
   ArrayInfo real_array() const { return {signal_.shape(), signal_.type.as_real()}; }
-
-  /// Those of the stage that is being planned.
-  StepTraits& traits() { return traits_; }
 
   /// Something the user should know that is no error.
   void note(std::string text);
@@ -70,7 +71,7 @@ class Chain {
   Signal input_;
   Signal signal_;
   Operations pending_;
-  StepTraits traits_;
+  StepTable table_;
   std::vector<ChainStep> steps_;
   std::vector<std::string> notes_;
 };

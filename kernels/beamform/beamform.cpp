@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kernels/beamform/maths.hpp"
+#include "kernels/runtime/operation.hpp"
 
 namespace framepipe {
 namespace beams {
@@ -17,7 +18,10 @@ class Beamform final : public Operation {
   Beamform(const ArrayInfo& array, const PlaneWaves& waves)
       : Operation(
             "beamform", array,
-            {{array.shape.frame / std::ssize(waves.angles), std::ssize(waves.x), std::ssize(waves.z)}, array.type}),
+            {{array.shape.frame / std::ssize(waves.angles), std::ssize(waves.x), std::ssize(waves.z)}, array.type},
+            {.needs = {Need::margin, Need::margin, Need::margin},
+             .missing = Missing::removed,
+             .bridging = Bridging{.restores = false, .empty_value = 0}}),
         x_(waves.x),
         z_(waves.z),
         per_metre_(1 / (waves.sound_speed * waves.sample_step)),
@@ -43,23 +47,18 @@ class Beamform final : public Operation {
     positions_ = Table(std::move(positions));
     transmits_ = Table(std::move(transmits));
     samples_ = heard_samples();
+    const double pixels_per_sample =
+        static_cast<double>(x_.size() * z_.size()) / static_cast<double>(array.shape.sample);
+    own_traits().cost = 1 + pixels_per_sample / 2;
+    own_traits().lines_wanted = images_at_once(output().shape.frame);
   }
 
-  Need need(Role /*role*/) const override { return Need::margin; }
-  Missing missing() const override { return Missing::removed; }
-  std::optional<Bridging> bridging() const override { return Bridging{.restores = false, .empty_value = 0}; }
   Box input_box(const Box& out) const override {
     const Index angles = transmits_.size();
     return {{out.frame.begin * angles, out.frame.end * angles}, {0, input().shape.vector}, samples_};
   }
   Order input_order(Backend /*backend*/, const Order& /*at_hand*/) const override { return all_roles; }
 
-  Index lines_wanted() const override { return images_at_once(output().shape.frame); }
-  double cost() const override {
-    const double pixels_per_sample =
-        static_cast<double>(x_.size() * z_.size()) / static_cast<double>(input().shape.sample);
-    return 1 + pixels_per_sample / 2;
-  }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
     const Index at_once = images_at_once(out.frame);
     const Index images = backend == Backend::cpu ? at_once : round_up(out.frame, at_once);

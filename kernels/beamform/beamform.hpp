@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "kernels/runtime/operation.hpp"
+#include "kernels/runtime/call.hpp"
 
 namespace framepipe {
 

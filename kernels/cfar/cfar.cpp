@@ -1,6 +1,7 @@
 #include "kernels/cfar/cfar.hpp"
 
 #include "kernels/cfar/ring.hpp"
+#include "kernels/runtime/operation.hpp"
 
 namespace framepipe {
 namespace {
@@ -13,10 +14,12 @@ CfarReach within(CfarReach reach, Index length) {
   return reach;
 }
 
+Need need_of(CfarReach reach) { return reach.wraps ? Need::whole : Need::margin; }
+
 class Cfar final : public Operation {
  public:
   Cfar(const ArrayInfo& array, CfarReach vectors, CfarReach samples, double pfa)
-      : Operation("cfar", array, array),
+      : Operation("cfar", array, array, {.needs = {Need::point, need_of(vectors), need_of(samples)}, .cost = 3}),
         reach_{{}, within(vectors, array.shape.vector), within(samples, array.shape.sample)},
         pfa_(pfa) {}
 
@@ -42,9 +45,6 @@ class Cfar final : public Operation {
     });
   }
 
-  Need need(Role role) const override {
-    return role == Role::frame ? Need::point : reach_[role].wraps ? Need::whole : Need::margin;
-  }
   Box input_box(const Box& out) const override {
     Box in = out;
     for (const Role role : {Role::vector, Role::sample}) {
@@ -63,7 +63,6 @@ class Cfar final : public Operation {
     const bool narrow = backend == Backend::cuda && shape[x] <= 16 && shape[y] >= 256;
     return narrow ? Order{Role::frame, x, y} : order;
   }
-  double cost() const override { return 3; }
 
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
     const ring::Direction vectors{reach_.vector, in.vector, out.vector};

@@ -1,7 +1,7 @@
 // Cell-averaging detection at a constant false-alarm rate.
 #pragma once
 
-#include "kernels/runtime/operation.hpp"
+#include "kernels/runtime/call.hpp"
 
 namespace framepipe {
 

@@ -2,7 +2,8 @@
 
 #include "kernels/convert/gauge.hpp"
 #include "kernels/convert/maths.hpp"
-#include "kernels/levels/levels.hpp"
+#include "kernels/fusion/rule.hpp"
+#include "kernels/levels/operation.hpp"
 
 namespace framepipe {
 namespace {
@@ -21,12 +22,11 @@ class Decode final : public Operation {
         offset_(decoding.offset.empty() ? std::vector{0.0} : decoding.offset),
         marks_(decoding.marks(stored.type.scalar)),
         markers_(marks_.markers),
-        lengths_(decoding.lengths) {}
-
-  std::shared_ptr<const Operation> fused_with(Backend backend, const Operation& next) const override {
-    return backend == Backend::cuda && !calibrates_ ? widening_levels(*this, next) : nullptr;
+        lengths_(decoding.lengths) {
+    own_traits().cost = calibrates_ ? 2 : 1;
   }
-  double cost() const override { return calibrates_ ? 2 : 1; }
+
+  bool only_widens() const { return !calibrates_; }
 
   Index scratch_bytes(Backend /*backend*/, const Shape& in, const Shape& /*out*/) const override {
     return needs_double() ? 2 * count(in) * Type{Scalar::f64, input().type.complex}.bytes() : 0;
@@ -79,13 +79,13 @@ class Decode final : public Operation {
 
 class Encode final : public Operation {
  public:
-  Encode(const ArrayInfo& values, const Encoding& encoding, std::shared_ptr<Losses> losses)
+  Encode(const ArrayInfo& values, const Encoding& encoding)
       : Operation("encode", values, {values.shape, {encoding.scalar, values.type.complex}}),
-        encoding_(encoding),
-        losses_(std::move(losses)) {}
+        scale_(encoding.scale),
+        gauged_(encoding.gauge != nullptr) {}
 
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
-    return backend == Backend::cuda && encoding_.gauge ? gauge_threads_at_most(in) * Index{sizeof(Extremes)} : 0;
+    return backend == Backend::cuda && gauged_ ? gauge_threads_at_most(in) * Index{sizeof(Extremes)} : 0;
   }
 
   void run(Context& context, const Call& call) const override {
@@ -95,27 +95,28 @@ class Encode final : public Operation {
     const Role adjacent = fastest_role(call.out.order, call.out.shape());
     const View from = as_real(call.in, adjacent);
     const View to = as_real(call.out, adjacent);
-    FRAMEPIPE_ON_BACKEND(context, narrow_cpu(from, to, encoding_.scale, counters),
-                         narrow_gpu(context, from, to, encoding_.scale, counters));
-    if (to.type.scalar == Scalar::f64) return;
-    if (encoding_.gauge) gauge(context, call.in);
+    FRAMEPIPE_ON_BACKEND(context, narrow_cpu(from, to, scale_, counters),
+                         narrow_gpu(context, from, to, scale_, counters));
+    if (to.type.scalar == Scalar::f64 || call.losses == nullptr) return;
+    Losses& losses = *call.losses;
+    if (losses.gauge) gauge(context, call.in, {to.type.scalar, scale_, losses.gauge});
     context.download(&counts, counters, sizeof counts);
-    losses_->clipped += static_cast<Index>(counts.clipped);
-    losses_->missing += static_cast<Index>(counts.missing);
-    if (counts.rounded != 0) losses_->rounded = true;
-    if (counts.large != 0) losses_->large = true;
+    losses.clipped += static_cast<Index>(counts.clipped);
+    losses.missing += static_cast<Index>(counts.missing);
+    if (counts.rounded != 0) losses.rounded = true;
+    if (counts.large != 0) losses.large = true;
   }
 
  private:
-  void gauge(Context& context, const View& values) const {
+  static void gauge(Context& context, const View& values, const Encoding& encoding) {
     for (Index part = 0; count(values.box) > 0 && part < values.type.parts(); ++part) {
       const View real = values.type.complex ? part_view(values, part) : values;
-      FRAMEPIPE_ON_BACKEND(context, gauge_cpu(real, encoding_), gauge_gpu(context, real, encoding_));
+      FRAMEPIPE_ON_BACKEND(context, gauge_cpu(real, encoding), gauge_gpu(context, real, encoding));
     }
   }
 
-  Encoding encoding_;
-  std::shared_ptr<Losses> losses_;
+  double scale_;
+  bool gauged_;
 };
 
 }  // namespace
@@ -125,10 +126,24 @@ std::shared_ptr<const Operation> decode(const ArrayInfo& stored, const Decoding&
   return std::make_shared<Decode>(stored, decoding, precision);
 }
 
-std::shared_ptr<const Operation> encode(const ArrayInfo& values, const Encoding& encoding,
-                                        std::shared_ptr<Losses> losses) {
+std::shared_ptr<const Operation> encode(const ArrayInfo& values, const Encoding& encoding) {
   if (values.type.scalar == encoding.scalar && encoding.scale == 1) return nullptr;
-  return std::make_shared<Encode>(values, encoding, std::move(losses));
+  return std::make_shared<Encode>(values, encoding);
+}
+
+/// The GPU's level kernels read int16 as it is stored.
+FusionRule widen_on_load_rule() {
+  const auto matches = [](const Neighbours& pair) {
+    const auto decoder = pair.first_as<Decode>();
+    return pair.backend == Backend::cuda && decoder && decoder->only_widens() &&
+           decoder->input().type == Type{Scalar::i16} && decoder->output().type == Type{Scalar::f32} &&
+           pair.second_as<levels::LevelOperation>() && pair.second->traits().least_safe_input == 0;
+  };
+  const auto rewrite = [](const Neighbours& pair) -> std::shared_ptr<const Operation> {
+    return std::make_shared<levels::LevelOperation>(pair.joined_name(), pair.first->input(), pair.second->output(),
+                                                    pair.second_as<levels::LevelOperation>()->levels());
+  };
+  return {"widen-on-load", matches, rewrite};
 }
 
 }  // namespace framepipe

@@ -2,16 +2,17 @@
 
 #include "base/parallel.hpp"
 #include "kernels/copy/kernels.hpp"
+#include "kernels/runtime/operation.hpp"
 
 namespace framepipe {
 namespace {
 
 class Reorder final : public Operation {
  public:
-  Reorder(const ArrayInfo& array, const Order& order) : Operation("transpose", array, array), order_(order) {}
+  Reorder(const ArrayInfo& array, const Order& order)
+      : Operation("transpose", array, array, {.lines_wanted = 16}), order_(order) {}
 
   Order output_order(Backend /*backend*/, const Order& /*input*/) const override { return order_; }
-  Index lines_wanted() const override { return 16; }
   void run(Context& context, const Call& call) const override { copy_view(context, call.in, call.out); }
 
  private:

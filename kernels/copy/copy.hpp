@@ -1,7 +1,7 @@
 // Moves values between views within one back end's memory.
 #pragma once
 
-#include "kernels/runtime/operation.hpp"
+#include "kernels/runtime/call.hpp"
 
 namespace framepipe {
 

@@ -100,7 +100,9 @@ class Detector final : public Observer {
 class Detect final : public Operation {
  public:
   Detect(const ArrayInfo& array, double threshold, std::string group)
-      : Operation("detect", array, array), threshold_(threshold), group_(std::move(group)) {}
+      : Operation("detect", array, array, {.cost = 0.5, .uses_position = {true, true, true}}),
+        threshold_(threshold),
+        group_(std::move(group)) {}
 
   void run(Context& /*context*/, const Call& /*call*/) const override {}
   std::unique_ptr<Observer> make_observer() const override {
@@ -115,7 +117,6 @@ class Detect final : public Operation {
     const Index pieces = std::min(in.frame * in.vector * ceil_div(in.sample, Hit<double>::size), pieces_per_search);
     return pieces * bytes_per_piece + std::min(pieces, hits_per_download) * Index{sizeof(Hit<double>)};
   }
-  double cost() const override { return 0.5; }
 
  private:
   double threshold_;

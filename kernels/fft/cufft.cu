@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/setting.hpp"
 #include "kernels/fft/cufft.cuh"
 #include "kernels/runtime/devices.hpp"
 
@@ -26,7 +27,7 @@ void* open_library() {
     if (void* library = dlopen((folder + name).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
   }
   throw RunError("this transform needs cuFFT on the GPU, but " + name + ", the one for " + cuda_version() +
-                 ", was not found; install it, add its folder to LD_LIBRARY_PATH, or use --backend cpu");
+                 ", was not found; install it, add its folder to LD_LIBRARY_PATH, or use " + setting("backend", "cpu"));
 }
 
 /// Stays loaded until the process ends.
@@ -62,8 +63,10 @@ void check(cufftResult status, const CufftShape& shape) {
   check_cuda(cudaDeviceSynchronize(), "running kernels");  // cuFFT does not say if the GPU itself has failed.
   cudaGetLastError();
   const std::string what = "a transform of " + std::to_string(shape.points) + " points";
-  if (status == CUFFT_ALLOC_FAILED) throw RunError("the GPU has too little memory for " + what + "; lower --memory");
-  throw RunError("cuFFT failed with status " + std::to_string(status) + " on " + what + "; try --backend cpu");
+  if (status == CUFFT_ALLOC_FAILED)
+    throw RunError("the GPU has too little memory for " + what + "; lower " + setting("memory"));
+  throw RunError("cuFFT failed with status " + std::to_string(status) + " on " + what + "; try " +
+                 setting("backend", "cpu"));
 }
 
 struct Plan {

@@ -9,17 +9,15 @@ namespace {
 class FillLinear final : public LineOperation {
  public:
   FillLinear(const ArrayInfo& array, Role along, double empty_value)
-      : LineOperation("fill linear", array, array, along, Need::margin), empty_value_(empty_value) {}
+      : LineOperation(
+            "fill linear", array, array, along, Need::margin,
+            {.missing = Missing::removed,
+             .bridging = Bridging{.along = along, .restores = false, .empty_value = empty_value, .warns = false}}) {
+    own_traits().spans_gaps[along] = true;
+  }
 
   void run(Context& context, const Call& call) const override { copy_view(context, call.in, call.out); }
-  Missing missing() const override { return Missing::removed; }
-  std::optional<Bridging> bridging() const override {
-    return Bridging{.along = along(), .restores = false, .empty_value = empty_value_, .warns = false};
-  }
   Order input_order(Backend /*backend*/, const Order& at_hand) const override { return at_hand; }
-
- private:
-  double empty_value_;
 };
 
 }  // namespace

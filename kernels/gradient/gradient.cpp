@@ -8,7 +8,8 @@ namespace {
 class Gradient final : public LineOperation {
  public:
   Gradient(const ArrayInfo& array, Role along, double step)
-      : LineOperation("differentiate", array, array, along, Need::margin), step_(step) {}
+      : LineOperation("differentiate", array, array, along, Need::margin, {.bridging = local_bridging(along)}),
+        step_(step) {}
 
   void run(Context& context, const Call& call) const override {
     with_value_type(input().type, [&]<class V>(V) {
@@ -19,7 +20,6 @@ class Gradient final : public LineOperation {
   }
 
   Range input_range(Range out) const override { return {out.begin - 1, out.end + 1}; }
-  std::optional<Bridging> bridging() const override { return local_bridging(along()); }
   Index fewest_columns(Backend /*backend*/) const override { return 4; }
 
  private:

@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "kernels/iir/analysis.hpp"
-#include "kernels/iir/decimating.hpp"
 #include "kernels/iir/marks.hpp"
 #include "kernels/iir/padding.hpp"
 
@@ -59,7 +58,10 @@ Operations one_way_operations(const IirFilter& filter, const ArrayInfo& array, b
 }
 
 Cascade::Cascade(const IirFilter& filter, const ArrayInfo& array, Need need)
-    : LineOperation(filter.name, array, array, filter.along, need), filter_(filter) {
+    : LineOperation(filter.name, array, array, filter.along, need, {.lines_wanted = iir_cpu_lanes}), filter_(filter) {
+  own_traits().state_bytes = carries() ? state_size(sections()) * Index{sizeof(double)} : 0;
+  own_traits().bridging = Bridging{.along = along(), .skips_empty = !carries()};
+  own_traits().cost = std::max(1.7, (zero_phase() ? 0.5 : 0.25) * sections());
   const bool single = array.type.scalar == Scalar::f32;
   margin_ = std::max(decay_length(filter.sections, single ? 0x1p-24 : 0x1p-53), filter.padding + 1);
   const auto suffices = [&](double run) {
@@ -68,10 +70,6 @@ Cascade::Cascade(const IirFilter& filter, const ArrayInfo& array, Need need)
   float32_on_cpu_ = suffices(std::numeric_limits<double>::infinity());
   float32_on_gpu_ = float32_on_cpu_ || suffices(most_chunk_points);
 }
-
-double Cascade::cost() const { return std::max(1.7, (zero_phase() ? 0.5 : 0.25) * sections()); }
-
-Index Cascade::state_bytes() const { return carries() ? state_size(sections()) * Index{sizeof(double)} : 0; }
 
 Range Cascade::input_range(Range out) const {
   if (carries()) return out;
@@ -99,12 +97,6 @@ Index Cascade::scratch_bytes(Backend backend, const Shape& in, const Shape& /*ou
 }
 
 Operations Cascade::decomposed() const { return carries() ? Operations{} : one_way_operations(filter_, input(), true); }
-
-std::shared_ptr<const Operation> Cascade::fused_with(Backend backend, const Operation& next) const {
-  const bool usual = zero_phase() || filter_.course == IirCourse::causal;
-  if (backend != Backend::cuda || !usual || carries() || !in_float32(backend)) return nullptr;
-  return decimating_cascade(shared_from_this(), next);
-}
 
 /// A cut inside the line gets a steady start, which is closer to the truth than rest.
 IirStart Cascade::start_for(const Call& call, bool at_start) const {

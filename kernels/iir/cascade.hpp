@@ -63,23 +63,20 @@ class CascadeTables {
   Table<C> state_readouts_;
 };
 
-class Cascade final : public LineOperation, public std::enable_shared_from_this<Cascade> {
+class Cascade final : public LineOperation {
  public:
   Cascade(const IirFilter& filter, const ArrayInfo& array, Need need);
 
   void run(Context& context, const Call& call) const override;
-  std::optional<Bridging> bridging() const override { return Bridging{.along = along(), .skips_empty = !carries()}; }
   Index fewest_columns(Backend /*backend*/) const override { return 8; }
-  Index lines_wanted() const override { return iir_cpu_lanes; }
-  double cost() const override;
-  Index state_bytes() const override;
   Range input_range(Range out) const override;
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override;
   Operations decomposed() const override;
-  std::shared_ptr<const Operation> fused_with(Backend backend, const Operation& next) const override;
 
   const IirFilter& filter() const { return filter_; }
   bool zero_phase() const { return filter_.course == IirCourse::zero_phase; }
+  bool carries() const { return need(along()) != Need::margin; }
+  bool in_float32(Backend backend) const { return backend == Backend::cpu ? float32_on_cpu_ : float32_on_gpu_; }
   /// The GPU's scratch for chunks of this form.
   Index record_bytes(const Shape& in, const ChunkForm& form) const;
   /// All of a job but its tables.
@@ -88,8 +85,6 @@ class Cascade final : public LineOperation, public std::enable_shared_from_this<
 
  private:
   int sections() const { return static_cast<int>(filter_.sections.size()); }
-  bool carries() const { return need(along()) != Need::margin; }
-  bool in_float32(Backend backend) const { return backend == Backend::cpu ? float32_on_cpu_ : float32_on_gpu_; }
   IirStart start_for(const Call& call, bool at_start) const;
   template <class T, class C>
   void run_as(Context& context, const Call& call, CascadeTables<C>& tables) const;

@@ -5,11 +5,13 @@
 #include <cstdint>
 #include <cstring>
 
+#include "kernels/runtime/call.hpp"
 #include "kernels/runtime/lines.hpp"
-#include "kernels/runtime/operation.hpp"
 #include "kernels/runtime/values.hpp"
 
 namespace framepipe {
+
+class LineOperation;
 
 /// Makes filters that keep the line's length act as one that bridges missing values and then restores them.
 Operations as_one_filter(const std::vector<std::shared_ptr<const LineOperation>>& filters);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/iir/each_point.hpp"
+#include "kernels/runtime/operation.hpp"
 
 namespace framepipe {
 namespace {
@@ -16,13 +17,11 @@ class OddPadding final : public LineOperation {
  public:
   OddPadding(const ArrayInfo& array, Role along, Index points)
       : LineOperation(points < 0 ? "crop" : "pad", array, lengthened(array, along, points), along, Need::margin),
-        points_(points),
-        delay_(std::vector{points}) {}
-
-  std::optional<Bridging> bridging() const override {
-    if (points_ <= 0) return std::nullopt;
-    return Bridging{.along = along(), .delays = delay_, .warns = false};
+        points_(points) {
+    if (points > 0)
+      own_traits().bridging = Bridging{.along = along, .delays = Table(std::vector{points}), .warns = false};
   }
+
   Index fewest_columns(Backend /*backend*/) const override { return 8; }
 
   Range input_range(Range out) const override {
@@ -43,7 +42,6 @@ class OddPadding final : public LineOperation {
 
  private:
   Index points_;
-  Table<Index> delay_;
 };
 
 }  // namespace

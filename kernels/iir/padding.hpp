@@ -1,8 +1,8 @@
 // The odd extension that a zero-phase filter runs over: a line mirrored through each of its end points.
 #pragma once
 
+#include "kernels/runtime/call.hpp"
 #include "kernels/runtime/lines.hpp"
-#include "kernels/runtime/operation.hpp"
 #include "kernels/runtime/values.hpp"
 
 namespace framepipe {

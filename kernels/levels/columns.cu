@@ -50,13 +50,9 @@ __global__ void __launch_bounds__(threads, 4) apply_kernel(const __grid_constant
   }
   __syncthreads();
 
-  int statistic = 0;
-  for (int s = 0; s < program.size; ++s) {
-    const Step& step = program.steps[s];
-    if (!is_statistic(step.kind)) {
-      r.apply(task.walk, step);
-      continue;
-    }
+  for (int s = 0, statistic = 0; s < program.size; ++s) {
+    const LevelStep& step = program.steps[s];
+    if (r.apply_if_pointwise(task.walk, step)) continue;
     with_statistic(step.kind, [&]<Kind K>(KindTag<K>) {
       const double t = static_cast<double>(r.j) - program.centre;
       const double spacing = r.spacing;

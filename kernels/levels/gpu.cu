@@ -9,8 +9,6 @@ namespace {
 
 constexpr int threads = 256;
 constexpr Index weights_per_block = 16 * threads;
-/// The blocks of one line exchange their sums through one warp's lanes.
-constexpr unsigned most_resident_segments = 32;
 /// Up to this many bytes of a column fit in the registers of four threads, which leaves a warp eight neighbours.
 constexpr Index resident_column_bytes = 512;
 
@@ -65,7 +63,7 @@ void join(GpuContext& gpu, const Joining& job) {
 
 bool has_tables(const Program& program) {
   return std::any_of(program.steps.begin(), program.steps.begin() + program.size,
-                     [](const Step& step) { return step.table != nullptr; });
+                     [](const LevelStep& step) { return step.table != nullptr; });
 }
 
 /// The row kernel also takes short columns: one thread, or a few, per line is then the coalesced form.
@@ -169,7 +167,7 @@ struct FramePeak {
 void run_gpu(Context& context, const Program& program, const View& in, const View& out, const State* states) {
   GpuContext& gpu = gpu_of(context);
   if (states == nullptr && program.statistics > 0) {
-    const auto most_segments = std::clamp<unsigned>(gpu.properties().multiprocessors / 4, 1, most_resident_segments);
+    const unsigned most_segments = gpu.properties().most_cluster_blocks;
     if (uses_row_kernel(program, in, out.type) && row_segments(in.size(program.along), out.type) <= most_segments) {
       return launch_rows(gpu, make_task(program, in, out, out.type, true), out.type, true);
     }

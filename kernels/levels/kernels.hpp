@@ -17,7 +17,7 @@ void weights_gpu(Context& context, const Weights& weights, Range points, Index l
 void frame_peaks_gpu(Context& context, const View& in, std::byte* peaks, Index peak_stride_bytes);
 
 // The CPU takes one step at a time, since the engine keeps its tiles in cache. These run on the calling thread.
-void apply_cpu(const Step& step, const View& in, const View& out);
+void apply_cpu(const LevelStep& step, const View& in, const View& out);
 void gather_cpu(Kind kind, Role along, double centre, const View& in, bool missing, State* states);
 /// With `stream`, the result is written past the cache.
 void remove_cpu(Kind kind, Role along, double centre, const View& in, const View& out, const State* states,

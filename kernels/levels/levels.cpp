@@ -71,12 +71,15 @@ std::shared_ptr<const Operation> gain(const ArrayInfo& array, Role along, std::v
 std::shared_ptr<const Operation> weigh(std::string name, const ArrayInfo& array, Role along, const Weights& weights) {
   const Index length = array.shape[along];
   if (length > longest_table) {
-    return single(std::move(name), array, {.kind = Kind::scale, .role = along, .weights = weights});
+    return single(std::move(name), array,
+                  {.kind = Kind::scale, .role = along, .uses_length = true, .weights = weights});
   }
   std::vector<double> factors;
   factors.reserve(static_cast<std::size_t>(length));
   for (Index point = 0; point < length; ++point) factors.push_back(levels::weight_at<double>(weights, point, length));
-  return single(std::move(name), array, scale_by(array, along, std::move(factors)));
+  Level level = scale_by(array, along, std::move(factors));
+  level.uses_length = true;
+  return single(std::move(name), array, std::move(level));
 }
 
 std::shared_ptr<const Operation> clip(const ArrayInfo& array, double lowest, double highest) {
@@ -99,16 +102,6 @@ std::shared_ptr<const Operation> remove_statistic(const ArrayInfo& array, Role a
   constexpr std::array names{"demean", "detrend", "normalize", "normalize"};
   return single(names.at(static_cast<std::size_t>(statistic)), array,
                 {.kind = static_cast<Kind>(statistic), .role = along});
-}
-
-std::shared_ptr<const Operation> widening_levels(const Operation& decoder, const Operation& next) {
-  const auto* after = dynamic_cast<const LevelOperation*>(&next);
-  if (after == nullptr || after->least_safe_input() > 0 || decoder.input().type != Type{Scalar::i16} ||
-      decoder.output().type != Type{Scalar::f32}) {
-    return nullptr;
-  }
-  return std::make_shared<LevelOperation>(decoder.name() + "+" + next.name(), decoder.input(), next.output(),
-                                          after->levels());
 }
 
 }  // namespace framepipe

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "kernels/runtime/operation.hpp"
+#include "kernels/runtime/call.hpp"
 
 namespace framepipe {
 
@@ -38,8 +40,5 @@ std::shared_ptr<const Operation> decibels(const ArrayInfo& array, std::optional<
 /// `mean` and `trend` are subtracted from the line; `rms` and `peak` divide it.
 enum class LineStatistic : std::uint8_t { mean, trend, rms, peak };
 std::shared_ptr<const Operation> remove_statistic(const ArrayInfo& array, Role along, LineStatistic statistic);
-
-/// One operation for the GPU that widens stored numbers and runs `next` on them, if there is one.
-std::shared_ptr<const Operation> widening_levels(const Operation& decoder, const Operation& next);
 
 }  // namespace framepipe

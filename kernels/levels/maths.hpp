@@ -14,7 +14,7 @@ enum class Kind : std::uint8_t { mean, trend, rms, peak, scale, affine, clip, ab
 constexpr bool is_statistic(Kind kind) { return kind <= Kind::peak; }
 
 /// A step as a kernel sees it. Tables run along `role` and start at the block's first point.
-struct Step {
+struct LevelStep {
   Kind kind;
   Role role;
   double a;               ///< scale, affine: the factor. clip: the lowest. fill: the value. db: the reference.
@@ -28,7 +28,7 @@ struct Step {
 struct Program {
   static constexpr int most_steps = 8;
   static constexpr int most_statistics = 3;
-  std::array<Step, most_steps> steps;
+  std::array<LevelStep, most_steps> steps;
   int size = 0;
   int statistics = 0;
   Role along = Role::sample;
@@ -248,7 +248,7 @@ FRAMEPIPE_HD V sign_of(V x) {
 
 /// Whether a db step can do with the ratios to its reference: none overflows, and any that vanishes is below the range.
 template <class T>
-FRAMEPIPE_HD bool ratios_suffice(const Step& step) {
+FRAMEPIPE_HD bool ratios_suffice(const LevelStep& step) {
   const bool fits = step.table != nullptr || (step.a >= 1 && step.a <= std::numeric_limits<T>::max());
   return fits && step.b >= step.c * std::numeric_limits<T>::min_exponent;
 }

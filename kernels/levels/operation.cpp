@@ -115,17 +115,20 @@ void weights_cpu(const Weights& weights, Range points, Index length, Scalar prec
 
 LevelOperation::LevelOperation(std::string name, const ArrayInfo& input, const ArrayInfo& output,
                                std::vector<Level> levels)
-    : Operation(std::move(name), input, output), levels_(std::move(levels)) {
+    : Operation(std::move(name), input, output, {.wide_tiles = true}), levels_(std::move(levels)) {
+  Traits& own = own_traits();
+  own.least_safe_input = levels_.front().least_safe_input;
   for (const Level& level : levels_) {
+    if (level.kind == Kind::fill) own.missing = Missing::removed;
+    own.uses_length[level.role] |= level.uses_length;
+    own.uses_position[level.role] |= level.uses_length || !level.factors_32.empty() || !level.factors_64.empty();
     if (!is_statistic(level.kind)) continue;
     ++statistics_;
     along_ = level.role;
+    own.needs[along_] = Need::statistic;
+    own.state_bytes += sizeof(State);
+    own.cost = 1.3;
   }
-}
-
-Missing LevelOperation::missing() const {
-  const bool fills = std::any_of(levels_.begin(), levels_.end(), [](const Level& l) { return l.kind == Kind::fill; });
-  return fills ? Missing::removed : Missing::handled;
 }
 
 Order LevelOperation::input_order(Backend backend, const Order& at_hand) const {
@@ -146,24 +149,7 @@ Index LevelOperation::scratch_bytes(Backend backend, const Shape& in, const Shap
   }
 #endif
   static_cast<void>(backend);
-  return bytes + count(in) / in[along_] * share_count(in, along_) * state_bytes();
-}
-
-std::shared_ptr<const Operation> LevelOperation::fused_with(Backend backend, const Operation& next) const {
-  const auto* other = dynamic_cast<const LevelOperation*>(&next);
-  if (backend != Backend::cuda || other == nullptr || levels_.size() + other->levels_.size() > Program::most_steps) {
-    return nullptr;
-  }
-  // The engine must see what goes into such a step, and what comes out.
-  if (least_safe_input() > 0 || other->least_safe_input() > 0) return nullptr;
-  // Kernels pad lines with missing values, which a fill would turn into data for a later statistic.
-  const bool clash = (statistics_ > 0 && along_ != other->along_) || missing() == Missing::removed ||
-                     statistics_ + other->statistics_ > Program::most_statistics;
-  if (other->statistics_ > 0 && clash) return nullptr;
-  std::vector<Level> both = levels_;
-  both.insert(both.end(), other->levels_.begin(), other->levels_.end());
-  const std::string joined = name() == next.name() ? name() : name() + "+" + next.name();
-  return std::make_shared<LevelOperation>(joined, input(), output(), std::move(both));
+  return bytes + count(in) / in[along_] * share_count(in, along_) * traits().state_bytes;
 }
 
 const void* LevelOperation::table_for(Context& context, const Level& level, Range points) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/levels/maths.hpp"
+#include "kernels/runtime/operation.hpp"
 #include "kernels/runtime/shrinking.hpp"
 
 namespace framepipe::levels {
@@ -15,27 +16,28 @@ struct Level {
   Table<float> factors_32;
   Table<double> factors_64;
   Table<double> offsets;
+  bool uses_length = false;        ///< Whether its weights are spread over the line, however long that is.
   std::optional<Weights> weights;  ///< On lines too long for a table, computed for each block.
-  double least_safe_input = 0;     ///< See `Shrinking`.
+  double least_safe_input = 0;     ///< See `Traits`.
 };
 
 /// Runs a list of levels. On the CPU the list has one entry.
-class LevelOperation final : public Operation, public Shrinking {
+class LevelOperation final : public Operation, public Gatherer {
  public:
   LevelOperation(std::string name, const ArrayInfo& input, const ArrayInfo& output, std::vector<Level> levels);
 
   const std::vector<Level>& levels() const { return levels_; }
+  int statistics() const { return statistics_; }
+  /// The role of the statistics.
+  Role along() const { return along_; }
+  bool only_removes_mean(Role role) const {
+    return levels_.size() == 1 && levels_[0].kind == Kind::mean && along_ == role;
+  }
 
-  Need need(Role role) const override { return statistics_ > 0 && role == along_ ? Need::statistic : Need::point; }
-  Missing missing() const override;
   Order input_order(Backend backend, const Order& at_hand) const override;
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override;
-  Index lines_wanted() const override { return 0; }
-  double cost() const override { return statistics_ > 0 ? 1.3 : 1; }
-  Index state_bytes() const override { return statistics_ * static_cast<Index>(sizeof(State)); }
-  double least_safe_input() const override { return levels_.front().least_safe_input; }
-  int gather_rounds() const override { return statistics_; }
-  std::shared_ptr<const Operation> fused_with(Backend backend, const Operation& next) const override;
+  const Gatherer* gatherer() const override { return this; }
+  int rounds() const override { return statistics_; }
 
   void run(Context& context, const Call& call) const override;
   void gather(Context& context, const Call& call) const override;

@@ -32,28 +32,28 @@ void frame_peaks_cpu(const View& in, std::byte* peaks) {
   });
 }
 
-void apply_shared(const Step& step, const View& in, const View& out) {
+void apply_shared(const LevelStep& step, const View& in, const View& out) {
   const Tiling parts = parts_of(in);
   parallel_for(parts.size(), [&](Index i) {
-    Step own = step;
+    LevelStep own = step;
     own.table =
         static_cast<const std::byte*>(step.table) + (parts[i].frame.begin - in.box.frame.begin) * in.type.bytes();
     apply_cpu(own, in.slice(parts[i]), out.slice(parts[i]));
   });
 }
 
-class PeakDecibels final : public Operation {
+class PeakDecibels final : public Operation, public Gatherer {
  public:
   PeakDecibels(const ArrayInfo& array, double per_doubling, double lowest)
-      : Operation("db", array, array), step_{.kind = Kind::db, .role = Role::frame, .b = lowest, .c = per_doubling} {}
+      : Operation("db", array, array,
+                  {.needs = {Need::point, Need::statistic, Need::statistic}, .state_bytes = peak_bytes, .cost = 1.5}),
+        step_{.kind = Kind::db, .role = Role::frame, .b = lowest, .c = per_doubling} {}
 
-  Need need(Role role) const override { return role == Role::frame ? Need::point : Need::statistic; }
-  Index state_bytes() const override { return peak_bytes; }
-  double cost() const override { return 1.5; }
   Index scratch_bytes(Backend /*backend*/, const Shape& in, const Shape& /*out*/) const override {
     return 2 * in.frame * peak_bytes;
   }
 
+  const Gatherer* gatherer() const override { return this; }
   void gather(Context& context, const Call& call) const override {
     FRAMEPIPE_ON_BACKEND(context, frame_peaks_cpu(call.in, call.state),
                          frame_peaks_gpu(context, call.in, call.state, peak_bytes));
@@ -77,7 +77,7 @@ class PeakDecibels final : public Operation {
   }
 
  private:
-  Step step_;
+  LevelStep step_;
 };
 
 }  // namespace

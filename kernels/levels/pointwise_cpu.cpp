@@ -17,7 +17,7 @@ using namespace levels;
 /// Calls `row(from, to, values, point, per_value)`: the step's table entry is `point`, plus each value's own index if
 /// `per_value`.
 template <class V, class Row>
-void for_each_row(const Step& step, const View& in, const View& out, const Row& row) {
+void for_each_row(const LevelStep& step, const View& in, const View& out, const Row& row) {
   const Walk walk = step.table != nullptr ? walk_of(in, out) : merged(walk_of(in, out));
   const int dimension = step.table != nullptr ? walk.dimension(step.role) : -1;
   for (Index i = 0; i < walk.size[0]; ++i) {
@@ -30,7 +30,7 @@ void for_each_row(const Step& step, const View& in, const View& out, const Row& 
 }
 
 template <class V, class F>
-void transform(const Step& step, const View& in, const View& out, F f) {
+void transform(const LevelStep& step, const View& in, const View& out, F f) {
   for_each_row<V>(step, in, out, [f](const V* __restrict from, V* __restrict to, Index values, Index, bool) {
     for (Index k = 0; k < values; ++k) to[k] = f(from[k]);
   });
@@ -38,7 +38,7 @@ void transform(const Step& step, const View& in, const View& out, F f) {
 
 /// `f(x, a, b)`, with the step's numbers or its tables' entries.
 template <class V, class Number, class F>
-void transform_with_table(const Step& step, const View& in, const View& out, F f) {
+void transform_with_table(const LevelStep& step, const View& in, const View& out, F f) {
   const auto* table = static_cast<const Number*>(step.table);
   const double* offsets = step.offsets;
   const auto row = [&](const V* __restrict from, V* __restrict to, Index values, Index point, bool per_value) {
@@ -55,7 +55,7 @@ void transform_with_table(const Step& step, const View& in, const View& out, F f
 
 /// Takes the difference of two logarithms where the ratio is beyond T.
 template <class T>
-void redo_distant_decibels(const Step& step, const View& in, const View& out) {
+void redo_distant_decibels(const LevelStep& step, const View& in, const View& out) {
   const auto* table = static_cast<const T*>(step.table);
   for_each_row<T>(step, in, out, [&](const T* from, T* to, Index values, Index point, bool per_value) {
     const auto reference = [&](Index k) { return table == nullptr ? step.a : double{table[per_value ? k : point]}; };
@@ -71,7 +71,7 @@ void redo_distant_decibels(const Step& step, const View& in, const View& out) {
 }
 
 template <class T>
-void to_decibels(const Step& step, const View& in, const View& out) {
+void to_decibels(const LevelStep& step, const View& in, const View& out) {
   transform_with_table<T, T>(
       step, in, out, [](T x, T reference, const double*, Index) { return x == 0 ? x : std::abs(x) / reference; });
   const auto convert = [&](auto d, T* values) {
@@ -92,7 +92,7 @@ void to_decibels(const Step& step, const View& in, const View& out) {
 }
 
 template <class V>
-void apply_typed(const Step& step, const View& in, const View& out) {
+void apply_typed(const LevelStep& step, const View& in, const View& out) {
   using T = RealOf<V>;
   const auto a = static_cast<T>(step.a);
   const auto b = static_cast<T>(step.b);
@@ -117,7 +117,7 @@ void apply_typed(const Step& step, const View& in, const View& out) {
   }
 }
 
-void apply_step(const Step& step, const View& in, const View& out) {
+void apply_step(const LevelStep& step, const View& in, const View& out) {
   with_value_type(in.type, [&]<class V>(V) { apply_typed<V>(step, in, out); });
 }
 
@@ -156,7 +156,7 @@ namespace framepipe {
 HWY_EXPORT(apply_step);
 HWY_EXPORT(largest_magnitude);
 
-void levels::apply_cpu(const Step& step, const View& in, const View& out) {
+void levels::apply_cpu(const LevelStep& step, const View& in, const View& out) {
   HWY_DYNAMIC_DISPATCH(apply_step)(step, in, out);
 }
 

@@ -114,7 +114,7 @@ struct Registers {
   }
 
   /// Takes the difference of two logarithms where the ratio is beyond T.
-  __device__ __forceinline__ void to_distant_decibels(const Walk& walk, const Step& step) {
+  __device__ __forceinline__ void to_distant_decibels(const Walk& walk, const LevelStep& step) {
     const auto* table = static_cast<const T*>(step.table);
     const auto fixed_doublings = static_cast<T>(log2(step.a));
     each_with_entry(walk, step.role, [&](T& v, Index base, int at) {
@@ -127,7 +127,7 @@ struct Registers {
     });
   }
 
-  __device__ __forceinline__ void to_decibels(const Walk& walk, const Step& step) {
+  __device__ __forceinline__ void to_decibels(const Walk& walk, const LevelStep& step) {
     if (!ratios_suffice<T>(step)) return to_distant_decibels(walk, step);
     const auto* table = static_cast<const T*>(step.table);
     if (table != nullptr) {
@@ -142,7 +142,9 @@ struct Registers {
     });
   }
 
-  __device__ __forceinline__ void apply(const Walk& walk, const Step& step) {
+  /// False for a statistic, which is the kernel's to find and remove.
+  __device__ __forceinline__ bool apply_if_pointwise(const Walk& walk, const LevelStep& step) {
+    if (is_statistic(step.kind)) return false;
     const auto a = static_cast<T>(step.a);
     if (step.kind == Kind::scale && step.table == nullptr) {
       each([&](V& v, int, int) { v = v * a; });
@@ -166,10 +168,12 @@ struct Registers {
       if (step.kind == Kind::power) each([](V& v, int, int) { v *= v; });
       if (step.kind == Kind::db) to_decibels(walk, step);
     }
+    return true;
   }
 };
 
-/// Lines along dimension 2. With `resident`, one kernel finds the remaining statistics and applies them.
+/// Lines along dimension 2. With `resident`, one kernel finds the remaining statistics and applies them; a
+/// line may then have no more segments than a cluster has blocks.
 void launch_rows(GpuContext& gpu, Task task, Type working, bool resident);
 /// The segments per line that `launch_rows` gathers in.
 unsigned row_segments(Index length, Type working);

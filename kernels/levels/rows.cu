@@ -1,5 +1,7 @@
-// Lines whose points are adjacent. Each stays in the registers of a part of a warp, a block, or a few blocks that
-// exchange their sums, so that memory is read once and written once however many steps there are.
+// Lines whose points are adjacent. Each stays in the registers of a part of a warp, a block, or a cluster of blocks
+// that exchange their sums, so that memory is read once and written once however many steps there are.
+#include <cooperative_groups.h>
+
 #include <bit>
 
 #include "kernels/levels/registers.cuh"
@@ -15,7 +17,6 @@ struct RowLaunch {
   int threads_per_line;  ///< With statistics, a power of two up to 32, or the whole block.
   int lines_per_block;
   SmallDivisor by_line;
-  unsigned* arrivals;  ///< One per line and statistic when several blocks hold a line, else null.
   bool resident;
 };
 
@@ -39,20 +40,16 @@ __device__ __forceinline__ void reduce_threads(Sums& sums, int threads, Sums* of
   for (int warp = 0; warp < threads / 32; ++warp) merge<K, V>(sums, of_warps[warp]);
 }
 
-/// Blocks start in the order of their numbers and a line's blocks are few and consecutive, so all of them get to run
-/// while the first ones wait.
+/// The line's blocks are one cluster. They meet in global memory, which unlike shared memory outlives a block that
+/// ends.
 template <Kind K, class V>
-__device__ __forceinline__ void reduce_segments(Sums& sums, Sums* partials, unsigned segment, unsigned segments,
-                                                unsigned* arrived) {
-  if (threadIdx.x == 0) {
-    for_each_sum<K, V>([&](double Sums::*sum) { __stcg(&(partials[segment].*sum), sums.*sum); });
-    __threadfence();
-    atomicAdd(arrived, 1);
-    while (*static_cast<volatile unsigned*>(arrived) < segments) {
-    }
-    __threadfence();
-  }
-  __syncthreads();
+__device__ __forceinline__ void reduce_segments(Sums& sums, Sums* partials, unsigned segment, unsigned segments) {
+  if (threadIdx.x == 0) for_each_sum<K, V>([&](double Sums::*sum) { __stcg(&(partials[segment].*sum), sums.*sum); });
+#if __CUDA_ARCH__ >= 900
+  cooperative_groups::this_cluster().sync();  // It also makes the stores visible to the cluster.
+#else
+  __trap();  // Without clusters, no resident line has several segments.
+#endif
   const unsigned lane = threadIdx.x % 32;
   for_each_sum<K, V>([&](double Sums::*sum) { sums.*sum = lane < segments ? __ldcg(&(partials[lane].*sum)) : 0; });
   reduce_lanes<K, V>(sums, 32);
@@ -78,13 +75,9 @@ __global__ void __launch_bounds__(most_threads, Packs == few_packs ? 4 : 3)
   r.k = Index{segment} * r.spacing * Packs + lane * r.width;
   r.load(task);
 
-  int statistic = 0;
-  for (int s = 0; s < program.size; ++s) {
-    const Step& step = program.steps[s];
-    if (!is_statistic(step.kind)) {
-      r.apply(task.walk, step);
-      continue;
-    }
+  for (int s = 0, statistic = 0; s < program.size; ++s) {
+    const LevelStep& step = program.steps[s];
+    if (r.apply_if_pointwise(task.walk, step)) continue;
     const bool gathers_only = !launch.resident && statistic == task.fitted;
     with_statistic(step.kind, [&]<Kind K>(KindTag<K>) {
       const double t = static_cast<double>(r.k) - program.centre;
@@ -102,8 +95,7 @@ __global__ void __launch_bounds__(most_threads, Packs == few_packs ? 4 : 3)
         }
         if (task.segments > 1) {
           const Index slot = line * program.statistics + statistic;
-          reduce_segments<K, V>(sums, task.partials + slot * task.segments, segment, task.segments,
-                                launch.arrivals + slot);
+          reduce_segments<K, V>(sums, task.partials + slot * task.segments, segment, task.segments);
         }
         fit = fit_of<K, V>(sums);
       }
@@ -134,7 +126,8 @@ void launch_packed(GpuContext& gpu, const Task& task, RowLaunch launch) {
   launch.lines_per_block = (tight ? most_threads : threads > 32 ? in_warps : 128) / launch.threads_per_line;
   launch.by_line = SmallDivisor(launch.threads_per_line);
   const unsigned blocks = blocks_for(task.walk.rows(), launch.lines_per_block) * task.segments;
-  gpu.launch(row_kernel<V, Packs>, blocks, launch.lines_per_block * launch.threads_per_line, 0, task, launch);
+  gpu.launch_clusters(row_kernel<V, Packs>, blocks, launch.resident ? task.segments : 1,
+                      launch.lines_per_block * launch.threads_per_line, task, launch);
 }
 
 }  // namespace
@@ -143,12 +136,9 @@ unsigned row_segments(Index length, Type working) { return blocks_for(length, se
 
 void launch_rows(GpuContext& gpu, Task task, Type working, bool resident) {
   task.segments = row_segments(task.walk.size[2], working);
-  RowLaunch launch{.resident = resident};
+  const RowLaunch launch{.resident = resident};
   if (resident && task.segments > 1) {
-    const Index slots = task.walk.rows() * task.program.statistics;
-    task.partials = gpu.scratch<Sums>(slots * task.segments);
-    launch.arrivals = gpu.scratch<unsigned>(slots);
-    gpu.fill_bytes(launch.arrivals, 0, slots * sizeof(unsigned));
+    task.partials = gpu.scratch<Sums>(task.walk.rows() * task.program.statistics * task.segments);
   }
   with_value_type(working, [&]<class V>(V) {
     // Short lines need more than one thread each for whole sectors; strided ones must leave neighbours to the warp.

@@ -23,12 +23,13 @@ void find_medians(Context& context, const moving::Medians<T>& medians) {
 class MedianOperation : public LineOperation {
  public:
   MedianOperation(const char* name, const ArrayInfo& array, Role along, Index window)
-      : LineOperation(name, array, array, along, Need::margin), window_(Window::centred(window, array.shape[along])) {}
+      : LineOperation(name, array, array, along, Need::margin, {.lines_wanted = 16}),
+        window_(Window::centred(window, array.shape[along])) {
+    own_traits().cost = std::min(2 + static_cast<double>(window_.size()) / 8, 30.0);
+  }
 
   Range input_range(Range out) const override { return window_.around(out); }
   Index fewest_columns(Backend /*backend*/) const override { return 8; }
-  Index lines_wanted() const override { return 16; }
-  double cost() const override { return std::min(2 + static_cast<double>(window_.size()) / 8, 30.0); }
 
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
     const Index length = std::max<Index>(in[along()], 1);
@@ -68,10 +69,11 @@ class MovingMedian final : public MedianOperation {
 class Despike final : public MedianOperation {
  public:
   Despike(const ArrayInfo& array, Role along, Index window, double threshold)
-      : MedianOperation("despike", array, along, window), threshold_(threshold) {}
+      : MedianOperation("despike", array, along, window), threshold_(threshold) {
+    own_traits().cost = 2 * traits().cost + 3;
+  }
 
   Range input_range(Range out) const override { return window().around(window().around(out)); }
-  double cost() const override { return 2 * MedianOperation::cost() + 3; }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
     const Index padded_bytes = count(in) * input().type.bytes() * 17 / 16;
     return MedianOperation::scratch_bytes(backend, in, out) + 2 * padded_bytes;

@@ -76,7 +76,7 @@ class SortedWindows {
       const Index first = medians_.offset() + part.points.begin;
       const Range wanted = medians_.window.around({first, first + part.points.size()});
       const Range inside = intersect(wanted, {0, in.length});
-      copy_matrix<T>({&point_of(in, part.outer, part.inner, inside.begin), in.point_stride, in.inner_stride},
+      copy_matrix<T>(matrix_at(in, part.outer, part.inner, inside.begin),
                      {values_ + (inside.begin - wanted.begin) * lanes + k, lanes, 1}, inside.size(), part.lines);
     }
     for (Index lane = 0; lane < size * parts[0].lines; lane += static_cast<Index>(hn::Lanes(Tag())))
@@ -97,9 +97,8 @@ class SortedWindows {
 
   static void store(const T* results, const Lines<T>& out, const Part& part) {
     if (out.data == nullptr) return;
-    copy_matrix<T>({results, lanes, 1},
-                   {&point_of(out, part.outer, part.inner, part.points.begin), out.point_stride, out.inner_stride},
-                   part.points.size(), part.lines);
+    copy_matrix<T>({results, lanes, 1}, matrix_at(out, part.outer, part.inner, part.points.begin), part.points.size(),
+                   part.lines);
   }
 
   using Tag = hn::CappedTag<T, lanes>;

@@ -13,7 +13,7 @@ class MovingSums final : public LineOperation {
  public:
   MovingSums(const char* name, const ArrayInfo& array, const Sums& sums)
       : LineOperation(name, array, {array.shape, sums.real_result() ? array.type.as_real() : array.type}, sums.along,
-                      Need::margin),
+                      Need::margin, {.cost = 2, .lines_wanted = moving::cpu_lanes}),
         sums_(sums) {}
 
   void run(Context& context, const Call& call) const override {
@@ -22,15 +22,14 @@ class MovingSums final : public LineOperation {
 
   Range input_range(Range out) const override { return sums_.window.around(out); }
   Index fewest_columns(Backend /*backend*/) const override { return moving::cpu_lanes / 2; }
-  Index lines_wanted() const override { return moving::cpu_lanes; }
-  double cost() const override { return 2; }
 
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
     if (backend == Backend::cpu) return sums_scratch_on_cpu(sums_, input().type, in, out);
     if (sums_.window.size() <= moving::longest_direct_window) return 0;
     // A tree for each part or size and one for the counts, each with 4/3 doubles per run, for lines rounded up to a
     // strip.
-    const Index trees = sums_.of_power() && input().type.scalar == Scalar::f64 ? 4 : input().type.parts() + 1;
+    const Index trees =
+        sums_.statistic >= Statistic::rms && input().type.scalar == Scalar::f64 ? 4 : input().type.parts() + 1;
     const Index lines = count(in) / std::max<Index>(in[along()], 1);
     const Index runs = in[along()] / (input().type.bytes() == 4 ? 16 : 8) + 2;
     return trees * std::min(2 * lines, lines + 128) * runs * 11;

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "kernels/moving/window.hpp"
-#include "kernels/runtime/operation.hpp"
+#include "kernels/runtime/call.hpp"
 #include "kernels/runtime/squares.hpp"
 
 namespace framepipe::moving {
@@ -19,7 +19,6 @@ struct Sums {
   Index short_size = 0;
   double ratio_scale = 0;  ///< The long window's size over the short one's.
 
-  FRAMEPIPE_HD bool of_power() const { return statistic >= Statistic::rms; }
   bool real_result() const { return statistic == Statistic::rms || statistic == Statistic::power_ratio; }
 
   /// What takes the place of `ratio_scale` where values are missing: 0 unless half of each window is present.

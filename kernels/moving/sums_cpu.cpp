@@ -79,8 +79,8 @@ class Panel {
     present_ = {inside.begin - wanted.begin, inside.end - wanted.begin};
     std::fill(values_, values_ + present_.begin * lanes_, missing_value<V>());
     std::fill(values_ + present_.end * lanes_, values_ + wanted.size() * lanes_, missing_value<V>());
-    copy_matrix<V>({&point_of(in, outer, inner.begin, inside.begin), in.point_stride, in.inner_stride},
-                   {values_ + present_.begin * lanes_, lanes_, 1}, inside.size(), inner.size());
+    copy_matrix<V>(matrix_at(in, outer, inner.begin, inside.begin), {values_ + present_.begin * lanes_, lanes_, 1},
+                   inside.size(), inner.size());
     missing_ = may_miss_ && any_missing();
   }
 
@@ -256,9 +256,7 @@ void run_sums(Context& context, const Sums& sums, const Call& call, Index lanes,
         const Index first = own.begin - in.first + start;
         const auto store = [&]<class Result>(const Result* results) {
           const Lines<Result> out = lines_of<Result>(call.out, sums.along);
-          copy_matrix<Result>({results, lanes, 1},
-                              {&point_of(out, outer, line, start), out.point_stride, out.inner_stride}, points,
-                              inner.size());
+          copy_matrix<Result>({results, lanes, 1}, matrix_at(out, outer, line, start), points, inner.size());
         };
         panel.load(in, outer, inner, {first, first + points});
         switch (sums.statistic) {

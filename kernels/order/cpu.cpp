@@ -193,7 +193,7 @@ template <class T>
 void count_digits(const Sets<const T>& in, Search<T>* searches, Quantile quantile, int round) {
   std::mutex merging;
   order::for_each_patch<T>(in, order::piece_columns, [&](const Patch& patch) HWY_ATTR {
-    Search<T>* own = searches + patch.outer * in.lines.inner + patch.inner.begin;
+    Search<T>* own = searches + patch.first_set(in);
     std::vector<Tally<T>> tallies(static_cast<std::size_t>(patch.inner.size()));
     order::for_each_piece<T>(in, patch, [&](Index i, T* values, Index size) HWY_ATTR {
       tallies[i].add(values, size, quantile, {own[i].prefix, round});
@@ -209,7 +209,7 @@ void count_digits(const Sets<const T>& in, Search<T>* searches, Quantile quantil
 template <class T>
 void apply_searches(const Sets<const T>& in, const Sets<T>& out, const Search<T>* searches, Quantile quantile) {
   order::for_each_patch<T>(in, batch, [&](const Patch& patch) HWY_ATTR {
-    const Search<T>* own = searches + patch.outer * in.lines.inner + patch.inner.begin;
+    const Search<T>* own = searches + patch.first_set(in);
     Levels<T> levels;
     for (Index i = 0; i < patch.inner.size(); ++i) levels.set(i, own[i].level);
     apply_levels(in, out, patch, levels, quantile);

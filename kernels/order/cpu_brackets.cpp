@@ -115,7 +115,7 @@ bool find_levels(Context& context, const Sets<const T>& in, order::Search<T>* se
 
   std::mutex merging;
   order::for_each_patch<T>(in, order::piece_columns, [&](const order::Patch& patch) HWY_ATTR {
-    Brackets<T>* own = sets.data() + patch.outer * in.lines.inner + patch.inner.begin;
+    Brackets<T>* own = sets.data() + patch.first_set(in);
     std::vector<Census<T>> parts(static_cast<std::size_t>(patch.inner.size()));
     order::for_each_piece<T>(in, patch,
                              [&](Index i, T* values, Index size) HWY_ATTR { own[i].count(values, size, parts[i]); });

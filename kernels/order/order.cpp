@@ -13,18 +13,21 @@ using order::Sets;
 
 /// Finds a quantile of each set and applies it. Subclasses say what the sets are.
 template <class T, class Base>
-class QuantileOperation : public Base {
+class QuantileOperation : public Base, public Gatherer {
  public:
   template <class... Arguments>
   explicit QuantileOperation(Quantile quantile, const Arguments&... arguments)
-      : Base(arguments...), quantile_(quantile) {}
+      : Base(arguments...), quantile_(quantile) {
+    this->own_traits().state_bytes = search_bytes;
+    this->own_traits().cost = 3;
+  }
 
   void run(Context& context, const Call& call) const override {
     FRAMEPIPE_ON_BACKEND(context, run_on<Backend::cpu>(context, call), run_on<Backend::cuda>(context, call));
   }
 
-  Index state_bytes() const override { return sizeof(Search<T>); }
-  int gather_rounds() const override { return order::radix_rounds<T>; }
+  const Gatherer* gatherer() const override { return this; }
+  int rounds() const override { return order::radix_rounds<T>; }
   void gather(Context& context, const Call& call) const override {
     const Sets<const T> in = read_only(sets_of(call.in));
     FRAMEPIPE_ON_BACKEND(context, Cpu::count(context, in, searches_of(call), quantile_, call.round),
@@ -40,13 +43,13 @@ class QuantileOperation : public Base {
     const Index sets = sets_in(in);
     const Index size = count(in) / std::max<Index>(sets, 1);
     if (backend == Backend::cpu) return Cpu::scratch_bytes(sets, size);
-    return size > Gpu::longest_held_column ? sets * state_bytes() : 0;
+    return size > Gpu::longest_held_column ? sets * search_bytes : 0;
   }
-  double cost() const override { return 3; }
 
  private:
   using Cpu = Selector<T, Backend::cpu>;
   using Gpu = Selector<T, Backend::cuda>;
+  static constexpr Index search_bytes = sizeof(Search<T>);
 
   virtual Sets<T> sets_of(const View& view) const = 0;
   virtual Index sets_in(const Shape& block) const = 0;
@@ -71,9 +74,9 @@ class QuantileOperation : public Base {
       if (Steps::holds(in)) return Steps::run_held(context, in, out, quantile_, call.missing);
       const Index sets = in.lines.count();
       searches = context.scratch<Search<T>>(sets);
-      context.fill_bytes(searches, 0, sets * state_bytes());
+      context.fill_bytes(searches, 0, sets * search_bytes);
       const bool found = backend == Backend::cpu && Cpu::find_by_brackets(context, in, searches, quantile_);
-      for (int round = 0; round < gather_rounds() && !found; ++round) {
+      for (int round = 0; round < rounds() && !found; ++round) {
         Steps::count(context, in, searches, quantile_, round);
         Steps::end_round(context, searches, sets, quantile_, round);
       }
@@ -88,10 +91,10 @@ template <class T>
 class SubtractMedian final : public QuantileOperation<T, LineOperation> {
  public:
   SubtractMedian(const ArrayInfo& array, Role along)
-      : QuantileOperation<T, LineOperation>({0.5, false}, "subtract median", array, array, along, Need::statistic) {}
+      : QuantileOperation<T, LineOperation>({0.5, false}, "subtract median", array, array, along, Need::statistic,
+                                            Traits{.lines_wanted = Selector<T, Backend::cpu>::lines_at_once}) {}
 
   Index fewest_columns(Backend /*backend*/) const override { return 8; }
-  Index lines_wanted() const override { return Selector<T, Backend::cpu>::lines_at_once; }
 
  private:
   Sets<T> sets_of(const View& view) const override { return {lines_of<T>(view, this->along())}; }
@@ -102,9 +105,9 @@ template <class T>
 class ClipToPercentile final : public QuantileOperation<T, Operation> {
  public:
   ClipToPercentile(const ArrayInfo& array, double percent)
-      : QuantileOperation<T, Operation>({percent / 100, true}, "clip to percentile", array, array) {}
+      : QuantileOperation<T, Operation>({percent / 100, true}, "clip to percentile", array, array,
+                                        Traits{.needs = {Need::point, Need::statistic, Need::statistic}}) {}
 
-  Need need(Role role) const override { return role == Role::frame ? Need::point : Need::statistic; }
   Order input_order(Backend /*backend*/, const Order& at_hand) const override {
     return fastest_role(at_hand, this->input().shape) == Role::frame ? all_roles : at_hand;
   }

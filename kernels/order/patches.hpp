@@ -15,6 +15,12 @@ struct Patch {
   Range inner;
   Range folds;
   Range points;
+
+  /// The number of its first set among all.
+  template <class T>
+  Index first_set(const Sets<T>& sets) const {
+    return outer * sets.lines.inner + inner.begin;
+  }
 };
 
 template <class T>

@@ -46,31 +46,30 @@ std::vector<double> band_weights(const Polyphase& filter, const BandLayout& band
   return weights;
 }
 
+Traits traits_of(const Polyphase& filter, Role along) {
+  const auto down = static_cast<double>(filter.down);
+  // What is shifted into a line is zero or missing, by whether it has any value at all.
+  const Bridging bridging{
+      .along = along, .ratio = {filter.up, filter.down}, .delays = filter.delays, .skips_empty = filter.delays.empty()};
+  return {.bridging = bridging,
+          .cost = std::max(0.5 + 0.5 * static_cast<double>(filter.up) / down,
+                           static_cast<double>(filter.length()) / down / 60),
+          .lines_wanted = cpu_most_lanes,
+          .tells_lines_apart = filter.per_vector()};
+}
+
 template <class T>
 class PolyphaseOperation final : public LineOperation {
  public:
   PolyphaseOperation(std::string name, const ArrayInfo& input, Role along, Polyphase filter)
-      : LineOperation(std::move(name), input, resampled(input, along, filter), along, Need::margin),
+      : LineOperation(std::move(name), input, resampled(input, along, filter), along, Need::margin,
+                      traits_of(filter, along)),
         filter_(std::move(filter)),
         least_advance_(*std::min_element(filter_.advances.begin(), filter_.advances.end())),
         most_advance_(*std::max_element(filter_.advances.begin(), filter_.advances.end())) {}
 
   const Polyphase& filter() const { return filter_; }
 
-  std::optional<Bridging> bridging() const override {
-    // What is shifted into a line is zero or missing, by whether it has any value at all.
-    return Bridging{.along = along(),
-                    .ratio = {filter_.up, filter_.down},
-                    .delays = filter_.delays,
-                    .skips_empty = filter_.delays.empty()};
-  }
-  bool treats_lines_alike() const override { return !filter_.per_vector(); }
-  Index lines_wanted() const override { return cpu_most_lanes; }
-  double cost() const override {
-    const auto down = static_cast<double>(filter_.down);
-    return std::max(0.5 + 0.5 * static_cast<double>(filter_.up) / down,
-                    static_cast<double>(filter_.length()) / down / 60);
-  }
   Index fewest_columns(Backend backend) const override {
     return backend == Backend::cpu && filter_.per_vector() ? rows_only : 8;
   }

@@ -10,17 +10,19 @@ namespace {
 
 class Selection : public LineOperation {
  public:
-  Selection(const ArrayInfo& array, Role along, Index points)
-      : LineOperation("select", array, resized(array, along, points, array.type), along, Need::margin) {}
+  Selection(const ArrayInfo& array, Role along, Index points, bool steady, bool bounded)
+      : LineOperation("select", array, resized(array, along, points, array.type), along, Need::margin,
+                      {.mixes_roles = !steady}) {
+    own_traits().uses_position[along] = bounded;
+  }
   Order input_order(Backend /*backend*/, const Order& at_hand) const override { return at_hand; }
 };
 
 class SelectEvenly final : public Selection {
  public:
-  SelectEvenly(const ArrayInfo& array, Role along, Index first, Index step, Index points)
-      : Selection(array, along, points), first_(first), step_(step) {}
+  SelectEvenly(const ArrayInfo& array, Role along, Index first, Index step, Index points, bool bounded)
+      : Selection(array, along, points, step >= 0, bounded), first_(first), step_(step) {}
 
-  bool mixes_roles() const override { return step_ < 0; }
   Range input_range(Range out) const override {
     const auto [low, high] = std::minmax({first_ + out.begin * step_, first_ + (out.end - 1) * step_});
     return {low, high + 1};
@@ -42,9 +44,8 @@ class SelectEvenly final : public Selection {
 class SelectPoints final : public Selection {
  public:
   SelectPoints(const ArrayInfo& array, Role along, std::vector<Index> indices)
-      : Selection(array, along, static_cast<Index>(indices.size())), indices_(std::move(indices)) {}
+      : Selection(array, along, static_cast<Index>(indices.size()), false, true), indices_(std::move(indices)) {}
 
-  bool mixes_roles() const override { return true; }
   Range input_range(Range out) const override {
     if (out.empty()) return {};
     const auto [low, high] = std::minmax_element(indices_.host() + out.begin, indices_.host() + out.end);
@@ -62,12 +63,10 @@ class SelectPoints final : public Selection {
 class Split final : public Operation {
  public:
   Split(const ArrayInfo& array, Index size, Index hop, Index pieces)
-      : Operation("split", array, {{array.shape.frame * pieces, array.shape.vector, size}, array.type}),
+      : Operation("split", array, {{array.shape.frame * pieces, array.shape.vector, size}, array.type},
+                  {.needs = {Need::margin, Need::point, Need::margin}, .mixes_roles = true, .cuts_into_frames = true}),
         hop_(hop),
         pieces_(pieces) {}
-
-  Need need(Role role) const override { return role == Role::vector ? Need::point : Need::margin; }
-  bool mixes_roles() const override { return true; }
 
   Box input_box(const Box& out) const override {
     const Range frames{out.frame.begin / pieces_, (out.frame.end - 1) / pieces_ + 1};
@@ -79,8 +78,6 @@ class Split final : public Operation {
   void run(Context& context, const Call& call) const override {
     for_each_stride(call, call.out.box.sample, [&](const View& from, const View& to) { copy_view(context, from, to); });
   }
-
-  std::shared_ptr<const Operation> fused_with(Backend backend, const Operation& next) const override;
 
   /// Shows the input as the `samples` of output frames: one strided view per input frame, or one per piece, whichever
   /// are fewer. Each comes with the matching part of `call.out`.
@@ -115,35 +112,34 @@ class Split final : public Operation {
 /// The second operation reads the pieces where they lie.
 class SplitInPlace final : public Shortcut {
  public:
-  using Shortcut::Shortcut;
-
-  Need need(Role role) const override { return first().need(role); }
-  bool mixes_roles() const override { return true; }
-  Box input_box(const Box& out) const override { return first().input_box(between(out)); }
-  std::shared_ptr<const Operation> fused_with(Backend backend, const Operation& next) const override {
-    const auto rest = second().fused_with(backend, next);
-    return rest ? first().fused_with(backend, *rest) : nullptr;
+  explicit SplitInPlace(const Neighbours& pair) : Shortcut(pair), halves_(pair) {
+    const Traits& split = first().traits();
+    own_traits().needs = split.needs;
+    own_traits().mixes_roles = split.mixes_roles;
+    own_traits().cuts_into_frames = split.cuts_into_frames;
+    own_traits().bridging.reset();  // The lines to bridge are the pieces, not those of the input.
   }
 
+  const Neighbours& halves() const { return halves_; }
+
+  Box input_box(const Box& out) const override { return first().input_box(between(out)); }
+
   void run(Context& context, const Call& call) const override {
-    const auto visit = [&](const View& from, const View& to) { second().run(context, {from, to}); };
+    const auto visit = [&](const View& from, const View& to) { inner().run(context, {from, to}); };
     through_whole_lines(context, call.out, [&](const View& out) {
       dynamic_cast<const Split&>(first()).for_each_stride({call.in, out}, between(out.box).sample, visit);
     });
   }
-};
 
-std::shared_ptr<const Operation> Split::fused_with(Backend /*backend*/, const Operation& next) const {
-  const auto* reader = dynamic_cast<const LineReader*>(&next);
-  if (reader == nullptr || next.need(Role::sample) != Need::whole) return nullptr;
-  return std::make_shared<SplitInPlace>(std::make_shared<Split>(*this), reader->shared_from_this());
-}
+ private:
+  Neighbours halves_;
+};
 
 }  // namespace
 
 std::shared_ptr<const Operation> select_evenly(const ArrayInfo& array, Role along, Index first, Index step,
-                                               Index points) {
-  return std::make_shared<SelectEvenly>(array, along, first, points > 1 ? step : 1, points);
+                                               Index points, bool bounded) {
+  return std::make_shared<SelectEvenly>(array, along, first, points > 1 ? step : 1, points, bounded);
 }
 
 std::shared_ptr<const Operation> select_points(const ArrayInfo& array, Role along, std::vector<Index> indices) {
@@ -152,6 +148,30 @@ std::shared_ptr<const Operation> select_points(const ArrayInfo& array, Role alon
 
 std::shared_ptr<const Operation> split_frames(const ArrayInfo& array, Index size, Index hop) {
   return std::make_shared<Split>(array, size, hop, (array.shape.sample - size) / hop + 1);
+}
+
+FusionRule pieces_in_place_rule() {
+  const auto matches = [](const Neighbours& pair) {
+    return pair.first_as<Split>() && pair.second_as<LineReader>() && pair.second->need(Role::sample) == Need::whole;
+  };
+  const auto rewrite = [](const Neighbours& pair) -> std::shared_ptr<const Operation> {
+    return std::make_shared<SplitInPlace>(pair);
+  };
+  return {"pieces-in-place", matches, rewrite};
+}
+
+/// A transform that reads pieces in place can still take the magnitude after it.
+FusionRule magnitude_of_pieces_rule() {
+  const auto matches = [](const Neighbours& pair) {
+    const auto pieces = pair.first_as<SplitInPlace>();
+    return pieces && magnitude_on_store_rule().matches({pieces->halves().second, pair.second});
+  };
+  const auto rewrite = [](const Neighbours& pair) -> std::shared_ptr<const Operation> {
+    Neighbours halves = pair.first_as<SplitInPlace>()->halves();
+    halves.second = magnitude_on_store_rule().rewrite({halves.second, pair.second});
+    return std::make_shared<SplitInPlace>(halves);
+  };
+  return {"magnitude-of-pieces", matches, rewrite};
 }
 
 }  // namespace framepipe

@@ -7,9 +7,10 @@
 
 namespace framepipe {
 
-/// The points first, first + step, ... along a role; `step` may be negative.
+/// The points first, first + step, ... along a role; `step` may be negative. `bounded` says that a longer line would
+/// not simply give more of them.
 std::shared_ptr<const Operation> select_evenly(const ArrayInfo& array, Role along, Index first, Index step,
-                                               Index points);
+                                               Index points, bool bounded);
 
 std::shared_ptr<const Operation> select_points(const ArrayInfo& array, Role along, std::vector<Index> indices);
 

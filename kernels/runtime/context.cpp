@@ -10,6 +10,7 @@
 #include <new>
 
 #include "base/error.hpp"
+#include "base/setting.hpp"
 #include "base/text.hpp"
 
 namespace framepipe {
@@ -22,6 +23,7 @@ std::atomic<bool> poisoned{false};
 class CpuContext final : public Context {
  public:
   Backend backend() const override { return Backend::cpu; }
+  int device() const override { return 0; }
 
   Memory allocate(Index bytes) override {
     const auto size = static_cast<std::size_t>(std::max<Index>(bytes, 1));
@@ -33,7 +35,7 @@ class CpuContext final : public Context {
     // Mapped directly, so that it goes back to the system when freed, and first touches fault 2 MiB at a time.
     void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (data == MAP_FAILED) {
-      throw RunError(fmt::format("out of memory when asking for {}; lower --memory", format_bytes(bytes)));
+      throw RunError(fmt::format("out of memory when asking for {}; lower {}", format_bytes(bytes), setting("memory")));
     }
     madvise(data, size, MADV_HUGEPAGE);
     return {static_cast<std::byte*>(data), [size](std::byte* mapped) { munmap(mapped, size); }};
@@ -85,11 +87,15 @@ Index Context::scratch_capacity() const {
   return bytes;
 }
 
-Memory Context::uploaded_copy(const void* host, Index bytes) {
-  Memory memory = allocate(bytes);
+const std::byte* Context::own_copy(DeviceCopies& copies, const void* host, Index bytes) {
+  const std::lock_guard lock(copies.mutex);
+  Memory& copy = copies.by_device[device()];
+  if (copy) return copy.get();
+  const Memory memory = allocate(bytes);
   upload(memory.get(), host, bytes);
   synchronize();  // Other queues will read it too.
-  return memory;
+  copy = memory;
+  return copy.get();
 }
 
 void poison_scratch(bool on) { poisoned = on; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -15,7 +16,13 @@ enum class Backend : std::uint8_t { cpu, cuda };
 /// Owns memory of one back end.
 using Memory = std::shared_ptr<std::byte>;
 
-/// Read-only numbers of an operation (taps, gains), copied to the GPU on first use.
+/// The copies of one array on the GPUs that have asked for it.
+struct DeviceCopies {
+  std::mutex mutex;
+  std::map<int, Memory> by_device;
+};
+
+/// Read-only numbers of an operation (taps, gains), copied to each GPU on first use there.
 template <class T>
 class Table {
  public:
@@ -30,8 +37,7 @@ class Table {
   friend class Context;
   struct Shared {
     std::vector<T> values;
-    Memory on_gpu;
-    std::once_flag uploaded;
+    DeviceCopies copies;
   };
   std::shared_ptr<Shared> shared_;
 };
@@ -41,6 +47,8 @@ class Context {
  public:
   virtual ~Context() = default;
   virtual Backend backend() const = 0;
+  /// The number of the GPU; 0 on the CPU.
+  virtual int device() const = 0;
 
   /// Uninitialised, and aligned to 256 bytes. Slow: operations use `scratch`.
   virtual Memory allocate(Index bytes) = 0;
@@ -62,10 +70,8 @@ class Context {
   template <class T>
   const T* table(const Table<T>& table) {
     if (backend() == Backend::cpu || table.empty()) return table.host();
-    std::call_once(table.shared_->uploaded, [&] {
-      table.shared_->on_gpu = uploaded_copy(table.host(), table.size() * static_cast<Index>(sizeof(T)));
-    });
-    return reinterpret_cast<const T*>(table.shared_->on_gpu.get());
+    const Index bytes = table.size() * static_cast<Index>(sizeof(T));
+    return reinterpret_cast<const T*>(own_copy(table.shared_->copies, table.host(), bytes));
   }
 
   /// Between blocks: makes room for `bytes` of scratch in one piece, and gives back any beyond `most_bytes`.
@@ -84,7 +90,7 @@ class Context {
   };
 
   std::byte* take_scratch(Index bytes);
-  Memory uploaded_copy(const void* host, Index bytes);
+  const std::byte* own_copy(DeviceCopies& copies, const void* host, Index bytes);
 
   std::vector<Slab> slabs_;
   Position position_;

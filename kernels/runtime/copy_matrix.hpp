@@ -1,7 +1,7 @@
 // Moves small pieces of a block into the layout that a CPU kernel's inner loops want, and back.
 #pragma once
 
-#include "base/shape.hpp"
+#include "kernels/runtime/lines.hpp"
 
 namespace framepipe {
 
@@ -16,5 +16,11 @@ struct Matrix {
 /// Fast where each side has either stride equal to 1. For float, double and their `Complex`.
 template <class T>
 void copy_matrix(Matrix<const T> from, Matrix<T> to, Index points, Index lines);
+
+/// Neighbouring lines, from one point of one of them on.
+template <class T>
+Matrix<T> matrix_at(const Lines<T>& lines, Index outer, Index inner, Index point) {
+  return {lines.line(outer, inner) + point * lines.point_stride, lines.point_stride, lines.inner_stride};
+}
 
 }  // namespace framepipe

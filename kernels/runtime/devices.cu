@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/setting.hpp"
 #include "base/text.hpp"
 #include "kernels/runtime/devices.hpp"
 #include "kernels/runtime/gpu.cuh"
@@ -26,31 +27,68 @@ int device_attribute(cudaDeviceAttr attribute, int device) {
   return value;
 }
 
+/// Clusters need both the chip and code that was compiled for it.
+unsigned most_cluster_blocks(int device, const cudaFuncAttributes& compiled) {
+  constexpr int first_version = 90;
+  if (compiled.ptxVersion < first_version || device_attribute(cudaDevAttrClusterLaunch, device) == 0) return 1;
+  constexpr unsigned large_cluster_blocks = 16;
+  constexpr unsigned most_threads = 1024;
+  cudaLaunchConfig_t config{};
+  config.gridDim = large_cluster_blocks;
+  config.blockDim = most_threads;
+  int blocks = 0;
+  if (cudaFuncSetAttribute(probe_kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1) != cudaSuccess ||
+      cudaOccupancyMaxPotentialClusterSize(&blocks, probe_kernel, &config) != cudaSuccess) {
+    cudaGetLastError();
+    return portable_cluster_blocks;
+  }
+  return std::clamp<unsigned>(blocks, 1, large_cluster_blocks);
+}
+
+/// Of the current device, which is `device`.
 GpuProperties read_properties(int device) {
+  cudaFuncAttributes compiled{};
+  check_cuda(cudaFuncGetAttributes(&compiled, probe_kernel), "loading the kernels");
+  const int multiprocessors = device_attribute(cudaDevAttrMultiProcessorCount, device);
   constexpr int baseline_shared_bytes = 64 << 10;
-  const char* setting = std::getenv("FRAMEPIPE_BASELINE_GPU");
-  const bool baseline = setting != nullptr && std::string(setting) == "1";
-  return {device_attribute(cudaDevAttrMultiProcessorCount, device),
-          baseline ? baseline_shared_bytes : device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)};
+  const char* baseline = std::getenv("FRAMEPIPE_BASELINE_GPU");
+  if (baseline != nullptr && std::string(baseline) == "1") return {multiprocessors, baseline_shared_bytes, 1};
+  return {multiprocessors, device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
+          most_cluster_blocks(device, compiled)};
+}
+
+/// Memory may be dropped on any thread. A failure here was reported by the call that met it.
+Memory owned(void* data, int device, cudaError_t (*release)(void*)) {
+  return {static_cast<std::byte*>(data), [device, release](std::byte* held) {
+            const CurrentGpuGuard guard;
+            if (cudaSetDevice(device) == cudaSuccess) release(held);
+          }};
 }
 
 class CudaQueue final : public GpuQueue, public GpuContext {
  public:
-  explicit CudaQueue(int device) : device_(device), properties_(read_properties(device)) {
+  CudaQueue(int device, std::optional<void*> lent)
+      : device_(device), stream_(static_cast<cudaStream_t>(lent.value_or(nullptr))) {
+    const CurrentGpuGuard guard;
     bind_thread();
-    cudaFuncAttributes attributes{};
-    check_cuda(cudaFuncGetAttributes(&attributes, probe_kernel), "loading the kernels");
-    cudaStream_t stream = nullptr;
-    check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
-    stream_.reset(stream);
+    properties_ = read_properties(device);
+    if (lent) return;
+    check_cuda(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
+    own_stream_.reset(stream_);
   }
   ~CudaQueue() override {
-    cudaStreamSynchronize(stream());  // A failure was reported by the call that met it.
+    // A failure was reported by the call that met it.
+    const CurrentGpuGuard guard;
+    cudaSetDevice(device_);
+    cudaStreamSynchronize(stream_);
     clear_caches();
+    events_.clear();
+    own_stream_.reset();
   }
 
   Context& context() override { return *this; }
-  cudaStream_t stream() const override { return stream_.get(); }
+  cudaStream_t stream() const override { return stream_; }
+  int device() const override { return device_; }
   const GpuProperties& properties() const override { return properties_; }
   void bind_thread() override { check_cuda(cudaSetDevice(device_), "selecting the GPU"); }
 
@@ -70,13 +108,13 @@ class CudaQueue final : public GpuQueue, public GpuContext {
   Memory allocate(Index bytes) override {
     void* data = nullptr;
     check_cuda(cudaMalloc(&data, std::max<Index>(bytes, 1)), ("allocating " + format_bytes(bytes)).c_str());
-    return {static_cast<std::byte*>(data), cudaFree};
+    return owned(data, device_, cudaFree);
   }
 
   Memory allocate_pinned(Index bytes) override {
     void* data = nullptr;
     check_cuda(cudaMallocHost(&data, bytes), ("pinning " + format_bytes(bytes) + " of host memory").c_str());
-    return {static_cast<std::byte*>(data), cudaFreeHost};
+    return owned(data, device_, cudaFreeHost);
   }
 
   void fill_bytes(void* data, std::uint8_t value, Index bytes) override {
@@ -132,6 +170,12 @@ class CudaQueue final : public GpuQueue, public GpuContext {
     }
   }
 
+  void wait_for_stream(void* other) override {
+    const Event reached = new_event();  // It may be destroyed while the wait is still queued.
+    check_cuda(cudaEventRecord(reached.get(), static_cast<cudaStream_t>(other)), "recording an event");
+    check_cuda(cudaStreamWaitEvent(stream(), reached.get()), "waiting for a stream");
+  }
+
   void set_mark(int mark) override { check_cuda(cudaEventRecord(event(mark), stream()), "recording an event"); }
   void wait_for_mark(int mark) override { check_cuda(cudaEventSynchronize(event(mark)), "running kernels"); }
 
@@ -143,18 +187,21 @@ class CudaQueue final : public GpuQueue, public GpuContext {
   }
 
  private:
+  static Event new_event() {
+    cudaEvent_t created = nullptr;
+    check_cuda(cudaEventCreate(&created), "creating an event");
+    return {created, cudaEventDestroy};
+  }
+
   cudaEvent_t event(int mark) {
-    while (static_cast<int>(events_.size()) <= mark) {
-      cudaEvent_t created = nullptr;
-      check_cuda(cudaEventCreate(&created), "creating an event");
-      events_.emplace_back(created, cudaEventDestroy);
-    }
+    while (static_cast<int>(events_.size()) <= mark) events_.push_back(new_event());
     return events_[mark].get();
   }
 
   int device_;
-  GpuProperties properties_;
-  Stream stream_{nullptr, cudaStreamDestroy};
+  GpuProperties properties_{};
+  cudaStream_t stream_;
+  Stream own_stream_{nullptr, cudaStreamDestroy};
   std::vector<Event> events_;
 };
 
@@ -165,9 +212,10 @@ void check_cuda(cudaError_t status, const char* what) {
   // Most errors can be cleared, so that the next job does not meet them. After the others, every call fails.
   cudaGetLastError();
   const bool lost = status == cudaErrorNoKernelImageForDevice || cudaDeviceSynchronize() != cudaSuccess;
-  const char* remedy = lost ? "check nvidia-smi and run again, or use --backend cpu" : "use --backend cpu";
-  if (status == cudaErrorMemoryAllocation) remedy = "lower --memory, stop other programs on it, or use --backend cpu";
-  if (status == cudaErrorNoKernelImageForDevice) remedy = "rebuild for this GPU, or use --backend cpu";
+  std::string remedy = lost ? "check nvidia-smi and run again, or " : "";
+  if (status == cudaErrorMemoryAllocation) remedy = "lower " + setting("memory") + ", stop other programs on it, or ";
+  if (status == cudaErrorNoKernelImageForDevice) remedy = "rebuild for this GPU, or ";
+  remedy += "use " + setting("backend", "cpu");
   const auto message = std::string("the GPU failed when ") + what + ": " + cudaGetErrorString(status) + "; " + remedy;
   if (lost) throw BackendLost(message);
   throw RunError(message);
@@ -175,14 +223,15 @@ void check_cuda(cudaError_t status, const char* what) {
 
 void GpuContext::allow_shared(const void* kernel, Index shared_bytes) const {
   if (shared_bytes <= 16 << 10) return;  // Static shared memory counts towards the 48 KiB too.
-  // The limit belongs to the kernel, which other queues launch too: it may only grow.
+  // The limit belongs to the kernel on one device, which other queues launch too: it may only grow.
   static std::mutex mutex;
-  static std::map<const void*, Index> allowed;
+  static std::map<std::pair<int, const void*>, Index> limits;
   const std::lock_guard lock(mutex);
-  if (allowed[kernel] >= shared_bytes) return;
+  Index& allowed = limits[{device(), kernel}];
+  if (allowed >= shared_bytes) return;
   check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes)),
              "reserving shared memory");
-  allowed[kernel] = shared_bytes;
+  allowed = shared_bytes;
 }
 
 std::string cuda_version() {
@@ -194,18 +243,19 @@ int gpu_count() {
   return cudaGetDeviceCount(&devices) == cudaSuccess ? devices : 0;
 }
 
-std::unique_ptr<GpuQueue> open_gpu(int device) {
+std::unique_ptr<GpuQueue> open_gpu(int device, std::optional<void*> stream) {
   int devices = 0;
   const cudaError_t status = cudaGetDeviceCount(&devices);
   if (status != cudaSuccess) {
     throw BackendLost(std::string("no usable GPU (") + cudaGetErrorString(status) + "); check nvidia-smi and " +
-                      "CUDA_VISIBLE_DEVICES, install a driver for " + cuda_version() + ", or use --backend cpu");
+                      "CUDA_VISIBLE_DEVICES, install a driver for " + cuda_version() + ", or use " +
+                      setting("backend", "cpu"));
   }
   if (device >= devices) {
-    throw BackendLost("there is no GPU " + std::to_string(device) + "; --device takes 0 to " +
+    throw BackendLost("there is no GPU " + std::to_string(device) + "; " + setting("device") + " takes 0 to " +
                       std::to_string(devices - 1));
   }
-  return std::make_unique<CudaQueue>(device);
+  return std::make_unique<CudaQueue>(device, stream);
 }
 
 ProfileRange::ProfileRange(const char* name) { nvtxRangePushA(name); }

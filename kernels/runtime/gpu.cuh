@@ -14,12 +14,16 @@ namespace framepipe {
 /// Throws RunError, naming `what`, unless `status` is success.
 void check_cuda(cudaError_t status, const char* what);
 
-/// Launch sizes come from here, never from a known chip.
+/// Launch sizes come from here, never from a known chip. FRAMEPIPE_BASELINE_GPU=1 reports the limits of sm_75, to test
+/// the fallbacks.
 struct GpuProperties {
   int multiprocessors;
-  /// The most that a kernel can opt in to. FRAMEPIPE_BASELINE_GPU=1 reports that of sm_75, to test the fallbacks.
-  int shared_bytes_per_block;
+  int shared_bytes_per_block;    ///< The most that a kernel can opt in to.
+  unsigned most_cluster_blocks;  ///< 1 without clusters.
 };
+
+/// Larger clusters must be opted in to.
+inline constexpr unsigned portable_cluster_blocks = 8;
 
 class GpuContext : public Context {
  public:
@@ -34,6 +38,24 @@ class GpuContext : public Context {
     allow_shared(reinterpret_cast<const void*>(kernel), shared_bytes);
     kernel<<<grid, block, static_cast<std::size_t>(shared_bytes), stream()>>>(std::forward<Arguments>(arguments)...);
     check_cuda(cudaGetLastError(), "launching a kernel");
+  }
+
+  /// Each `cluster` consecutive blocks run at the same time, which is the only case in which blocks may wait for each
+  /// other. That is at most `most_cluster_blocks`, and divides `blocks`.
+  template <class... Parameters, class... Arguments>
+  void launch_clusters(void (*kernel)(Parameters...), unsigned blocks, unsigned cluster, unsigned threads,
+                       const Arguments&... arguments) {
+    if (cluster == 1 || blocks == 0) return launch(kernel, blocks, threads, 0, arguments...);
+    if (cluster > portable_cluster_blocks) {
+      check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
+                 "allowing large clusters");
+    }
+    cudaLaunchAttribute size{};
+    size.id = cudaLaunchAttributeClusterDimension;
+    size.val.clusterDim = {cluster, 1, 1};
+    const cudaLaunchConfig_t config{
+        .gridDim = blocks, .blockDim = threads, .stream = stream(), .attrs = &size, .numAttrs = 1};
+    check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
   }
 
   /// Lets `kernel` use `shared_bytes` of dynamic shared memory.

@@ -3,35 +3,29 @@
 #include <algorithm>
 
 #include "kernels/copy/copy.hpp"
+#include "kernels/runtime/wrapper.hpp"
 
 namespace framepipe {
 namespace {
 
 ArrayInfo as_complex(const ArrayInfo& array) { return {array.shape, array.type.as_complex()}; }
 
-class PerPart final : public Operation {
+class PerPart final : public Wrapper<> {
  public:
-  explicit PerPart(std::shared_ptr<const Operation> real)
-      : Operation(real->name(), as_complex(real->input()), as_complex(real->output())), real_(std::move(real)) {}
-
-  Need need(Role role) const override { return real_->need(role); }
-  Missing missing() const override { return real_->missing(); }
-  Box input_box(const Box& out) const override { return real_->input_box(out); }
-  std::optional<Bridging> bridging() const override { return real_->bridging(); }
-  Order input_order(Backend backend, const Order& at_hand) const override {
-    return real_->input_order(backend, at_hand);
+  explicit PerPart(const std::shared_ptr<const Operation>& real)
+      : Wrapper(real->name(), as_complex(real->input()), as_complex(real->output()), real) {
+    own_traits().cost += 1;
+    own_traits().state_bytes *= 2;
   }
-  Index lines_wanted() const override { return real_->lines_wanted(); }
-  double cost() const override { return real_->cost() + 1; }
-  Index state_bytes() const override { return 2 * real_->state_bytes(); }
 
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
     const Index parts = (count(in) + count(out)) * input().type.bytes();
-    return parts + parts / 8 + 2 * real_->scratch_bytes(backend, in, out) + count(in) / longest(in) * state_bytes();
+    return parts + parts / 8 + 2 * inner().scratch_bytes(backend, in, out) +
+           count(in) / longest(in) * traits().state_bytes;
   }
 
   Operations decomposed() const override {
-    Operations parts = real_->decomposed();
+    Operations parts = inner().decomposed();
     std::transform(parts.begin(), parts.end(), parts.begin(), per_part);
     return parts;
   }
@@ -44,7 +38,7 @@ class PerPart final : public Operation {
       real.in = doubled_view(call.in, adjacent);
       real.out = doubled_view(call.out, adjacent);
       if (call.raw.data != nullptr) real.raw = doubled_view(call.raw, adjacent);
-      real_->run(context, real);
+      inner().run(context, real);
       return;
     }
     const auto parts_of = [&](const View& whole) {
@@ -69,34 +63,32 @@ class PerPart final : public Operation {
   static Index longest(const Shape& shape) { return std::max({shape.frame, shape.vector, shape.sample, Index{1}}); }
 
   bool is_column_role(Role role, const Call& call) const {
-    const auto* line_operation = dynamic_cast<const LineOperation*>(real_.get());
+    const auto* line_operation = dynamic_cast<const LineOperation*>(&inner());
     return line_operation != nullptr && line_operation->along() != role && call.in.size(role) > 1 &&
-           fastest_role(call.out.order, call.out.shape()) == role && line_operation->treats_lines_alike() &&
+           fastest_role(call.out.order, call.out.shape()) == role && !traits().tells_lines_apart &&
            line_operation->fewest_columns(Backend::cpu) != LineOperation::rows_only;
   }
 
   /// Each line's state holds that of its real part, then that of its imaginary part.
   void run_part(Context& context, Call real, std::byte* states, Index part) const {
-    if (states == nullptr) return real_->run(context, real);
+    if (states == nullptr) return inner().run(context, real);
     const Type word{Scalar::f64, true};
-    const Index words = real_->state_bytes() / word.bytes();
-    const Index lines = state_count(*real_, real.in.box);
+    const Index words = inner().traits().state_bytes / word.bytes();
+    const Index lines = state_count(inner(), real.in.box);
     const View both = dense_view(states, word, whole({1, lines, 2 * words}), all_roles);
     const View own = both.slice({{0, 1}, {0, lines}, {part * words, (part + 1) * words}});
-    real.state = context.scratch<std::byte>(lines * real_->state_bytes());
+    real.state = context.scratch<std::byte>(lines * inner().traits().state_bytes);
     const View packed = dense_view(real.state, word, own.box, all_roles);
     copy_view(context, own, packed);
-    real_->run(context, real);
+    inner().run(context, real);
     copy_view(context, packed, own);
   }
-
-  std::shared_ptr<const Operation> real_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Operation> per_part(std::shared_ptr<const Operation> on_real) {
-  return std::make_shared<PerPart>(std::move(on_real));
+std::shared_ptr<const Operation> per_part(const std::shared_ptr<const Operation>& on_real) {
+  return std::make_shared<PerPart>(on_real);
 }
 
 }  // namespace framepipe

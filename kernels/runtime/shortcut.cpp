@@ -4,19 +4,20 @@
 
 namespace framepipe {
 
-Shortcut::Shortcut(Part first, std::shared_ptr<const LineOperation> second)
-    : Operation(first->name() + "+" + second->name(), first->input(), second->output()),
-      first_(std::move(first)),
-      second_(std::move(second)) {}
+Shortcut::Shortcut(const Neighbours& pair)
+    : Wrapper(pair.joined_name(), pair.first->input(), pair.second->output(), pair.second_as<LineOperation>()),
+      first_(pair.first) {
+  own_traits().missing = Missing::unfused;
+}
 
 Box Shortcut::between(Box out) const {
-  out[second_->along()] = {0, second_->input().shape[second_->along()]};
+  out[inner().along()] = {0, inner().input().shape[inner().along()]};
   return out;
 }
 
 void Shortcut::through_whole_lines(Context& context, const View& out, FunctionRef<void(const View&)> fill) const {
   Box box = out.box;
-  box[second_->along()] = {0, output().shape[second_->along()]};
+  box[inner().along()] = {0, output().shape[inner().along()]};
   if (box == out.box) return fill(out);
   const View lines = scratch_view(context, out.type, box, out.order);
   fill(lines);
@@ -29,10 +30,10 @@ Index Shortcut::scratch_bytes(Backend backend, const Shape& in, const Shape& out
   };  // Padded.
   const Shape middle = shape_of(between(whole(out)));
   Shape lines = out;
-  lines[second_->along()] = output().shape[second_->along()];
+  lines[inner().along()] = output().shape[inner().along()];
   // The first part's output, for when they run in turn.
-  return bytes(second_->input().type, middle) + (lines == out ? 0 : bytes(output().type, lines)) +
-         first_->scratch_bytes(backend, in, middle) + second_->scratch_bytes(backend, middle, lines);
+  return bytes(inner().input().type, middle) + (lines == out ? 0 : bytes(output().type, lines)) +
+         first_->scratch_bytes(backend, in, middle) + inner().scratch_bytes(backend, middle, lines);
 }
 
 }  // namespace framepipe

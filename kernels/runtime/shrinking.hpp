@@ -1,25 +1,12 @@
-// Operations whose results can lie far outside the range of their input, which the engine therefore watches.
+// `Traits::least_safe_input` of operations that square their input, or multiply it by numbers that may be tiny.
 #pragma once
 
 #include <cmath>
 #include <limits>
 
-#include "kernels/runtime/operation.hpp"
+#include "base/type.hpp"
 
 namespace framepipe {
-
-/// A second base of an operation that squares its input, or multiplies it by numbers that may be tiny.
-class Shrinking {
- public:
-  virtual ~Shrinking() = default;
-  /// Results of smaller inputs may be below `least_result`. 0 if none can, for these options.
-  virtual double least_safe_input() const = 0;
-};
-
-inline double least_safe_input_of(const Operation& operation) {
-  const auto* shrinking = dynamic_cast<const Shrinking*>(&operation);
-  return shrinking != nullptr ? shrinking->least_safe_input() : 0;
-}
 
 /// A line that peaks below this has lost accuracy, since its smaller values are subnormal.
 inline double least_result(Scalar precision) {

@@ -6,7 +6,7 @@
 #include "base/parallel.hpp"
 #include "kernels/runtime/dispatch.hpp"
 #include "kernels/runtime/line_loops.hpp"
-#include "kernels/scan/operation.hpp"
+#include "kernels/scan/job.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/scan/cpu.cpp"

@@ -2,7 +2,7 @@
 // Lines too few to fill the chip are cut into segments, whose totals are found and scanned first. The order of every
 // sum is fixed, so results repeat.
 #include "kernels/runtime/line_runs.cuh"
-#include "kernels/scan/operation.hpp"
+#include "kernels/scan/job.hpp"
 
 namespace framepipe::scan {
 namespace {

@@ -1,53 +1,23 @@
 // Turns a scan's rule into an operation.
 #pragma once
 
-#include "kernels/runtime/lines.hpp"
 #include "kernels/runtime/operation.hpp"
-#include "kernels/scan/rules.hpp"
+#include "kernels/scan/job.hpp"
 
 namespace framepipe::scan {
 
-/// Where a line's scan stands.
 template <class Rule>
-struct alignas(16) State {
-  typename Rule::Carry carry;
-  typename Rule::In previous;
-};
-
-/// One block. Without `states` (one per line) the lines start here. A rule that reduces writes `out` if that has data.
-template <class Rule>
-struct Job {
-  Rule rule;
-  Lines<const typename Rule::In> in;
-  Lines<typename Rule::Out> out;
-  State<Rule>* states;
-};
-
-template <class Rule>
-void scan_on_cpu(const Job<Rule>& job);
-template <class Rule>
-void scan_on_gpu(Context& context, const Job<Rule>& job);
-
-template <class Rule>
-void run_scan(Context& context, const Job<Rule>& job) {
-  const ScratchScope scope(context);
-  FRAMEPIPE_ON_BACKEND(context, scan_on_cpu(job), scan_on_gpu(context, job));
-}
-
-/// The GPU cuts long lines into segments of at least this many points, and keeps a state for each.
-inline constexpr Index shortest_segment = 512;
-
-template <class Rule>
-class ScanOperation : public LineOperation {
+class ScanOperation : public LineOperation, public Gatherer {
  public:
   using In = typename Rule::In;
   using Out = typename Rule::Out;
 
   ScanOperation(const char* name, const Rule& rule, const Shape& shape, Role along, std::optional<Bridging> bridging)
-      : LineOperation(name, {shape, type_of<In>}, {output_shape(shape, along), type_of<Out>}, along,
-                      Rule::reduces ? Need::reduction : Need::carry),
-        rule_(rule),
-        bridging_(std::move(bridging)) {}
+      : LineOperation(
+            name, {shape, type_of<In>}, {output_shape(shape, along), type_of<Out>}, along,
+            Rule::reduces ? Need::reduction : Need::carry,
+            {.state_bytes = sizeof(State<Rule>), .bridging = std::move(bridging), .cost = 1.5, .lines_wanted = 16}),
+        rule_(rule) {}
 
   void run(Context& context, const Call& call) const override {
     const Lines<Out> out = lines_of<Out>(call.out, along());
@@ -57,18 +27,15 @@ class ScanOperation : public LineOperation {
     }
     scan(context, lines_of<const In>(call.in, along()), out, call);
   }
+  const Gatherer* gatherer() const override { return this; }
   void gather(Context& context, const Call& call) const override {
     scan(context, lines_of<const In>(call.in, along()), {}, call);
   }
 
-  std::optional<Bridging> bridging() const override { return bridging_; }
-  Index state_bytes() const override { return sizeof(State<Rule>); }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
-    return backend == Backend::cpu ? 0 : 2 * count(in) / shortest_segment * state_bytes();
+    return backend == Backend::cpu ? 0 : 2 * count(in) / shortest_segment * traits().state_bytes;
   }
   Index fewest_columns(Backend /*backend*/) const override { return 8; }
-  Index lines_wanted() const override { return 16; }
-  double cost() const override { return 1.5; }
 
  private:
   static Shape output_shape(Shape shape, Role along) {
@@ -81,7 +48,6 @@ class ScanOperation : public LineOperation {
   }
 
   Rule rule_;
-  std::optional<Bridging> bridging_;
 };
 
 }  // namespace framepipe::scan

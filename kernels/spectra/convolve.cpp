@@ -31,7 +31,7 @@ Index best_size(Index length, Reach reach, bool complex) {
 }
 
 template <class T>
-class Convolve final : public TransformOperation, public Shrinking {
+class Convolve final : public TransformOperation {
  public:
   Convolve(const ArrayInfo& array, Role along, const std::vector<std::complex<double>>& taps, Type result,
            Index advance, Reach reach)
@@ -41,18 +41,19 @@ class Convolve final : public TransformOperation, public Shrinking {
     // Output i of a segment is at its point i + before. Taps that never meet the line are left out.
     const Index size = transform().size();
     std::vector<Complex<double>> response(static_cast<std::size_t>(size));
+    double largest_tap = 0;
     for (Index j = 0; j < std::ssize(taps); ++j) {
       const Index offset = advance - j;
       if (offset < -reach.before || offset > reach.after) continue;
       const std::complex<double> tap = taps[static_cast<std::size_t>(j)];
       response[static_cast<std::size_t>((size - reach.before - offset) % size)] = {tap.real(), tap.imag()};
-      largest_tap_ = std::max(largest_tap_, std::abs(tap));
+      largest_tap = std::max(largest_tap, std::abs(tap));
     }
     gains_ = gains_of<T>(std::move(response), transform());
+    own_traits().bridging = local_bridging(along);
+    own_traits().least_safe_input = least_to_multiply(array.type.scalar, largest_tap);
   }
 
-  std::optional<Bridging> bridging() const override { return local_bridging(along()); }
-  double least_safe_input() const override { return least_to_multiply(type_of<T>.scalar, largest_tap_); }
   Range input_range(Range out) const override { return {out.begin - reach_.before, out.end + reach_.after}; }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
     return transform().scratch_bytes(backend, line_count(in) * ceil_div(out[along()], reach_.hop(transform().size())));
@@ -71,7 +72,6 @@ class Convolve final : public TransformOperation, public Shrinking {
 
  private:
   Reach reach_;
-  double largest_tap_ = 0;
   Table<Complex<T>> gains_;
 };
 

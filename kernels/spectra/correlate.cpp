@@ -1,18 +1,20 @@
 // Cross-correlation with a reference vector: the products of the segments' spectra are summed, and transformed back.
 #include "kernels/copy/copy.hpp"
 #include "kernels/fft/layout.hpp"
+#include "kernels/fusion/rule.hpp"
 #include "kernels/levels/levels.hpp"
 #include "kernels/runtime/items.hpp"
 #include "kernels/runtime/shrinking.hpp"
 #include "kernels/spectra/segment_sum.hpp"
 #include "kernels/spectra/spectra.hpp"
+#include "kernels/summary/summary.hpp"
 
 namespace framepipe {
 namespace fft {
 namespace {
 
 /// A segment holds `hop` points of the reference, and of the vector those and `margin` more on each side.
-struct Cut {
+struct SegmentCut {
   Index margin;
   Index size;
 
@@ -21,11 +23,11 @@ struct Cut {
 };
 
 /// `inverses` is the number of backward transforms per line.
-Cut best_cut(Index length, Index max_lag, bool complex, Index inverses) {
+SegmentCut best_cut(Index length, Index max_lag, bool complex, Index inverses) {
   const Index least = 2 * max_lag + 2;
   const std::vector<Index> sizes = smooth_sizes(least, std::max<Index>(4 * least, 16384));
   const auto time = [&](Index size) {
-    return static_cast<double>(ceil_div(length, Cut{max_lag, size}.hop(length)) + inverses) *
+    return static_cast<double>(ceil_div(length, SegmentCut{max_lag, size}.hop(length)) + inverses) *
            transform_cost(size, complex);
   };
   return {max_lag, *std::min_element(sizes.begin(), sizes.end(), [&](Index a, Index b) { return time(a) < time(b); })};
@@ -45,11 +47,10 @@ View alternate_samples(View view, Index parity) {
 class AttachReference final : public Operation {
  public:
   AttachReference(const ArrayInfo& array, Index reference)
-      : Operation("attach reference", array, resized(array, Role::sample, 2 * array.shape.sample, array.type)),
+      : Operation("attach reference", array, resized(array, Role::sample, 2 * array.shape.sample, array.type),
+                  {.needs = {Need::point, Need::whole, Need::margin}, .bridging = Bridging{.restores = false}}),
         reference_(reference) {}
 
-  Need need(Role role) const override { return PerRole<Need>{Need::point, Need::whole, Need::margin}[role]; }
-  std::optional<Bridging> bridging() const override { return Bridging{.restores = false}; }
   Box input_box(const Box& out) const override {
     return {out.frame, out.vector, {out.sample.begin / 2, (out.sample.end + 1) / 2}};
   }
@@ -71,9 +72,9 @@ class AttachReference final : public Operation {
 /// Without a `reference`, the input is that of `AttachReference`. `stacked` gives the mean over all frames, and
 /// so needs one backward transform for all of them.
 template <class T>
-class Correlate final : public SegmentSum<T>, public Shrinking {
+class Correlate final : public SegmentSum<T> {
  public:
-  Correlate(const ArrayInfo& array, std::optional<Index> reference, Cut cut, bool stacked = false)
+  Correlate(const ArrayInfo& array, std::optional<Index> reference, SegmentCut cut, bool stacked = false)
       : SegmentSum<T>(stacked ? "correlate+stack" : "correlate", array,
                       {{stacked ? 1 : array.shape.frame, array.shape.vector, 2 * cut.margin + 1}, array.type},
                       Role::sample, cut.size),
@@ -81,18 +82,14 @@ class Correlate final : public SegmentSum<T>, public Shrinking {
         stacked_(stacked),
         spread_(reference ? 1 : 2),
         cut_(cut),
-        hop_(cut.hop(array.shape.sample / spread_)) {}
-
-  Need need(Role role) const override {
-    if (role == Role::frame && stacked_) return Need::reduction;
-    return role == Role::vector && reference_ ? Need::whole : SegmentSum<T>::need(role);
+        hop_(cut.hop(array.shape.sample / spread_)) {
+    Traits& own = this->own_traits();
+    own.least_safe_input = least_to_square(array.type.scalar);
+    if (stacked) own.needs.frame = Need::reduction;
+    if (!reference) return;
+    own.needs.vector = Need::whole;
+    own.bridging = Bridging{.restores = false};
   }
-
-  std::optional<Bridging> bridging() const override {
-    return reference_ ? std::optional(Bridging{.restores = false}) : std::nullopt;
-  }
-
-  double least_safe_input() const override { return least_to_square(type_of<T>.scalar); }
 
   /// The vectors of a frame must be neighbours in the numbering of lines.
   Order input_order(Backend backend, const Order& at_hand) const override {
@@ -116,10 +113,9 @@ class Correlate final : public SegmentSum<T>, public Shrinking {
            transform.scratch_bytes(backend, spectra);
   }
 
-  std::shared_ptr<const Operation> fused_with(Backend /*backend*/, const Operation& next) const override {
+  bool has_reference() const { return reference_.has_value(); }
+  std::shared_ptr<const Operation> with_stacking() const {
     const ArrayInfo& array = this->input();
-    if (!reference_ || next.name() != "stack" || next.input().shape.frame == 1 || next.output().shape.frame > 1)
-      return nullptr;
     return std::make_shared<Correlate>(array, reference_,
                                        best_cut(array.shape.sample, cut_.margin, array.type.complex, 0), true);
   }
@@ -194,16 +190,31 @@ class Correlate final : public SegmentSum<T>, public Shrinking {
   std::optional<Index> reference_;
   bool stacked_;
   Index spread_;  ///< Input samples per sample of a vector.
-  Cut cut_;
+  SegmentCut cut_;
   Index hop_;
+};
+
+/// The mean over all frames of their correlations.
+template <class T>
+struct SummedCrossSpectra {
+  static bool matches(const Neighbours& pair) {
+    const auto correlation = pair.first_as<Correlate<T>>();
+    return correlation && correlation->has_reference() && is_stack(*pair.second) &&
+           pair.second->input().shape.frame > 1 && pair.second->output().shape.frame == 1;
+  }
+  static std::shared_ptr<const Operation> rewrite(const Neighbours& pair) {
+    return pair.first_as<Correlate<T>>()->with_stacking();
+  }
 };
 
 }  // namespace
 }  // namespace fft
 
 std::shared_ptr<const Operation> correlate(const ArrayInfo& array, Index reference, Index max_lag) {
-  const fft::Cut cut = fft::best_cut(array.shape.sample, max_lag, array.type.complex, 1);
+  const fft::SegmentCut cut = fft::best_cut(array.shape.sample, max_lag, array.type.complex, 1);
   return fft::make_in_precision<fft::Correlate>(array, reference, cut);
 }
+
+FusionRule summed_cross_spectra_rule() { return in_either_precision<fft::SummedCrossSpectra>("summed-cross-spectra"); }
 
 }  // namespace framepipe

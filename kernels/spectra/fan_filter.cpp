@@ -79,19 +79,14 @@ class FanStep final : public Operation {
   enum class Kind : std::uint8_t { forward, filter, backward };
 
   FanStep(Kind kind, const ArrayInfo& input, const ArrayInfo& output, std::shared_ptr<const FanSteps<T>> steps)
-      : Operation("fk_filter", input, output), kind_(kind), steps_(std::move(steps)) {}
+      : Operation("fk_filter", input, output, {.cost = 4, .lines_wanted = 16}), kind_(kind), steps_(std::move(steps)) {
+    const Role along = kind == Kind::filter ? Role::vector : Role::sample;
+    own_traits().needs[along] = Need::whole;
+    // The transform is linear, so empty vectors can be bridged from the bins of their neighbours.
+    if (kind != Kind::backward) own_traits().bridging = Bridging{.along = along, .restores = false};
+  }
 
-  Need need(Role role) const override {
-    return role == (kind_ == Kind::filter ? Role::vector : Role::sample) ? Need::whole : Need::point;
-  }
-  /// The transform is linear, so empty vectors can be bridged from the bins of their neighbours.
-  std::optional<Bridging> bridging() const override {
-    if (kind_ == Kind::backward) return std::nullopt;
-    return Bridging{.along = kind_ == Kind::filter ? Role::vector : Role::sample, .restores = false};
-  }
   Order input_order(Backend /*backend*/, const Order& /*at_hand*/) const override { return all_roles; }
-  Index lines_wanted() const override { return 16; }
-  double cost() const override { return 4; }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
     if (kind_ == Kind::filter) return steps_->across().scratch_bytes(backend, in.frame * in.sample);
     return steps_->along().scratch_bytes(backend, in.frame * in.vector);
@@ -127,11 +122,11 @@ template <class T>
 class FanFilter final : public Operation {
  public:
   FanFilter(const ArrayInfo& array, const std::array<double, 4>& speeds, bool reject)
-      : Operation("fk_filter", array, array), steps_(std::make_shared<FanSteps<T>>(array, speeds, reject)) {}
-
-  Need need(Role role) const override { return role == Role::frame ? Need::point : Need::whole; }
-  std::optional<Bridging> bridging() const override { return Bridging{.across_vectors = true}; }
-  double cost() const override { return 12; }
+      : Operation("fk_filter", array, array,
+                  {.needs = {Need::point, Need::whole, Need::whole},
+                   .bridging = Bridging{.across_vectors = true},
+                   .cost = 12}),
+        steps_(std::make_shared<FanSteps<T>>(array, speeds, reject)) {}
 
   Order input_order(Backend backend, const Order& at_hand) const override {
     const bool columns = input().shape.vector >= steps_->along().fewest_columns(backend);

@@ -9,7 +9,7 @@ namespace fft {
 namespace {
 
 template <class T>
-class PowerDensity final : public SegmentSum<T>, public Shrinking {
+class PowerDensity final : public SegmentSum<T> {
  public:
   PowerDensity(const ArrayInfo& array, Role along, Index size, Index hop, double step)
       : SegmentSum<T>("psd", array,
@@ -17,19 +17,15 @@ class PowerDensity final : public SegmentSum<T>, public Shrinking {
                       size),
         size_(size),
         hop_(hop),
-        step_(step),
         segments_((array.shape[along] - size) / hop + 1) {
+    this->own_traits().bridging = Bridging{.along = along, .restores = false, .skips_empty = true};
+    this->own_traits().least_safe_input = least_to_square(array.type.scalar, step);
     // `AddPower` works with four times the Hann window.
     const double window_energy = 16 * (size < 3 ? 1 : 0.375 * static_cast<double>(size));
     // A power of two, with which even a full piece's sum is no larger than the result.
     weight_ = static_cast<T>(std::ldexp(1, std::ilogb(std::sqrt(step / window_energy / this->most_per_piece))));
     take_ = {static_cast<T>(step / window_energy / squared(double{weight_}) / static_cast<double>(segments_)),
              array.type.complex ? 0 : (size + 1) / 2};
-  }
-
-  double least_safe_input() const override { return least_to_square(type_of<T>.scalar, step_); }
-  std::optional<Bridging> bridging() const override {
-    return Bridging{.along = this->along(), .restores = false, .skips_empty = true};
   }
 
   Box gather_box(const Box& own) const override {
@@ -88,7 +84,6 @@ class PowerDensity final : public SegmentSum<T>, public Shrinking {
 
   Index size_;
   Index hop_;
-  double step_;
   Index segments_;
   T weight_ = 1;
   TakePower<T> take_{};

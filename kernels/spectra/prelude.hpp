@@ -1,8 +1,6 @@
 // The level steps that a transform does as it loads, to save them a trip through memory.
 #pragma once
 
-#include <optional>
-
 #include "kernels/fft/transform.hpp"
 #include "kernels/levels/operation.hpp"
 
@@ -16,23 +14,28 @@ struct Prelude {
   Table<Complex<T>> weights;
 
   /// Gaps are bridged between the values that these steps give.
-  Missing missing() const { return name.empty() ? Missing::handled : Missing::unfused; }
+  Missing missing() const { return sign || !weights.empty() ? Missing::unfused : Missing::handled; }
   Loading<T> loading(Context& context) const { return {.sign = sign, .weights = context.table(weights)}; }
 
-  /// `previous` and then this, if that is a prelude too.
-  std::optional<Prelude> after(const Operation& previous, Role along, const Transform& transform) const {
+  /// Whether `previous` and then this is a prelude too.
+  bool can_follow(const Operation& previous, Role along) const {
     const auto* operation = dynamic_cast<const levels::LevelOperation*>(&previous);
-    if (operation == nullptr || previous.input().type != previous.output().type) return std::nullopt;
+    if (operation == nullptr || previous.input().type != previous.output().type) return false;
+    bool last = !sign && weights.empty();
+    for (auto level = operation->levels().rbegin(); level != operation->levels().rend(); ++level, last = false) {
+      const bool signs = level->kind == levels::Kind::sign && !previous.input().type.complex;
+      const bool weighs = level->kind == levels::Kind::scale && level->role == along && !factors_of(*level).empty();
+      if (!signs && !(weighs && last)) return false;
+    }
+    return true;
+  }
+
+  Prelude following(const levels::LevelOperation& previous, const Transform& transform) const {
     Prelude both = *this;
     both.name = previous.name() + "+" + name;
-    for (auto level = operation->levels().rbegin(); level != operation->levels().rend(); ++level) {
-      if (level->kind == levels::Kind::sign && !previous.input().type.complex) {
-        both.sign = true;
-        continue;
-      }
-      const bool first_weights = level->kind == levels::Kind::scale && !both.sign && both.weights.empty();
-      if (!first_weights || level->role != along || factors_of(*level).empty()) return std::nullopt;
-      both.weights = slot_weights(factors_of(*level), transform);
+    for (const levels::Level& level : previous.levels()) {
+      if (level.kind == levels::Kind::sign) both.sign = true;
+      if (level.kind == levels::Kind::scale) both.weights = slot_weights(factors_of(level), transform);
     }
     return both;
   }

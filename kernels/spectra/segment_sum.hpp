@@ -11,14 +11,13 @@ namespace framepipe::fft {
 
 /// Each line's segments are dealt into pieces. A tile sums a piece in T, and the pieces are added in double.
 template <class T>
-class SegmentSum : public TransformOperation {
+class SegmentSum : public TransformOperation, public Gatherer {
  public:
   SegmentSum(std::string name, const ArrayInfo& input, const ArrayInfo& output, Role along, Index size)
       : TransformOperation(std::move(name), input, output, along, Need::reduction, size, input.type),
-        width_(output.shape[along] * output.type.parts()) {}
-
-  /// The sums, then the count of `LostTerms`.
-  Index state_bytes() const final { return state_width() * static_cast<Index>(sizeof(double)); }
+        width_(output.shape[along] * output.type.parts()) {
+    own_traits().state_bytes = state_width() * static_cast<Index>(sizeof(double));
+  }
 
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
     // As much as `piece_count` gives for any smaller block.
@@ -30,8 +29,9 @@ class SegmentSum : public TransformOperation {
     return transform().scratch_bytes(backend, rows, true) + rows * width_ * static_cast<Index>(sizeof(T));
   }
 
+  const Gatherer* gatherer() const final { return this; }
   void gather(Context& context, const Call& call) const final {
-    if (may_lose_terms(call)) return gather_kept_terms(context, call, {call.state, state_bytes()});
+    if (may_lose_terms(call)) return gather_kept_terms(context, call, {call.state, traits().state_bytes});
     add(context, call, segments_of(call.in, call.own), {});
   }
 
@@ -41,8 +41,8 @@ class SegmentSum : public TransformOperation {
     all.own = call.in.box;
     if (call.state == nullptr) {
       if (!may_lose_terms(call)) return add(context, all, segments_of(all.in, all.own), out);
-      all.state = context.scratch<std::byte>(out.lines.count() * state_bytes());
-      context.fill_bytes(all.state, 0, out.lines.count() * state_bytes());
+      all.state = context.scratch<std::byte>(out.lines.count() * traits().state_bytes);
+      context.fill_bytes(all.state, 0, out.lines.count() * traits().state_bytes);
       gather(context, all);
     }
     add_up(context, out.lines.count(), nullptr, 0, all.state, out);
@@ -92,6 +92,7 @@ class SegmentSum : public TransformOperation {
                       ceil_div(segments, fewest_per_piece));
   }
 
+  /// The sums, then the count of `LostTerms`.
   Index state_width() const { return round_up(width_ + 1, 2); }
 
   void add_up(Context& context, Index lines, const T* partials, Index pieces, std::byte* state,

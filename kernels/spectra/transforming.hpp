@@ -15,11 +15,10 @@ class TransformOperation : public LineReader {
  public:
   TransformOperation(std::string name, const ArrayInfo& input, const ArrayInfo& output, Role along, Need need,
                      Index size, Type points)
-      : LineReader(std::move(name), input, output, along, need), transform_(size, points) {}
+      : LineReader(std::move(name), input, output, along, need, {.cost = 6, .lines_wanted = 16}),
+        transform_(size, points) {}
 
   Index fewest_columns(Backend backend) const override { return transform_.fewest_columns(backend); }
-  Index lines_wanted() const override { return 16; }
-  double cost() const override { return 6; }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
     return transform_.scratch_bytes(backend, line_count(in));
   }

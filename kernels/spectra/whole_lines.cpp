@@ -4,12 +4,14 @@
 
 #include "kernels/fft/layout.hpp"
 #include "kernels/fft/tiles.hpp"
+#include "kernels/fusion/rule.hpp"
 #include "kernels/runtime/items.hpp"
 #include "kernels/spectra/mean_sign.hpp"
 #include "kernels/spectra/prelude.hpp"
 #include "kernels/spectra/spectra.hpp"
 #include "kernels/spectra/transforming.hpp"
 #include "kernels/summary/summary.hpp"
+#include "kernels/values/values.hpp"
 
 namespace framepipe {
 namespace fft {
@@ -29,24 +31,20 @@ class Spectrum final : public TransformOperation {
             along, Need::whole, size, array.type),
         rotation_(rotation),
         prelude_(prelude),
-        detection_(detection) {}
-
-  Missing missing() const override { return prelude_.missing(); }
-  std::optional<Bridging> bridging() const override {
-    if (prelude_.sign) return std::nullopt;  // It would turn a line with no values into numbers.
-    return Bridging{.along = along(), .restores = false};
+        detection_(detection) {
+    own_traits().missing = prelude.missing();
+    // A sign would turn a line with no values into numbers.
+    if (!prelude.sign) own_traits().bridging = Bridging{.along = along, .restores = false};
+    own_traits().cost = 3;
   }
-  double cost() const override { return 3; }
 
-  std::shared_ptr<const Operation> after(const Operation& previous) const override {
-    const auto prelude = prelude_.after(previous, along(), transform());
-    return prelude ? std::make_shared<Spectrum>(input(), along(), transform().size(), rotation_, *prelude, detection_)
-                   : nullptr;
+  bool can_load(const Operation& previous) const { return prelude_.can_follow(previous, along()); }
+  std::shared_ptr<const Operation> loading(const levels::LevelOperation& previous) const {
+    return std::make_shared<Spectrum>(input(), along(), transform().size(), rotation_,
+                                      prelude_.following(previous, transform()), detection_);
   }
-  std::shared_ptr<const Operation> fused_with(Backend /*backend*/, const Operation& next) const override {
-    if (detection_ || (next.name() != "abs" && next.name() != "power")) return nullptr;
-    const ValueFunction function = next.name() == "abs" ? ValueFunction::abs : ValueFunction::power;
-    return std::make_shared<Spectrum>(input(), along(), transform().size(), rotation_, prelude_, function);
+  std::shared_ptr<const Operation> storing(std::optional<ValueFunction> detection) const {
+    return std::make_shared<Spectrum>(input(), along(), transform().size(), rotation_, prelude_, detection);
   }
 
   void run(Context& context, const Call& call) const override {
@@ -79,14 +77,14 @@ class Whiten final : public TransformOperation {
       : TransformOperation(prelude.name + "whiten", array, array, along, Need::whole, array.shape[along], array.type),
         band_(band),
         prelude_(prelude),
-        means_(band.begin == 0 ? stack_points(array, along, array.shape[along]) : nullptr) {}
+        means_(band.begin == 0 ? stack_points(array, along, std::nullopt) : nullptr) {
+    own_traits().missing = prelude.missing();
+    own_traits().bridging = Bridging{.along = along};
+  }
 
-  Missing missing() const override { return prelude_.missing(); }
-  std::optional<Bridging> bridging() const override { return Bridging{.along = along()}; }
-
-  std::shared_ptr<const Operation> after(const Operation& previous) const override {
-    const auto prelude = prelude_.after(previous, along(), transform());
-    return prelude && !means_ ? std::make_shared<Whiten>(input(), along(), band_, *prelude) : nullptr;
+  bool can_load(const Operation& previous) const { return !means_ && prelude_.can_follow(previous, along()); }
+  std::shared_ptr<const Operation> loading(const levels::LevelOperation& previous) const {
+    return std::make_shared<Whiten>(input(), along(), band_, prelude_.following(previous, transform()));
   }
 
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
@@ -158,36 +156,19 @@ class Analytic final : public TransformOperation {
       : TransformOperation(magnitude ? "envelope" : "analytic", array,
                            {array.shape, magnitude ? array.type : array.type.as_complex()}, along, Need::whole,
                            hilbert_size(array.shape[along], period), array.type),
-        period_(period) {}
+        period_(period) {
+    own_traits().bridging = Bridging{.along = along};
+  }
 
-  std::optional<Bridging> bridging() const override { return Bridging{.along = along()}; }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
     const Index table_bytes = transform().size() == period_ ? 0 : transform().bins() * transform().slot_bytes();
     return TransformOperation::scratch_bytes(backend, in, out) + table_bytes;
   }
 
-  std::shared_ptr<const Operation> after(const Operation& previous) const override {
-    const auto* level = dynamic_cast<const levels::LevelOperation*>(&previous);
-    const bool demeans = level != nullptr && level->levels().size() == 1 &&
-                         level->levels()[0].kind == levels::Kind::mean && level->levels()[0].role == along() &&
-                         previous.input().type == input().type;
-    if (!demeans || transform().size() != period_ || input().shape[along()] != period_) return nullptr;
-    return std::make_shared<Demeaned>(std::make_shared<levels::LevelOperation>(*level), shared_from_this());
-  }
+  /// Whether bin 0 is the line's mean.
+  bool is_unpadded() const { return transform().size() == period_ && input().shape[along()] == period_; }
 
   void run(Context& context, const Call& call) const override { apply(context, call, false); }
-
- private:
-  /// The mean is bin 0, so it costs nothing to find.
-  class Demeaned final : public Shortcut {
-   public:
-    using Shortcut::Shortcut;
-    Need need(Role role) const override { return second().need(role); }
-    std::optional<Bridging> bridging() const override { return second().bridging(); }
-    void run(Context& context, const Call& call) const override {
-      dynamic_cast<const Analytic&>(second()).apply(context, call, true);
-    }
-  };
 
   void apply(Context& context, const Call& call, bool demean) const {
     FilterJob<T> job = filter_of_lines<T>(call, along());
@@ -205,9 +186,56 @@ class Analytic final : public TransformOperation {
     transform().template run<T>(context, job);
   }
 
+ private:
   Index period_;
   mutable std::once_flag designed_;
   mutable Table<Complex<T>> gains_;
+};
+
+/// The mean is bin 0, so it costs nothing to find.
+template <class T>
+class Demeaned final : public Shortcut {
+ public:
+  using Shortcut::Shortcut;
+  void run(Context& context, const Call& call) const override {
+    dynamic_cast<const Analytic<T>&>(inner()).apply(context, call, true);
+  }
+
+  static bool matches(const Neighbours& pair) {
+    const auto mean = pair.first_as<levels::LevelOperation>();
+    const auto analytic = pair.second_as<Analytic<T>>();
+    return mean && analytic && mean->only_removes_mean(analytic->along()) &&
+           mean->input().type == analytic->input().type && analytic->is_unpadded();
+  }
+  static std::shared_ptr<const Operation> rewrite(const Neighbours& pair) { return std::make_shared<Demeaned>(pair); }
+};
+
+/// A transform does the level steps before it as it loads.
+template <class Loader>
+struct LevelsOnLoad {
+  static bool matches(const Neighbours& pair) {
+    const auto loader = pair.second_as<Loader>();
+    return loader && loader->can_load(*pair.first);
+  }
+  static std::shared_ptr<const Operation> rewrite(const Neighbours& pair) {
+    return pair.second_as<Loader>()->loading(*pair.first_as<levels::LevelOperation>());
+  }
+};
+template <class T>
+using LevelsBeforeSpectrum = LevelsOnLoad<Spectrum<T>>;
+template <class T>
+using LevelsBeforeWhitening = LevelsOnLoad<Whiten<T>>;
+
+template <class T>
+struct MagnitudeOnStore {
+  static bool matches(const Neighbours& pair) {
+    const std::optional<ValueFunction> function = real_function_of(*pair.second);
+    return pair.first_as<Spectrum<T>>() && pair.first->output().type.complex &&
+           (function == ValueFunction::abs || function == ValueFunction::power);
+  }
+  static std::shared_ptr<const Operation> rewrite(const Neighbours& pair) {
+    return pair.first_as<Spectrum<T>>()->storing(real_function_of(*pair.second));
+  }
 };
 
 }  // namespace
@@ -224,5 +252,14 @@ std::shared_ptr<const Operation> analytic_signal(const ArrayInfo& array, Role al
 std::shared_ptr<const Operation> whiten(const ArrayInfo& array, Role along, Range band) {
   return fft::make_in_precision<fft::Whiten>(array, along, band);
 }
+
+FusionRule levels_before_spectrum_rule() {
+  return in_either_precision<fft::LevelsBeforeSpectrum>("levels-before-spectrum");
+}
+FusionRule levels_before_whitening_rule() {
+  return in_either_precision<fft::LevelsBeforeWhitening>("levels-before-whitening");
+}
+FusionRule magnitude_on_store_rule() { return in_either_precision<fft::MagnitudeOnStore>("magnitude-on-store"); }
+FusionRule mean_from_bin_zero_rule() { return in_either_precision<fft::Demeaned>("mean-from-bin-zero"); }
 
 }  // namespace framepipe

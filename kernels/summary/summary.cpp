@@ -39,17 +39,20 @@ void write_means_cpu(const Summary* summaries, const View& out, Role along) {
   });
 }
 
-class Stack final : public LineOperation {
+class Stack final : public LineOperation, public Gatherer {
  public:
-  Stack(const ArrayInfo& array, const ArrayInfo& stacked, Role along, Index size)
-      : LineOperation("stack", array, stacked, along, need_for(size, stacked.shape[along])), size_(size) {}
+  Stack(const ArrayInfo& array, const ArrayInfo& stacked, Role along, Index size, bool groups)
+      : LineOperation("stack", array, stacked, along, need_for(size, stacked.shape[along])), size_(size) {
+    own_traits().state_bytes = stacked.shape[along] * summary_bytes;
+    own_traits().groups_points[along] = groups;
+  }
 
   Range input_range(Range out) const override { return {out.begin * size_, out.end * size_}; }
-  Index state_bytes() const override { return output().shape[along()] * summary_bytes; }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
     return piece_bytes(backend, in) + (size_ > shortest_piece ? count(out) * summary_bytes : 0);
   }
 
+  const Gatherer* gatherer() const override { return this; }
   void gather(Context& context, const Call& call) const override {
     summarize(context, call.in, {along(), size_, {0, output().shape[along()]}},
               {reinterpret_cast<Summary*>(call.state)});
@@ -195,7 +198,8 @@ class StatisticsTable final : public Observer {
 class LineStatistics final : public LineOperation {
  public:
   LineStatistics(const ArrayInfo& array, Role along, std::string group)
-      : LineOperation("stats", array, array, along, Need::point), group_(std::move(group)) {}
+      : LineOperation("stats", array, array, along, Need::point, {.uses_position = {true, true, true}}),
+        group_(std::move(group)) {}
 
   Order input_order(Backend /*backend*/, const Order& at_hand) const override { return at_hand; }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
@@ -213,12 +217,14 @@ class LineStatistics final : public LineOperation {
 
 }  // namespace
 
-std::shared_ptr<const Operation> stack_points(const ArrayInfo& array, Role along, Index size) {
-  size = std::min(size, array.shape[along]);
+std::shared_ptr<const Operation> stack_points(const ArrayInfo& array, Role along, std::optional<Index> group) {
+  const Index size = std::min(group.value_or(INT64_MAX), array.shape[along]);
   ArrayInfo stacked = array;
   stacked.shape[along] = ceil_div(array.shape[along], size);
-  return std::make_shared<Stack>(array, stacked, along, size);
+  return std::make_shared<Stack>(array, stacked, along, size, group.has_value());
 }
+
+bool is_stack(const Operation& operation) { return dynamic_cast<const Stack*>(&operation) != nullptr; }
 
 std::shared_ptr<const Operation> line_statistics(const ArrayInfo& array, Role along, std::string group) {
   return std::make_shared<LineStatistics>(array, along, std::move(group));

@@ -7,8 +7,10 @@
 
 namespace framepipe {
 
-/// The mean of each `size` points; a short last group counts.
-std::shared_ptr<const Operation> stack_points(const ArrayInfo& array, Role along, Index size);
+/// The mean of each `group` points, or else of the whole line; a short last group counts.
+std::shared_ptr<const Operation> stack_points(const ArrayInfo& array, Role along, std::optional<Index> group);
+/// Whether `stack_points` made it.
+bool is_stack(const Operation& operation);
 
 /// Passes its input on, and collects mean, rms, min, max and missing of each line as side arrays in `group`.
 std::shared_ptr<const Operation> line_statistics(const ArrayInfo& array, Role along, std::string group);

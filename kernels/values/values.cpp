@@ -1,5 +1,6 @@
 #include "kernels/values/values.hpp"
 
+#include "kernels/runtime/operation.hpp"
 #include "kernels/runtime/shrinking.hpp"
 #include "kernels/values/maths.hpp"
 
@@ -8,15 +9,15 @@ namespace {
 
 using namespace pointwise;
 
-class RealFunction final : public Operation, public Shrinking {
+class RealFunction final : public Operation {
  public:
   RealFunction(const ArrayInfo& array, ValueFunction function)
       : Operation(names.at(static_cast<std::size_t>(function)), array, {array.shape, array.type.as_real()}),
-        function_(function) {}
-
-  double least_safe_input() const override {
-    return function_ == ValueFunction::power ? least_to_square(input().type.scalar) : 0;
+        function_(function) {
+    if (function == ValueFunction::power) own_traits().least_safe_input = least_to_square(array.type.scalar);
   }
+
+  ValueFunction function() const { return function_; }
   void run(Context& context, const Call& call) const override {
     FRAMEPIPE_ON_BACKEND(context, to_real_cpu(call.in, call.out, function_),
                          to_real_gpu(context, call.in, call.out, function_));
@@ -29,9 +30,9 @@ class RealFunction final : public Operation, public Shrinking {
 
 class AddNoise final : public Operation {
  public:
-  AddNoise(const ArrayInfo& array, const Noise& noise) : Operation("noise", array, array), noise_(noise) {}
+  AddNoise(const ArrayInfo& array, const Noise& noise)
+      : Operation("noise", array, array, {.cost = 6, .uses_position = {true, true, true}}), noise_(noise) {}
 
-  double cost() const override { return 6; }
   void run(Context& context, const Call& call) const override {
     FRAMEPIPE_ON_BACKEND(context, noise_cpu(call.in, call.out, noise_), noise_gpu(context, call.in, call.out, noise_));
   }
@@ -43,7 +44,7 @@ class AddNoise final : public Operation {
 class MixDown final : public Operation {
  public:
   MixDown(const ArrayInfo& array, const Oscillator& oscillator)
-      : Operation("demodulate", array, {array.shape, array.type.as_complex()}), oscillator_(oscillator) {
+      : Operation("demodulate", array, {array.shape, array.type.as_complex()}, {.cost = 2}), oscillator_(oscillator) {
     std::vector<Complex<double>> rotations(256);
     const Oscillator from_zero{oscillator.along, 0, oscillator.cycles_per_point};
     for (std::size_t k = 0; k < rotations.size(); ++k)
@@ -51,7 +52,6 @@ class MixDown final : public Operation {
     first_rotations_ = Table(std::move(rotations));
   }
 
-  double cost() const override { return 2; }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
     return backend == Backend::cpu ? in[oscillator_.along] * output().type.bytes() : 0;
   }
@@ -69,6 +69,11 @@ class MixDown final : public Operation {
 
 std::shared_ptr<const Operation> real_function(const ArrayInfo& array, ValueFunction function) {
   return std::make_shared<RealFunction>(array, function);
+}
+
+std::optional<ValueFunction> real_function_of(const Operation& operation) {
+  const auto* made = dynamic_cast<const RealFunction*>(&operation);
+  return made == nullptr ? std::nullopt : std::optional(made->function());
 }
 
 std::shared_ptr<const Operation> add_noise(const ArrayInfo& array, double sigma, std::uint64_t seed) {

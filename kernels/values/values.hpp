@@ -9,6 +9,8 @@ namespace framepipe {
 
 /// Any function but `sign` of complex data, or `phase` of real data. The result is real.
 std::shared_ptr<const Operation> real_function(const ArrayInfo& array, ValueFunction function);
+/// The function of an operation that `real_function` made; nothing for any other.
+std::optional<ValueFunction> real_function_of(const Operation& operation);
 
 /// Adds Gaussian noise; to complex values, `sigma` in each part.
 std::shared_ptr<const Operation> add_noise(const ArrayInfo& array, double sigma, std::uint64_t seed);

@@ -68,14 +68,20 @@ std::vector<StageError> Executor::verified(const Work& work) {
     throw UsageError(setting("verify") + " reads its input twice, which a pipe does not allow; use a file");
   }
   std::vector<StageError> errors = verify(*engine_, work.job, work.exact_chain());
-  std::string table = fmt::format("{}: relative L2 error of each stage against float64 on the CPU\n", work.name);
-  for (const StageError& error : errors) table += fmt::format("  {:<16}{:.2e}\n", error.stage, error.relative_error);
-  journal_.tell([&](Monitor& monitor) { monitor.print(table); });
-  for (const StageError& error : errors) {
-    if (error.relative_error <= verify_limit) continue;
-    throw RunError(fmt::format("{} found {} off by {:.2e}, which is above {:g}; set precision: float64",
-                               setting("verify"), error.stage, error.relative_error, verify_limit));
-  }
+  const auto judge = [&](const std::vector<StageError>& found, const char* comparison, const std::string& remedy) {
+    if (found.empty()) return;
+    std::string table = fmt::format("{}: relative L2 error of {}\n", work.name, comparison);
+    for (const StageError& error : found) table += fmt::format("  {:<15} {:.2e}\n", error.stage, error.relative_error);
+    journal_.tell([&](Monitor& monitor) { monitor.print(table); });
+    for (const StageError& error : found) {
+      if (error.relative_error <= verify_limit) continue;
+      throw RunError(fmt::format("{} found {} off by {:.2e}, which is above {:g}; {}", setting("verify"), error.stage,
+                                 error.relative_error, verify_limit, remedy));
+    }
+  };
+  judge(errors, "each stage against float64 on the CPU", "set precision: float64");
+  judge(verify_fusions(*engine_, work.job), "each fused step against its parts",
+        "turn fusion off, or set precision: float64");
   return errors;
 }
 

@@ -18,16 +18,16 @@ std::vector<SideArray> Tables::joined() {
   if (stretches_.size() == 1 && first.shortfall().empty()) return std::move(stretches_.front().second);
   std::vector<SideArray> all;
   for (std::size_t step = 0; step < first.chain().steps().size(); ++step) {
-    const StepTraits& traits = first.chain().steps()[step].traits;
-    if (traits.table.empty()) continue;
+    const StepTable& table = first.chain().steps()[step].table;
+    if (table.group.empty()) continue;
     std::vector<TablePart> parts;
     for (auto& [stretch, columns] : stretches_) {
       parts.push_back({{}, stretch->points_before(step)});
       for (SideArray& column : columns) {
-        if (column.group == traits.table) parts.back().columns.push_back(std::exchange(column, {}));
+        if (column.group == table.group) parts.back().columns.push_back(std::exchange(column, {}));
       }
     }
-    std::ranges::move(traits.join_tables(parts, first.map()->before(step).role), std::back_inserter(all));
+    std::ranges::move(table.join(parts, first.map()->before(step).role), std::back_inserter(all));
   }
   return all;
 }

@@ -25,7 +25,7 @@ const char* fault_of(const ChainStep& step, const TimeGrid& before, const TimeGr
   const auto takes_line = [&](const auto& operation) {
     return operation->need(after.role) == Need::reduction || operation->need(after.role) == Need::whole;
   };
-  const bool sums_up = axis.size == 1 && before.axis.size > 1 && !step.traits.groups_points[after.role] &&
+  const bool sums_up = axis.size == 1 && before.axis.size > 1 && !step.has(&Traits::groups_points, after.role) &&
                        after.role == before.role && std::ranges::any_of(step.operations, takes_line);
   if (sums_up || other_meaning || lags) return "removes the time axis";
   const bool rising = std::ranges::is_sorted(axis.coordinates) && axis.coordinate(axis.size - 1) >= axis.coordinate(0);
@@ -61,10 +61,10 @@ TimeMap::TimeMap(const Chain& probe) {
   for (const ChainStep& step : probe.steps()) {
     const TimeGrid& before = grids_.back();
     TimeGrid after = before;
-    if (step.traits.uses_length[before.role]) lengths_used_.push_back(before.axis.size);
-    counts_from_start_ = counts_from_start_ || step.traits.uses_position[before.role];
-    spans_gaps_ = spans_gaps_ || step.traits.spans_gaps[before.role];
-    if (step.traits.cuts_into_frames) {
+    if (step.has(&Traits::uses_length, before.role)) lengths_used_.push_back(before.axis.size);
+    counts_from_start_ = counts_from_start_ || step.has(&Traits::uses_position, before.role);
+    spans_gaps_ = spans_gaps_ || step.has(&Traits::spans_gaps, before.role);
+    if (step.has(&Traits::cuts_into_frames)) {
       if (frames > 1 || before.role == Role::frame) {
         throw NoTimeAxis(fmt::format("{} interleaves the times of several frames", step.stage));
       }
@@ -75,7 +75,7 @@ TimeMap::TimeMap(const Chain& probe) {
     }
     after.axis = in_steps(step.output.axes[after.role], offset, input_step);
     // A group lies at its centre, but needs only its first point.
-    if (step.traits.groups_points[after.role])
+    if (step.has(&Traits::groups_points, after.role))
       after.span -= static_cast<Index>(after.axis.start - before.axis.start + 1e-6);
     if (const char* fault = fault_of(step, before, after)) throw NoTimeAxis(fmt::format("{} {}", step.stage, fault));
     frames = step.output.axes.frame.size;

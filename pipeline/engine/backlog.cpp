@@ -19,7 +19,8 @@ struct Hindsight {
     const Steps steps = plan.steps_of(pass);
     const Boundary& in = plan.boundaries[pass.first + step];
     const bool partial = in.needed[along].size() < in.array.shape[along];
-    const bool mixes = std::any_of(steps.begin(), steps.end(), [](const Step& other) { return other->mixes_roles(); });
+    const bool mixes =
+        std::any_of(steps.begin(), steps.end(), [](const Step& other) { return other->traits().mixes_roles; });
     if (!partial && (pass.blocks == 1 || (pass.cut.halvings[along] == 0 && !mixes))) return;
     const auto needs_a_sweep = [&](const Step& earlier) {
       return pass.cut.has_state(*earlier.operation) && earlier->need(along) != Need::statistic;
@@ -44,7 +45,7 @@ std::unique_ptr<Backlog> Backlog::for_plan(const Plan& plan, Source& pipe, const
   for (const Pass& pass : plan.passes) {
     for (std::size_t i = pass.first; i < pass.last; ++i) {
       for (const auto& part : plan.steps[i].parts) {
-        if (const auto bridging = part->bridging()) hindsight.add(plan, pass, i - pass.first, bridging->along);
+        if (const auto& bridging = part->traits().bridging) hindsight.add(plan, pass, i - pass.first, bridging->along);
       }
     }
   }

@@ -36,7 +36,7 @@ void fill_randomly(Context& context, Type type, std::byte* data, Index bytes) {
   const auto host = make_cpu_context();
   add_noise(array, sigma, 0)->run(*host, {view(start.data(), Scalar::f32), view(noisy.data(), Scalar::f32)});
   const void* pattern = noisy.data();
-  if (const auto encoder = encode(array, {type.scalar}, std::make_shared<Losses>())) {
+  if (const auto encoder = encode(array, {type.scalar})) {
     encoder->run(*host, {view(noisy.data(), Scalar::f32), view(stored.data(), type.scalar)});
     pattern = stored.data();
   }

@@ -137,7 +137,7 @@ void BlockRunner::gather(const Block& block, const Box& own, int round) {
   std::byte* state = shared_.states[steps_.size()];
   const Stopwatch stopwatch;
   const auto gather_part = [&](Context& context, const Box& part) {
-    gather_step(context, step, part_of(block, step->gather_box(part), step),
+    gather_step(context, step, part_of(block, step->gatherer()->gather_box(part), step),
                 {.state = state + state_offset(step, own, part), .own = part, .round = round},
                 site_of(steps_.size(), block));
   };

@@ -40,9 +40,9 @@ View readable(Context& context, const View& block, const Order& order) {
 
 /// The vectors of the output that missing values in those of the input can reach.
 Suspects suspects_after(const Step& step, const Suspects& before, const Box& out) {
-  if (!before.any() || step->missing() == Missing::removed) return {};
+  if (!before.any() || step->traits().missing == Missing::removed) return {};
   const Need need = step->need(Role::vector);
-  const std::optional<Bridging> bridging = step->bridging();
+  const std::optional<Bridging>& bridging = step->traits().bridging;
   const bool in_place = need == Need::point || need == Need::statistic ||
                         (bridging && bridging->restores && bridging->delays.empty() &&
                          step->input().shape.vector == step->output().shape.vector);
@@ -51,14 +51,14 @@ Suspects suspects_after(const Step& step, const Suspects& before, const Box& out
 
 /// Nothing if the step does not bridge, or has no suspects.
 std::unique_ptr<Bridge> survey(Context& context, const Step& step, const Block& in, const Site& site) {
-  const std::optional<Bridging> bridging =
-      in.suspects.any() && count(in.view.box) > 0 ? step->bridging() : std::nullopt;
-  if (!bridging) return nullptr;
+  const std::optional<Bridging>& bridging = step->traits().bridging;
+  if (!bridging || !in.suspects.any() || count(in.view.box) == 0) return nullptr;
   auto bridge =
       std::make_unique<Bridge>(context, *bridging, in.view, in.suspects, step->input().shape[bridging->along]);
   if (!bridge->any_missing()) return bridge;
   for (const auto& part : step.parts) {
-    if (const std::optional<Bridging> own = part->bridging(); own && own->warns) site.tally.bridged(part->name());
+    if (const std::optional<Bridging>& own = part->traits().bridging; own && own->warns)
+      site.tally.bridged(part->name());
   }
   return bridge;
 }
@@ -125,13 +125,14 @@ Block run_step(Context& context, const Step& step, const Block& in, const View& 
   const Block input{readable(context, in.view, step.in_order), in.suspects};
   const std::unique_ptr<Bridge> bridge = survey(context, step, input, site);
   // Lines with no values pass through a fused kernel as they are.
-  if (step->missing() == Missing::unfused && (bridge ? bridge->changes_values() : in.suspects.any())) {
+  if (step->traits().missing == Missing::unfused && (bridge ? bridge->changes_values() : in.suspects.any())) {
     run_around_suspects(context, step, input, out, site);
     return {out, suspects_after(step, in.suspects, out.box)};
   }
   const View ordered = in_order(out, step.out_order);
   Call call{.out = has_rows(ordered) ? ordered : scratch_view(context, out.type, out.box, ordered.order),
-            .state = state};
+            .state = state,
+            .losses = &site.tally.losses()};
   give_input(context, step, input, bridge.get(), site, call);
   site.tally.ranges().see_input(context, step, call.in);
   step->run(context, call);
@@ -159,7 +160,7 @@ void gather_step(Context& context, const Step& step, const Block& in, Call call,
   const std::unique_ptr<Bridge> bridge = survey(context, step, input, site);
   give_input(context, step, input, bridge.get(), site, call);
   site.tally.ranges().see_input(context, step, call.in);
-  step->gather(context, call);
+  step->gatherer()->gather(context, call);
 }
 
 void observe_step(Context& context, const Step& step, const View& block, Observer& observer) {

@@ -54,7 +54,7 @@ double compute_seconds(const Operation& operation, const Box& in, const Order& o
   const Role fastest = fastest_role(order, operation.input().shape);
   const auto full = static_cast<double>(std::min<Index>(operation.input().shape[fastest], 16));
   const double idle = std::max(1.0, full / static_cast<double>(in[fastest].size()));
-  return operation.cost() * idle * bytes_of(operation.output().type, in) / rate;
+  return operation.traits().cost * idle * bytes_of(operation.output().type, in) / rate;
 }
 
 double transfer_seconds(const Boundary& boundary, const Box& box, Place place, const Access& access, Index cache) {

@@ -21,7 +21,7 @@ bool only_points(const Step& step) {
 
 /// Whether equal ranges of the step's output may need very different amounts of input.
 bool varies_along(const Step& step, Role role) {
-  return step->mixes_roles() && step->need(role) == Need::margin && step->input().shape[role] > 1;
+  return step->traits().mixes_roles && step->need(role) == Need::margin && step->input().shape[role] > 1;
 }
 
 /// Sets `swept` and `backward`. False if the steps cannot share their states that way in one pass.
@@ -33,7 +33,8 @@ bool choose_sweeps(Steps steps, Cut& cut) {
   for (std::size_t i = 0; i < steps.size(); ++i) {
     if (!cut.has_state(*steps[i].operation)) continue;
     const Steps later = steps.subspan(i + 1);
-    if (std::any_of(later.begin(), later.end(), [](const Step& step) { return step->mixes_roles(); })) return false;
+    if (std::any_of(later.begin(), later.end(), [](const Step& step) { return step->traits().mixes_roles; }))
+      return false;
     for (const Role role : all_roles) {
       const Need need = steps[i]->need(role);
       if (!cut.swept[role]) continue;
@@ -204,7 +205,7 @@ class Cutter {
 
   bool reads_in_order(const Pass& pass, const Tiling& blocks) const {
     const bool irregular =
-        std::any_of(steps_.begin(), steps_.end(), [](const Step& step) { return step->mixes_roles(); });
+        std::any_of(steps_.begin(), steps_.end(), [](const Step& step) { return step->traits().mixes_roles; });
     if (irregular && blocks.size() > 1) return false;
     const View array = dense_view(nullptr, in_.array.type, whole(in_.array.shape), in_.order);
     const auto input = [&](Index block) { return input_of(trace(steps_, blocks[block], pass.cut), blocks[block]); };
@@ -250,11 +251,11 @@ class Cutter {
       }
       int rounds = 1;
       if (sweep.steps < steps_.size()) {
-        const Step& gatherer = steps_[sweep.steps];
-        rounds = gatherer->gather_rounds();
-        const Box own_out = trace({&gatherer, 1}, block, pass.cut)[0].out;
-        bytes += step_scratch_bytes(gatherer, {wanted, own_out}, request.backend, request.missing);
-        seconds += compute_seconds(*gatherer.operation, wanted, gatherer.in_order, request.backend);
+        const Step& gathering = steps_[sweep.steps];
+        rounds = gathering->gatherer()->rounds();
+        const Box own_out = trace({&gathering, 1}, block, pass.cut)[0].out;
+        bytes += step_scratch_bytes(gathering, {wanted, own_out}, request.backend, request.missing);
+        seconds += compute_seconds(*gathering.operation, wanted, gathering.in_order, request.backend);
       } else {
         seconds += transfer_seconds(out_, block, pass.to, {}, 0);
       }
@@ -296,7 +297,7 @@ class Cutter {
     Index bytes = 0;
     for (std::size_t i = 0; i < slots.size(); ++i) {
       const Operation& operation = *steps_[i].operation;
-      if (pass.cut.has_state(operation)) bytes += state_count(operation, slots[i].in) * operation.state_bytes();
+      if (pass.cut.has_state(operation)) bytes += state_count(operation, slots[i].in) * operation.traits().state_bytes;
     }
     return bytes;
   }

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "pipeline/engine/plan.hpp"
@@ -38,6 +38,7 @@ std::string describe(const Plan& plan) {
   std::string text =
       fmt::format("back end {}, memory limit {}; shapes are frames x vectors x samples, + joins fused steps\n",
                   plan.request.backend == Backend::cuda ? "cuda" : "cpu", format_bytes(plan.request.budget.total));
+  if (!plan.rules.empty()) text += fmt::format("fusion rules: {}\n", fmt::join(plan.rules, ", "));
   for (std::size_t i = 0; i < plan.passes.size(); ++i) {
     text += fmt::format("pass {} of {}: {}", i + 1, plan.passes.size(), describe_pass(plan, plan.passes[i]));
   }

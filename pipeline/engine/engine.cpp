@@ -65,8 +65,10 @@ std::shared_ptr<const Plan> Engine::plan(const Job& job) const {
 RunResult Engine::run(const Job& job, const Plan& plan, Sink& sink, const std::function<void(double)>& progress) {
   job.source.set_cache(plan.request.budget.source_cache);
   ResultWatch watch(sink, plan, job);
-  RunResult result = run_plan(plan, *lanes_->hire(),
-                              {.source = &job.source, .sink = &watch, .scratch_folder = job.scratch_folder}, progress);
+  RunResult result = run_plan(
+      plan, *lanes_->hire(),
+      {.source = &job.source, .sink = &watch, .scratch_folder = job.scratch_folder, .gauge = job.encoding.gauge},
+      progress);
   watch.finish(result);
   if (result.clipped_values > 0) {
     result.warnings.push_back(fmt::format(

@@ -98,5 +98,8 @@ struct StageError {
 /// Runs `job.chain` a stage at a time, and compares each result with that of the same step of `exact` (the same
 /// stages planned in float64) on the CPU, from the same input.
 std::vector<StageError> verify(Engine& engine, const Job& job, const Chain& exact);
+/// Likewise runs each step that fusion rules made, and compares it with the operations that it replaced. Steps that
+/// no rule touched have no entry.
+std::vector<StageError> verify_fusions(Engine& engine, const Job& job);
 
 }  // namespace framepipe

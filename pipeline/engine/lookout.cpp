@@ -36,7 +36,7 @@ class Lookout::Search {
       : lookout_(lookout),
         site_(site),
         operation_(operation),
-        along_(operation.bridging()->along),
+        along_(operation.traits().bridging->along),
         all_(whole(operation.input().shape)),
         forward_(forward),
         knots_(starts.size()) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/copy/copy.hpp"
-#include "pipeline/engine/fusion.hpp"
+#include "kernels/fusion/fusion.hpp"
 
 namespace framepipe {
 
@@ -32,7 +32,7 @@ std::vector<Sweep> Pass::sweeps_of(Steps steps, const Box& strip) const {
 }
 
 Box Pass::wanted_by(Steps steps, const Sweep& sweep, const Box& block) {
-  return sweep.steps < steps.size() ? steps[sweep.steps]->gather_box(block) : block;
+  return sweep.steps < steps.size() ? steps[sweep.steps]->gatherer()->gather_box(block) : block;
 }
 
 Footprint Plan::footprint(const Pass& pass, const Box& input) const {
@@ -55,6 +55,7 @@ Plan lower(const Request& request) {
     const Order order = step.operation->input_order(request.backend, plan.boundaries.back().order);
     arrange(order);
     append(step.operation, order, step.parts);
+    plan.rules.insert(step.rules.begin(), step.rules.end());
   };
   if (request.fusion) {
     for (const Fused& step : fused(request.operations, request.backend, request.missing)) add(step);
@@ -91,7 +92,7 @@ Request request_for(const Chain& chain, const Signal& stored, const Decoding& de
   for (const ChainStep& step : chain.steps()) {
     request.operations.insert(request.operations.end(), step.operations.begin(), step.operations.end());
   }
-  request.operations.push_back(encode(chain.array(), encoding, request.losses));
+  request.operations.push_back(encode(chain.array(), encoding));
   std::erase(request.operations, nullptr);
   return request;
 }

@@ -1,6 +1,8 @@
 // A plan: the steps of a chain, grouped into passes over the data, each with the cut that fits it in memory.
 #pragma once
 
+#include <set>
+
 #include "kernels/convert/convert.hpp"
 #include "pipeline/engine/engine.hpp"
 #include "pipeline/engine/trace.hpp"
@@ -74,7 +76,6 @@ struct Request {
   Backend backend = Backend::cpu;
   bool fusion = true;
   Budget budget;
-  std::shared_ptr<Losses> losses = std::make_shared<Losses>();
 };
 
 struct Plan {
@@ -82,6 +83,7 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<Boundary> boundaries;
   std::vector<Pass> passes;
+  std::set<std::string> rules;  ///< The fusion rules that fired.
 
   Steps steps_of(const Pass& pass) const { return Steps(steps).subspan(pass.first, pass.last - pass.first); }
   Footprint footprint(const Pass& pass, const Box& input) const;

@@ -13,7 +13,7 @@
 namespace framepipe {
 namespace {
 
-using Limits = std::numeric_limits<double>;
+using Doubles = std::numeric_limits<double>;
 
 /// Bounds what comes down from a GPU.
 constexpr Index most_groups = 1 << 14;
@@ -21,7 +21,7 @@ constexpr Index glanced_samples = 8;
 
 double least_safe_input(const Step& step) {
   double least = 0;
-  for (const auto& part : step.parts) least = std::max(least, least_safe_input_of(*part));
+  for (const auto& part : step.parts) least = std::max(least, part->traits().least_safe_input);
   return least;
 }
 
@@ -82,8 +82,8 @@ void RangeWatch::see_input(Context& context, const Step& step, const View& in) {
   const auto promote_if_found = [&](Verdict from, Verdict to, Magnitudes wanted) {
     promote(record, in, from, to, [&](Flags& found) { search_vectors(context, in, wanted, record.group, found); });
   };
-  promote_if_found(Verdict::open, Verdict::tiny, {Limits::min(), Limits::max()});
-  promote_if_found(Verdict::tiny, Verdict::huge, {safe.most, Limits::max()});
+  promote_if_found(Verdict::open, Verdict::tiny, {Doubles::min(), Doubles::max()});
+  promote_if_found(Verdict::tiny, Verdict::huge, {safe.most, Doubles::max()});
   promote_if_found(Verdict::tiny, Verdict::sound, safe);
 }
 
@@ -91,14 +91,14 @@ void RangeWatch::see_output(Context& context, const Step& step, const View& out)
   if (!may_leave_range(step) || count(out.box) == 0) return;
   Record& record = record_of(step);
   promote(record, out, Verdict::tiny, Verdict::sound, [&](Flags& found) {
-    search_vectors(context, out, {least_result(record.precision), Limits::max()}, record.group, found);
+    search_vectors(context, out, {least_result(record.precision), Doubles::max()}, record.group, found);
   });
   // An overflow leaves infinities or, after a transform, nothing but missing values.
   promote(record, out, Verdict::huge, Verdict::sound, [&](Flags& found) {
     Flags infinite = found;
-    search_vectors(context, out, {Limits::infinity(), Limits::infinity()}, record.group, infinite);
+    search_vectors(context, out, {Doubles::infinity(), Doubles::infinity()}, record.group, infinite);
     if (infinite != found) throw out_of_range("results of " + record.name, record.precision);
-    search_vectors(context, out, {0, Limits::max()}, record.group, found);
+    search_vectors(context, out, {0, Doubles::max()}, record.group, found);
   });
 }
 
@@ -115,7 +115,8 @@ void RangeWatch::finish() const {
 
 RangeWatch::Record& RangeWatch::record_of(const Step& step) {
   // A step with missing values may run as its parts, which must share its record.
-  const auto& part = *std::ranges::find_if(step.parts, [](const auto& own) { return least_safe_input_of(*own) > 0; });
+  const auto& part =
+      *std::ranges::find_if(step.parts, [](const auto& own) { return own->traits().least_safe_input > 0; });
   const std::lock_guard lock(mutex_);
   const auto [entry, is_new] = records_.try_emplace(part.get());
   if (is_new) {

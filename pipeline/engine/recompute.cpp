@@ -142,7 +142,7 @@ std::byte* Recomputer::states_of(Context& context, std::size_t step, const Box& 
   if (shared_.states[step] == nullptr) return nullptr;
   const Operation& operation = *steps_[step].operation;
   const Type word{Scalar::f64, true};
-  const Range words{0, operation.state_bytes() / word.bytes()};
+  const Range words{0, operation.traits().state_bytes / word.bytes()};
   const auto as_array = [&](const Box& lines) {
     Box states{{0, 1}, {0, 1}, words};
     for (const Role role : steps_[step].in_order) {
@@ -185,7 +185,6 @@ std::unique_ptr<Spill> Recomputer::computed_apart(std::size_t boundary, const Bo
   request.wanted = box;
   request.sink = {};
   request.source.sequential = false;
-  request.losses = std::make_shared<Losses>();
   auto spill = std::make_unique<Spill>(ends_.scratch_folder, result.array.type, box, result.order);
   Aside source(*ends_.source);
   Crew crew(options_);

@@ -63,7 +63,7 @@ class PassRunner {
     for (std::size_t i = 0; i < steps_.size(); ++i) {
       shared_.lines.push_back(whole_lines[i].in);
       if (!pass_.cut.has_state(*steps_[i].operation)) continue;
-      const Index bytes = state_count(*steps_[i].operation, whole_lines[i].in) * steps_[i]->state_bytes();
+      const Index bytes = state_count(*steps_[i].operation, whole_lines[i].in) * steps_[i]->traits().state_bytes;
       states[i] = context.allocate(bytes);
       context.fill_bytes(shared_.states[i] = states[i].get(), 0, bytes);
       context.synchronize();
@@ -72,11 +72,12 @@ class PassRunner {
     for (const Sweep& sweep : pass_.sweeps_of(steps_, strip)) {
       if (sweep.steps == steps_.size()) return run_sweep(sweep, 0);
       const Step& step = steps_[sweep.steps];
-      for (int round = 0; round < step->gather_rounds(); ++round) {
+      for (int round = 0; round < step->gatherer()->rounds(); ++round) {
         run_sweep(sweep, round);
         const ScratchScope scope(context);
         const View no_data = dense_view(nullptr, step->input().type, sweep.box, step.in_order);
-        step->end_round(context, {no_data, {}, from_.suspects().any(), shared_.states[sweep.steps], sweep.box, round});
+        step->gatherer()->end_round(
+            context, {no_data, {}, from_.suspects().any(), shared_.states[sweep.steps], sweep.box, round});
         context.synchronize();
       }
     }
@@ -121,8 +122,9 @@ class PassRunner {
 
   void run_sweep(const Sweep& sweep, int round) {
     const Tiling blocks(sweep.box, sweep.block, pass_.block_order);
-    const bool uneven = !pass_.cut.sweeps() && blocks.size() > 1 &&
-                        std::any_of(steps_.begin(), steps_.end(), [](const Step& step) { return step->mixes_roles(); });
+    const bool uneven =
+        !pass_.cut.sweeps() && blocks.size() > 1 &&
+        std::any_of(steps_.begin(), steps_.end(), [](const Step& step) { return step->traits().mixes_roles; });
     BlockQueue queue(blocks, pass_.cut.backward && sweep.steps == steps_.size(),
                      [&](const Box& block) { return uneven ? role_to_halve(block) : std::nullopt; });
     const int lanes = static_cast<int>(std::min<Index>(pass_.lanes, blocks.size()));
@@ -203,7 +205,7 @@ class PassRunner {
   }
 
   void store(const Block& block, Lane& lane) {
-    if (plan_.request.losses->missing > 0) {
+    if (tally_.losses().missing > 0) {
       throw RunError(
           "the result has missing values, which an integer output cannot hold; end the chain with fill, or "
           "choose a floating-point output.dtype");
@@ -265,10 +267,9 @@ RunResult run_plan(const Plan& plan, Crew& crew, const Ends& given, const std::f
   Ends ends = given;
   const auto backlog = ends.source != nullptr ? Backlog::for_plan(plan, *ends.source, ends.scratch_folder) : nullptr;
   if (backlog) ends.source = backlog.get();
-  Losses& losses = *plan.request.losses;
-  losses.clipped = losses.missing = 0;
-  losses.rounded = losses.large = false;
   Tally tally;
+  Losses& losses = tally.losses();
+  losses.gauge = ends.gauge;
   std::vector<SideArray> side_arrays;
   double total_cost = 0;
   for (const Pass& pass : plan.passes) total_cost += pass.cost;

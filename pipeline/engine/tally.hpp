@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 
+#include "kernels/convert/convert.hpp"
 #include "pipeline/engine/engine.hpp"
 #include "pipeline/engine/range_watch.hpp"
 
@@ -26,6 +27,7 @@ class Tally {
   void met_missing() { met_missing_ = true; }
   void met_infinities() { infinities_ = true; }
   void bridged(const std::string& operation);
+  Losses& losses() { return losses_; }
   RangeWatch& ranges() { return ranges_; }
   /// Throws if `ranges` has found results that were lost.
   RunResult result();
@@ -33,6 +35,7 @@ class Tally {
  private:
   std::mutex mutex_;
   RangeWatch ranges_;
+  Losses losses_;
   std::vector<StepTime> times_;
   std::set<std::string> bridging_;
   std::atomic<bool> met_missing_{false};

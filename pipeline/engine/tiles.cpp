@@ -42,7 +42,7 @@ class TileChooser {
         gathering_(gathering),
         stateful_(gathering || cut.has_state(*steps[0].operation)) {
     for (const Step& step : steps) {
-      lines_ = std::max(lines_, step->lines_wanted());
+      lines_ = std::max(lines_, step->traits().lines_wanted);
       for (const Role role : all_roles) {
         const Need need = step->need(role);
         if (need != Need::point && needs_[role] != Need::whole) {
@@ -74,7 +74,7 @@ class TileChooser {
       result.tile.bytes = std::max({result.tile.bytes, count(slots[i].in) * steps_[i]->input().type.bytes(),
                                     count(slots[i].out) * steps_[i]->output().type.bytes()});
       result.work += static_cast<double>(count(slots[i].in)) / static_cast<double>(count(box));
-      result.fills_lanes &= lines_in(steps_[i], shape_of(slots[i].in)) >= steps_[i]->lines_wanted();
+      result.fills_lanes &= lines_in(steps_[i], shape_of(slots[i].in)) >= steps_[i]->traits().lines_wanted;
     }
     return result;
   }
@@ -174,7 +174,7 @@ std::vector<Group> group_steps(Steps steps, const std::vector<Slot>& slots, cons
     open = own;
   }
   for (Group& group : groups) {
-    if (!group.tiled || group.last - group.first > 1 || steps[group.first]->lines_wanted() > 0) continue;
+    if (!group.tiled || group.last - group.first > 1 || !steps[group.first]->traits().wide_tiles) continue;
     const Tile wide = TileChooser(group.of(steps), slots[group.first].out, cut, false).choose_wide();
     group.tile = wide.shape;
     group.tiled = wide.count > 1;
@@ -184,7 +184,7 @@ std::vector<Group> group_steps(Steps steps, const std::vector<Slot>& slots, cons
 
 Shape gathering_tile(const Step& step, const Box& own) {
   const TileChooser chooser({&step, 1}, own, {}, true);
-  return (step->lines_wanted() > 0 ? chooser.choose() : chooser.choose_wide()).shape;
+  return (step->traits().wide_tiles ? chooser.choose_wide() : chooser.choose()).shape;
 }
 
 Index state_offset(const Step& step, const Box& block, const Box& tile) {
@@ -192,7 +192,7 @@ Index state_offset(const Step& step, const Box& block, const Box& tile) {
   for (const Role role : step.in_order) {
     if (!keeps_state(step->need(role))) states = states * block[role].size() + tile[role].begin - block[role].begin;
   }
-  return states * step->state_bytes();
+  return states * step->traits().state_bytes;
 }
 
 }  // namespace framepipe

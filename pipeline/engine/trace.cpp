@@ -79,7 +79,7 @@ Index pitched_bytes(Type type, const Box& box, const Order& order) {
 
 Index step_scratch_bytes(const Step& step, const Slot& slot, Backend backend, bool missing) {
   if (count(slot.in) == 0) return free_scratch_bytes;
-  const Index copies = missing && (step->missing() == Missing::unfused || step->bridging()) ? 1 : 0;
+  const Index copies = missing && (step->traits().missing == Missing::unfused || step->traits().bridging) ? 1 : 0;
   return free_scratch_bytes + step->scratch_bytes(backend, shape_of(slot.in), shape_of(slot.out)) +
          copies * pitched_bytes(step->input().type, slot.in, step.in_order);
 }

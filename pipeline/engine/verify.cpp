@@ -1,7 +1,11 @@
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <cmath>
 #include <mutex>
 
 #include "io/spill.hpp"
+#include "kernels/fusion/fusion.hpp"
 #include "kernels/runtime/values.hpp"
 #include "pipeline/engine/plan.hpp"
 
@@ -20,9 +24,11 @@ class Comparison final : public Sink {
     const std::lock_guard lock(mutex_);
     for (Index i = 0; i < pieces.size(); ++i) {
       result_.read(dense_view(buffer.data(), type, pieces[i], exact.order));
-      const auto* wanted = reinterpret_cast<const double*>(exact.slice(pieces[i]).data);
       with_precision(type.scalar, [&]<class T>(T) {
-        add(reinterpret_cast<const T*>(buffer.data()), wanted, count(pieces[i]) * type.parts());
+        with_precision(exact.type.scalar, [&]<class Exact>(Exact) {
+          add(reinterpret_cast<const T*>(buffer.data()), reinterpret_cast<const Exact*>(exact.slice(pieces[i]).data),
+              count(pieces[i]) * type.parts());
+        });
       });
     }
   }
@@ -31,13 +37,14 @@ class Comparison final : public Sink {
   double relative_error() const { return error_ == 0 ? 0 : std::sqrt(error_ / size_); }
 
  private:
-  template <class T>
-  void add(const T* got, const double* wanted, Index values) {
+  template <class T, class Exact>
+  void add(const T* got, const Exact* exact, Index values) {
     for (Index i = 0; i < values; ++i) {
-      if (is_missing(got[i]) != is_missing(wanted[i])) error_ = INFINITY;
-      if (is_missing(got[i] - wanted[i]) || std::isinf(wanted[i])) continue;
-      error_ += squared(got[i] - wanted[i]);
-      size_ += squared(wanted[i]);
+      const double wanted = exact[i];
+      if (is_missing(got[i]) != is_missing(wanted)) error_ = INFINITY;
+      if (is_missing(got[i] - wanted) || std::isinf(wanted)) continue;
+      error_ += squared(got[i] - wanted);
+      size_ += squared(wanted);
     }
   }
 
@@ -65,6 +72,23 @@ std::unique_ptr<Spill> run_to_spill(Engine& engine, const Chain& chain, Source& 
   return spill;
 }
 
+/// The part of `chain` that a fused step stands for. Decoding is in no chain: it comes with the source.
+Chain chain_of(const Signal& input, const Chain& chain, const Fused& fused) {
+  ChainStep own;
+  for (const ChainStep& step : chain.steps()) {
+    for (const auto& operation : step.operations) {
+      if (std::ranges::find(fused.replaced, operation) != fused.replaced.end()) own.operations.push_back(operation);
+    }
+  }
+  return chain_of(input, chain.input().type.scalar, own);
+}
+
+std::string label_of(const Fused& fused) {
+  std::vector<std::string> names;
+  for (const auto& operation : fused.replaced) names.push_back(operation->name());
+  return fmt::format("{}", fmt::join(names, "+"));
+}
+
 }  // namespace
 
 std::vector<StageError> verify(Engine& engine, const Job& job, const Chain& exact) {
@@ -84,6 +108,34 @@ std::vector<StageError> verify(Engine& engine, const Job& job, const Chain& exac
     run_into(own_cpu ? *own_cpu : engine, chain_of(input->signal(), Scalar::f64, exact.steps().at(i)), *input,
              comparison, job.scratch_folder);
     errors.push_back({step.stage, comparison.relative_error()});
+    input = std::move(result);
+  }
+  return errors;
+}
+
+std::vector<StageError> verify_fusions(Engine& engine, const Job& job) {
+  if (!engine.options().fusion) return {};
+  const Encoding unchanged{job.chain.input().type.scalar};
+  const Request whole = request_for(job.chain, job.source.signal(), job.source.decoding(), unchanged);
+  std::vector<Fused> steps = fused(whole.operations, engine.options().backend, whole.missing);
+  while (!steps.empty() && steps.back().rules.empty()) steps.pop_back();
+
+  std::vector<StageError> errors;
+  std::unique_ptr<Spill> input;
+  for (const Fused& step : steps) {
+    Source& source = input ? *input : job.source;
+    const Chain chain = chain_of(source.signal(), job.chain, step);
+    const Job part{chain, source, unchanged, {}, job.scratch_folder, {}};
+    Request request = engine.plan(part)->request;
+    request.missing = whole.missing;  // A scratch file could hold any, and then other rules would fire.
+    auto result = std::make_unique<Spill>(job.scratch_folder, chain.signal());
+    engine.run(part, make_plan(request), *result);
+    if (!step.rules.empty()) {
+      Comparison comparison(*result);
+      request.fusion = false;
+      engine.run(part, make_plan(request), comparison);
+      errors.push_back({label_of(step), comparison.relative_error()});
+    }
     input = std::move(result);
   }
   return errors;

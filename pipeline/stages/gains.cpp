@@ -10,12 +10,6 @@
 namespace framepipe {
 namespace {
 
-/// Each weight depends on where its point lies between the line's ends.
-void add_weights(Chain& chain, const char* name, Role along, const Weights& weights) {
-  chain.traits().uses_length[along] = chain.traits().uses_position[along] = true;
-  chain.add(weigh(name, chain.array(), along, weights));
-}
-
 class Gain final : public Stage {
  public:
   void declare(OptionTable& options) override {
@@ -27,7 +21,6 @@ class Gain final : public Stage {
   void plan(Chain& chain) const override {
     check_count(chain, "factor", factor_);
     check_count(chain, "offset", offset_);
-    chain.traits().uses_position[along_] = factor_.values.size() > 1 || offset_.values.size() > 1;
     chain.add(gain(chain.array(), along_, factor_.values, offset_.values));
     const auto keeps_size = [](double factor) { return factor == 1 || factor == -1 || factor == 0; };
     if (!std::all_of(factor_.values.begin(), factor_.values.end(), keeps_size)) chain.signal().unit.clear();
@@ -63,7 +56,7 @@ class TimeGain final : public Stage {
   }
 
   void plan(Chain& chain) const override {
-    add_weights(chain, "time_gain", along_, weights_);
+    chain.add(weigh("time_gain", chain.array(), along_, weights_));
     chain.signal().unit.clear();
   }
 
@@ -82,7 +75,7 @@ class Taper final : public Stage {
     options.along(along_);
   }
 
-  void plan(Chain& chain) const override { add_weights(chain, "taper", along_, weights_); }
+  void plan(Chain& chain) const override { chain.add(weigh("taper", chain.array(), along_, weights_)); }
 
  private:
   Weights weights_{.kind = Weights::Kind::tukey, .fraction = 0.05};

@@ -41,7 +41,6 @@ class Select final : public Stage {
   }
 
   void plan(Chain& chain) const override {
-    chain.traits().uses_position[along_] = start_ || stop_ || !indices_.empty();
     if (indices_.empty()) return plan_slice(chain);
     if (start_ || stop_ || step_) throw OptionError("indices", "give either indices, or start, stop and step");
     const Index size = chain.signal().axes[along_].size;
@@ -93,7 +92,8 @@ class Select final : public Stage {
 
   void add_even(Chain& chain, Index first, Index step, Index points) const {
     const auto source = [&](Index i) { return first + i * step; };
-    add(chain, select_evenly(chain.array(), along_, first, step, points), source, step);
+    const bool bounded = start_ || stop_ || !indices_.empty();
+    add(chain, select_evenly(chain.array(), along_, first, step, points, bounded), source, step);
   }
 
   void add(Chain& chain, std::shared_ptr<const Operation> operation, FunctionRef<Index(Index)> source,
@@ -139,7 +139,6 @@ class Stack final : public Stage {
     Axis& axis = chain.signal().axes[along_];
     const Index points = axis.size;
     const Index size = size_ ? chain.points("size", *size_, along_) : points;
-    chain.traits().groups_points[along_] = size_.has_value();
     const auto centre = [&](Index first) {
       return (axis.coordinate(first) + axis.coordinate(std::min(first + size, points) - 1)) / 2;
     };
@@ -151,7 +150,8 @@ class Stack final : public Stage {
     axis.regridded = axis.regridded || size > 1;
     if (along_ == Role::frame) axis.unlist_if_even();
     const auto group = [&](Index i) { return Range{i * size, std::min((i + 1) * size, points)}; };
-    add_regrouping(chain, stack_points(chain.array(), along_, size), along_, group);
+    add_regrouping(chain, stack_points(chain.array(), along_, size_ ? std::optional(size) : std::nullopt), along_,
+                   group);
   }
 
  private:
@@ -205,7 +205,6 @@ class Split final : public Stage {
       signal.axes.sample = pieces > 1 ? Axis{} : samples.part({0, size});
       signal.axes.sample.size = samples.size;
     }
-    chain.traits().cuts_into_frames = true;
     chain.add(split_frames(chain.array(), size, hop));
     signal.geometry = geometry;
   }

@@ -1,7 +1,7 @@
 // One table for the stretches of a recording, as if their points followed each other along `time`.
 #pragma once
 
-#include "pipeline/step_traits.hpp"
+#include "pipeline/step_table.hpp"
 
 namespace framepipe {
 

@@ -94,7 +94,6 @@ class Fill final : public Stage {
 
   void plan(Chain& chain) const override {
     if (method_ == Method::value) return chain.add(fill_missing(chain.array(), value_));
-    chain.traits().spans_gaps[along_] = true;
     chain.add(fill_linear(chain.array(), along_, value_));
   }
 
@@ -113,7 +112,6 @@ class Noise final : public Stage {
   }
 
   void plan(Chain& chain) const override {
-    chain.traits().uses_position = {true, true, true};
     chain.add(add_noise(chain.array(), sigma_, static_cast<std::uint64_t>(seed_)));
   }
 

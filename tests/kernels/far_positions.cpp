@@ -44,7 +44,7 @@ BACKEND_TEST("filters keep their phase beyond point 2^32") {
         shift(long_line, Role::sample, {2.5}),
         iir("bandpass", long_line, Role::sample, butterworth(Passband::bandpass, 4, 0.02, 0.2), true)[0]}) {
     CAPTURE(operation->name());
-    const Ratio ratio = operation->bridging()->ratio;
+    const Ratio ratio = operation->traits().bridging->ratio;
     const Index outputs_per_period = period * ratio.up / ratio.down;
     const std::vector<float> near = outputs_from(context, *operation, 5 * outputs_per_period + 7);
     const std::vector<float> far = outputs_from(context, *operation, 9'000'001 * outputs_per_period + 7);

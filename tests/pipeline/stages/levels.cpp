@@ -205,8 +205,8 @@ BACKEND_TEST("fused level stages equal the stages one by one") {
     const Line tapered = weighted(tukey, 1)(changed(detrended(line), [](Value x, double) { return 2.0 * x + 1.0; }));
     return changed(by_rms(demeaned(tapered)), [](Value x, double) { return std::min(std::abs(x), 1.5); });
   };
-  // The lengths take the forms for a part of a warp, a block, a few blocks, and two passes.
-  for (const Index length : {7, 100, 5000, 40000, 300001}) {
+  // The lengths take the forms for a part of a warp, a block, clusters of 5 and 13 blocks, and two passes.
+  for (const Index length : {7, 100, 5000, 40000, 100000, 300001}) {
     const Array input = random_array({1, length > 10000 ? 2 : 45, length});
     const Array want = with_lines(input, reference);
     for (const RunSetup setup :

@@ -1,0 +1,20 @@
+// The table of fusion rules, and its application to a chain.
+#pragma once
+
+#include "kernels/fusion/rule.hpp"
+
+namespace framepipe {
+
+const std::vector<FusionRule>& fusion_rules();
+
+struct Fused {
+  std::shared_ptr<const Operation> operation;
+  Operations parts;     ///< What runs in its place around gaps.
+  Operations replaced;  ///< The chain's operations that it stands for: the parts, and any that a rule left out.
+  std::vector<std::string> rules;  ///< Those that fired.
+};
+
+/// The same result in as few operations as the back end has. `missing` says whether the input can hold missing values.
+std::vector<Fused> fused(const Operations& operations, Backend backend, bool missing);
+
+}  // namespace framepipe

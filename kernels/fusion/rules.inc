@@ -1,0 +1,12 @@
+// One line for each rule, naming its function `FusionRule NAME()`. The first that matches a pair fires.
+FRAMEPIPE_FUSION(needless_mean_rule)
+FRAMEPIPE_FUSION(widen_on_load_rule)
+FRAMEPIPE_FUSION(levels_in_registers_rule)
+FRAMEPIPE_FUSION(filter_and_thin_rule)
+FRAMEPIPE_FUSION(levels_before_spectrum_rule)
+FRAMEPIPE_FUSION(levels_before_whitening_rule)
+FRAMEPIPE_FUSION(magnitude_on_store_rule)
+FRAMEPIPE_FUSION(mean_from_bin_zero_rule)
+FRAMEPIPE_FUSION(summed_cross_spectra_rule)
+FRAMEPIPE_FUSION(pieces_in_place_rule)
+FRAMEPIPE_FUSION(magnitude_of_pieces_rule)
