@@ -11,6 +11,7 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 
 # One library per folder. Includes run one way: app -> pipeline -> kernels, io -> base.
+# pipeline/ implements the public header in include/.
 function(framepipe_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(FRAMEPIPE_CUDA)

@@ -1,22 +1,23 @@
 #include <algorithm>
 
 #include "app/batch_command.hpp"
+#include "pipeline/stage.hpp"
 
 namespace framepipe {
 namespace {
 
 class ApplyCommand : public BatchCommand {
-  void declare_arguments(Flags& flags, BatchOptions& options) override {
+  void declare_arguments(Flags& flags, Files& files) override {
     flags.push_back({"INPUT", &input_, "FILE", "A file, a quoted pattern or a folder. - is standard input.", true});
     flags.push_back(
-        {"OUTPUT", &options.output, "FILE", "A file, a path with {stem}, or a folder. - is standard output.", true});
+        {"OUTPUT", &files.output, "FILE", "A file, a path with {stem}, or a folder. - is standard output.", true});
     flags.push_back({"STAGE", &words_, "STAGE", "Each stage's name, then its options as key=value. Values are YAML."});
   }
 
-  Config make_config(const std::vector<std::string>& overrides, BatchOptions& options) const override {
-    const auto is_output = [&](const StageInfo& stage) { return options.output == stage.name; };
+  Pipeline make_pipeline(const std::vector<std::string>& overrides, Files& files) const override {
+    const auto is_output = [&](const StageInfo& stage) { return files.output == stage.name; };
     if (std::any_of(all_stages().begin(), all_stages().end(), is_output)) {
-      throw UsageError("the output is missing, since '" + options.output +
+      throw UsageError("the output is missing, since '" + files.output +
                        "' is a stage; usage: framepipe apply INPUT OUTPUT STAGE...");
     }
     if (!words_.empty() && words_.front().find('=') == std::string::npos &&
@@ -24,8 +25,8 @@ class ApplyCommand : public BatchCommand {
       throw UsageError("apply takes one input and one output, but '" + words_.front() +
                        "' looks like a third file; put a pattern in quotes, so that the shell leaves it alone");
     }
-    options.inputs = {input_};
-    return Config::from_arguments(words_, overrides);
+    files.inputs = {input_};
+    return Pipeline::parse(words_, overrides);
   }
 
   std::string input_;

@@ -1,16 +1,33 @@
 #include "app/batch_command.hpp"
 
+#include <algorithm>
+
 #include "app/plot/fonts.hpp"
 #include "app/plot/picture.hpp"
 #include "app/progress.hpp"
 #include "app/report.hpp"
-#include "base/run.hpp"
 #include "io/standard_stream.hpp"
+#include "pipeline/batch/shard.hpp"
+#include "pipeline/failure.hpp"
 
 namespace framepipe {
+namespace {
+
+/// 0; 1 if an input failed; 2 if the config fits none of them.
+int exit_status(const Report& report) {
+  if (report.interrupted) return 1;
+  const auto failed = [](const Outcome& outcome) { return outcome.error.has_value(); };
+  const auto misfit = [](const Outcome& outcome) {
+    return outcome.error && outcome.error->kind() == Error::Kind::config;
+  };
+  if (std::ranges::none_of(report.outcomes, failed)) return 0;
+  return std::ranges::all_of(report.outcomes, misfit) ? 2 : 1;
+}
+
+}  // namespace
 
 void BatchCommand::declare(Flags& flags) {
-  declare_arguments(flags, options_);
+  declare_arguments(flags, files_);
   flags.push_back(set_flag(overrides_));
   flags.push_back(
       {"--overwrite", &options_.overwrite, "", "Replaces existing outputs. The output may then be the input itself."});
@@ -45,7 +62,7 @@ int BatchCommand::run() {
   try {
     return run_and_report(report);
   } catch (const std::exception& error) {
-    write_report(report, {.outcomes = {{.status = Outcome::Status::failed, .detail = error.what()}}}, options_.shard,
+    write_report(report, {.outcomes = {{.status = Outcome::Status::failed, .error = as_error(error)}}}, options_.shard,
                  0);
     throw;
   }
@@ -56,18 +73,19 @@ int BatchCommand::run_and_report(const std::string& report) {
   options_.device = engine_.device();
   options_.memory = engine_.memory();
   options_.fusion = engine_.fusion();
-  const Run run({.threads = engine_.threads()});
-  const Config config = make_config(overrides_, options_);
-  if (config.plots()) plot::add_pictures(options_);
+  options_.threads = engine_.threads();
+  const Pipeline pipeline = make_pipeline(overrides_, files_);
+  if (pipeline.plots()) plot::add_pictures(options_);
   if (!report.empty()) check_report_path(report);
 
-  const bool data_on_stdout = is_standard_stream(options_.output.empty() ? config.output_path() : options_.output);
+  const bool data_on_stdout = is_standard_stream(files_.output.empty() ? pipeline.output_path() : files_.output);
   Progress progress(quiet_, data_on_stdout && !options_.dry_run);
-  if (config.plots() && !plot::load_fonts()) progress.note("", plot::no_font_note);
-  result_ = run_batch(config, options_, progress);
-  progress.summarize(result_);
-  if (!report.empty()) write_report(report, result_, options_.shard, progress.seconds());
-  return result_.interrupted ? 1 : result_.exit_status();
+  if (pipeline.plots() && !plot::load_fonts()) progress.note("", plot::no_font_note);
+  options_.monitor = &progress;
+  const Report result = pipeline.run(files_.inputs, files_.output, options_);
+  progress.summarize(result);
+  if (!report.empty()) write_report(report, result, options_.shard, progress.seconds());
+  return exit_status(result);
 }
 
 }  // namespace framepipe

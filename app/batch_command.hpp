@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/engine_flags.hpp"
-#include "pipeline/batch/batch.hpp"
+#include "include/framepipe/framepipe.hpp"
 
 namespace framepipe {
 
@@ -11,21 +11,28 @@ class BatchCommand : public Command {
   void declare(Flags& flags) final;
   int run() final;
 
+ protected:
+  /// What replaces the config's paths.
+  struct Files {
+    std::vector<std::string> inputs;
+    std::string output;
+  };
+
  private:
-  virtual void declare_arguments(Flags& flags, BatchOptions& options) = 0;
-  virtual Config make_config(const std::vector<std::string>& overrides, BatchOptions& options) const = 0;
+  virtual void declare_arguments(Flags& flags, Files& files) = 0;
+  virtual Pipeline make_pipeline(const std::vector<std::string>& overrides, Files& files) const = 0;
 
   std::string report_path() const;
   /// `report` is empty if none is to be written.
   int run_and_report(const std::string& report);
 
-  BatchOptions options_;
+  Files files_;
+  RunOptions options_;
   EngineFlags engine_;
   std::vector<std::string> overrides_;
   std::string shard_;
   std::string report_;
   bool quiet_ = false;
-  BatchResult result_;  ///< It holds the engine, which `main` never spends time releasing.
 };
 
 }  // namespace framepipe

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "app/engine_flags.hpp"
-#include "app/json.hpp"
+#include "app/json_text.hpp"
 #include "app/terminal.hpp"
 #include "base/parallel.hpp"
 #include "base/run.hpp"
@@ -85,16 +85,16 @@ class BenchCommand : public Command {
     const Recipe recipe = config.recipe(stored, {}, input, lookup);
 
     // With the data resident, the GPU's start-up does not count against it.
-    const std::optional<Backend> chosen = engine_.backend();
-    const Backend backend = chosen ? *chosen : gpu_count() > 0 ? Backend::cuda : Backend::cpu;
-    Engine engine({backend, engine_.device().value_or(0), engine_.memory(), engine_.fusion()});
+    const std::optional<Processor> chosen = engine_.backend();
+    const Processor backend = chosen ? *chosen : gpu_count() > 0 ? Processor::cuda : Processor::cpu;
+    Engine engine({backend_of(backend), engine_.device().value_or(0), engine_.memory(), engine_.fusion()});
     Engine::Timing timing = engine.bench(recipe.chain, stored, repeats);
     std::sort(timing.seconds.begin(), timing.seconds.end());
     show(timing, backend, shape, stored);
     return 0;
   }
 
-  void show(const Engine::Timing& timing, Backend backend, const std::vector<Index>& shape,
+  void show(const Engine::Timing& timing, Processor backend, const std::vector<Index>& shape,
             const Signal& stored) const {
     const std::vector<double>& times = timing.seconds;
     const double median = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
@@ -108,17 +108,20 @@ class BenchCommand : public Command {
                       median / timing.copy_seconds, format_bytes(bytes), timing.copy_seconds * 1e3, timing.hardware));
       return;
     }
-    Json all;
-    all.set("seconds", median).set("copy_seconds", timing.copy_seconds).set("copies", median / timing.copy_seconds);
-    all.set("min_seconds", times.front())
-        .set("max_seconds", times.back())
-        .set("repeats", static_cast<Index>(times.size()));
-    all.set("stages", fmt::to_string(fmt::join(words_, " ")))
-        .set("shape", shape)
-        .set("dtype", name_of(stored.type))
-        .set("bytes", bytes);
-    all.set("backend", backend_name(backend)).set("threads", Index{thread_limit()}).set("hardware", timing.hardware);
-    print_result(all.set("plan", timing.plan).text());
+    print_result(json_text({{"seconds", median},
+                            {"copy_seconds", timing.copy_seconds},
+                            {"copies", median / timing.copy_seconds},
+                            {"min_seconds", times.front()},
+                            {"max_seconds", times.back()},
+                            {"repeats", times.size()},
+                            {"stages", fmt::to_string(fmt::join(words_, " "))},
+                            {"shape", shape},
+                            {"dtype", name_of(stored.type)},
+                            {"bytes", bytes},
+                            {"backend", backend_name(backend)},
+                            {"threads", thread_limit()},
+                            {"hardware", timing.hardware},
+                            {"plan", timing.plan}}));
   }
 
   std::vector<std::string> words_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/json_text.hpp"
 #include "pipeline/config/option_text.hpp"
 #include "pipeline/config/quantity.hpp"
 

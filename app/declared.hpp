@@ -1,7 +1,8 @@
 // Option tables with their defaults in place, for help and generated documents.
 #pragma once
 
-#include "app/json.hpp"
+#include <nlohmann/json_fwd.hpp>
+
 #include "pipeline/config/sections.hpp"
 #include "pipeline/stage.hpp"
 
@@ -24,6 +25,6 @@ const char* group_title(StageGroup group);
 std::string type_and_default(const Option& option);
 
 /// The default in its own JSON type; null if there is none, or it depends on the data.
-Json default_json(const Option& option);
+nlohmann::ordered_json default_json(const Option& option);
 
 }  // namespace framepipe

@@ -35,7 +35,7 @@ Flag set_flag(std::vector<std::string>& overrides) {
           "Sets one config key, such as input.sample_rate=1000 or stages.0.low=2. May repeat."};
 }
 
-const char* backend_name(Backend backend) { return backend == Backend::cpu ? "cpu" : "cuda"; }
+const char* backend_name(Processor backend) { return backend == Processor::cpu ? "cpu" : "cuda"; }
 
 void EngineFlags::declare(Flags& flags) {
   flags.push_back({"--backend", &backend_, "auto|cpu|cuda",
@@ -47,11 +47,11 @@ void EngineFlags::declare(Flags& flags) {
   flags.push_back({"--no-fusion", &no_fusion_, "", "Runs each operation on its own."});
 }
 
-std::optional<Backend> EngineFlags::backend() const {
+std::optional<Processor> EngineFlags::backend() const {
   const std::string name = lower_case(backend_);
   if (name == "auto") return std::nullopt;
-  if (name == "cpu") return Backend::cpu;
-  if (name == "cuda") return Backend::cuda;
+  if (name == "cpu") return Processor::cpu;
+  if (name == "cuda") return Processor::cuda;
   throw UsageError(fmt::format("--backend is auto, cpu or cuda (the GPU), not '{}'", backend_));
 }
 

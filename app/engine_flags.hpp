@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "app/command.hpp"
-#include "kernels/runtime/context.hpp"
+#include "include/framepipe/framepipe.hpp"
 
 namespace framepipe {
 
@@ -16,7 +16,7 @@ class EngineFlags {
   void declare(Flags& flags);
 
   /// Absent for "auto".
-  std::optional<Backend> backend() const;
+  std::optional<Processor> backend() const;
   std::optional<int> device() const;
   /// 0 if not given.
   Index memory() const;
@@ -32,6 +32,6 @@ class EngineFlags {
 };
 
 /// "cpu" or "cuda".
-const char* backend_name(Backend backend);
+const char* backend_name(Processor backend);
 
 }  // namespace framepipe

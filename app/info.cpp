@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "app/engine_flags.hpp"
-#include "app/json.hpp"
+#include "app/json_text.hpp"
 #include "app/terminal.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -38,9 +38,8 @@ void add_axis(std::vector<Fact>& facts, Role role, const Axis& axis) {
     facts.push_back(number_fact(name + "_start", axis.coordinate(0), axis.unit));
   if (!axis.coordinates.empty()) facts.push_back({name + "_uneven", true, "yes: each point has its own coordinate"});
   if (!axis.breaks.empty()) {
-    Json breaks = Json::list();
-    for (const Break& next : axis.breaks)
-      breaks.push(Json().set("point", next.point).set("coordinate", next.coordinate));
+    Json breaks = Json::array();
+    for (const Break& next : axis.breaks) breaks.push_back({{"point", next.point}, {"coordinate", next.coordinate}});
     const Break& first = axis.breaks.front();
     facts.push_back({name + "_breaks", breaks,
                      fmt::format("{}, the first before {} {} at {:.9g} {}", axis.breaks.size(), name, first.point,
@@ -97,13 +96,14 @@ std::map<std::string, std::string> origins_of(const InputSource& recording) {
 }
 
 Json claims_as_json(const claims::Claims& claims) {
-  Json list = Json::list();
+  Json list = Json::array();
   for (const claims::Claim& claim : claims.all()) {
-    Json entry = Json().set("key", claim.key);
-    std::visit([&](const auto& value) { entry.set("value", value); }, claim.value);
-    if (!claim.unit.empty()) entry.set("unit", claim.unit);
-    entry.set("origin", claim.origin).set("verdict", name_of(claim.verdict));
-    list.push(entry.set("won", claim.verdict == claims::Verdict::won));
+    Json entry{{"key", claim.key}, {"value", std::visit([](const auto& value) { return Json(value); }, claim.value)}};
+    if (!claim.unit.empty()) entry["unit"] = claim.unit;
+    entry.update({{"origin", claim.origin},
+                  {"verdict", name_of(claim.verdict)},
+                  {"won", claim.verdict == claims::Verdict::won}});
+    list.push_back(entry);
   }
   return list;
 }
@@ -132,19 +132,21 @@ std::vector<DatasetSummary> other_datasets(const InputSource& recording) {
 }
 
 std::string as_json(const InputSource& recording) {
-  Json all = Json().set("path", recording.path());
-  for (const Fact& fact : facts_of(recording)) all.set(fact.key, fact.value);
-  Json origins = Json::object();
-  for (const auto& [key, origin] : origins_of(recording)) origins.set(key, origin);
-  Json candidates = Json::list();
+  Json all{{"path", recording.path()}};
+  for (const Fact& fact : facts_of(recording)) all[fact.key] = fact.value;
+  Json candidates = Json::array();
   for (const DatasetSummary& other : other_datasets(recording)) {
-    candidates.push(Json().set("dataset", other.path).set("shape", other.shape).set("dtype", other.dtype));
+    candidates.push_back({{"dataset", other.path}, {"shape", other.shape}, {"dtype", other.dtype}});
   }
-  all.set("origins", origins).set("notes", recording.facts().notes).set("history", recording.signal().history);
-  Json disputes = Json::list();
-  for (const claims::Dispute& dispute : recording.facts().claims.disputes()) disputes.push(dispute.text());
-  all.set("claims", claims_as_json(recording.facts().claims)).set("disputes", disputes);
-  return all.set("candidates", candidates).text();
+  Json disputes = Json::array();
+  for (const claims::Dispute& dispute : recording.facts().claims.disputes()) disputes.push_back(dispute.text());
+  all.update({{"origins", origins_of(recording)},
+              {"notes", recording.facts().notes},
+              {"history", recording.signal().history},
+              {"claims", claims_as_json(recording.facts().claims)},
+              {"disputes", disputes},
+              {"candidates", candidates}});
+  return json_text(all);
 }
 
 std::string as_text(const InputSource& recording) {

@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -10,9 +9,10 @@
 
 #include "app/command.hpp"
 #include "app/terminal.hpp"
+#include "app/wording.hpp"
 #include "base/run.hpp"
 #include "io/hdf5_library.hpp"
-#include "pipeline/config/node.hpp"
+#include "pipeline/failure.hpp"
 
 namespace framepipe {
 namespace {
@@ -60,25 +60,15 @@ void prepare_process() {
 #endif
 }
 
-std::string as_flag(std::string_view name, std::string_view value) {
-  if (name == "output") return "-o";
-  if (name.find('.') != std::string_view::npos) return fmt::format("--set {}={}", name, value);
-  return fmt::format("--{}{}{}", name, value.empty() ? "" : " ", value);
-}
-
 int run_command_line(const std::vector<std::string>& arguments) {
-  constexpr Wording flags{"on the command line", as_flag};
-  const Run run({.cancelled = &stop_requested, .wording = &flags});
+  const Run run({.cancelled = &stop_requested, .wording = &command_wording});
   try {
     const std::unique_ptr<Command> command = parse_command_line(arguments);
     return command ? command->run() : 0;
-  } catch (const std::bad_alloc&) {
-    print_message("framepipe: out of memory; lower --memory");
-    return 1;
-  } catch (const std::exception& error) {
-    const auto* in_config = dynamic_cast<const ConfigError*>(&error);
-    print_message((in_config != nullptr && in_config->in_file() ? "" : "framepipe: ") + std::string(error.what()));
-    return dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
+  } catch (const std::exception& thrown) {
+    const Error error = as_error(thrown);
+    print_message(failure_line(error));
+    return error.kind() == Error::Kind::config ? 2 : 1;
   }
 }
 

@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "app/terminal.hpp"
+#include "app/wording.hpp"
 #include "base/text.hpp"
 #include "io/standard_stream.hpp"
 
@@ -22,13 +23,6 @@ constexpr double plain_line_seconds = 30;
 std::size_t terminal_width() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
-/// Whether a message starts with "file:line:column: ", which must stay in front.
-bool has_location(const std::string& message) {
-  const std::string head = message.substr(0, message.find(": "));
-  const std::size_t numbers = head.find_last_not_of("0123456789:") + 1;
-  return std::count(head.begin() + static_cast<std::ptrdiff_t>(numbers), head.end(), ':') == 2;
 }
 
 }  // namespace
@@ -79,28 +73,35 @@ void Progress::line(const std::string& text) {
 
 void Progress::finished(const Outcome& outcome) {
   ++outputs_done_;
-  if (outcome.failed()) {
-    if (said_.insert(outcome.detail).second) line((has_location(outcome.detail) ? "" : "framepipe: ") + outcome.detail);
+  if (outcome.error) {
+    if (const std::string text = failure_line(*outcome.error); said_.insert(text).second) line(text);
   } else if (outcome.status == Status::planned) {
-    print(fmt::format("would write {}: {}\n", output_name(outcome.output), outcome.detail));
+    print(fmt::format("would write {}: {}\n", output_name(outcome.output), shape_and_type(outcome)));
   } else if (outcome.status == Status::empty) {
     if (!quiet_) line(fmt::format("note: no point of the result falls in {}, so it has no output", outcome.input));
   } else if (outcome.status == Status::written && outputs_ > 1 && !terminal_ && !quiet_) {
-    line(fmt::format("[{}/{}] wrote {}: {}", outputs_done_, outputs_, outcome.output, outcome.detail));
+    line(fmt::format("[{}/{}] wrote {}: {}", outputs_done_, outputs_, outcome.output, shape_and_type(outcome)));
   }
-}
-
-void Progress::remark(const char* kind, const std::string& input, const std::string& text) {
-  const bool named = input.empty() || text.find(input) != std::string::npos;
-  line(fmt::format("{}: {}{}", kind, named ? "" : input + ": ", text));
 }
 
 void Progress::note(const std::string& input, const std::string& text) {
   // What holds for one file of a batch mostly holds for all.
-  if (!quiet_ && said_.insert(text).second) remark("note", input, text);
+  if (!quiet_ && said_.insert(text).second) line("note: " + remark_text(input, text));
 }
 
-void Progress::warn(const std::string& input, const std::string& text) { remark("warning", input, text); }
+void Progress::warn(const Warning& warning) { line("warning: " + remark_text(warning.input, warning.text)); }
+
+void Progress::planned(const std::string& input, const std::string& plan) {
+  print(fmt::format("{}:\n{}{}", input, plan, plan.ends_with('\n') ? "" : "\n"));
+}
+
+void Progress::verified(const std::string& input, Comparison of, const std::vector<StageError>& errors) {
+  const char* compared =
+      of == Comparison::fused_with_parts ? "fused step against its parts" : "stage against float64 on the CPU";
+  std::string table = fmt::format("{}: relative L2 error of each {}\n", input, compared);
+  for (const StageError& error : errors) table += fmt::format("  {:<15} {:.2e}\n", error.stage, error.relative_error);
+  print(table);
+}
 
 void Progress::print(const std::string& text) {
   clear_bar();
@@ -108,25 +109,25 @@ void Progress::print(const std::string& text) {
   print_result(text);
 }
 
-void Progress::summarize(const BatchResult& result) {
+void Progress::summarize(const Report& result) {
   const auto tally = [&](Status status) {
     return std::count_if(result.outcomes.begin(), result.outcomes.end(),
                          [&](const Outcome& each) { return each.status == status; });
   };
   const auto written = tally(Status::written);
-  const auto failed = tally(Status::failed) + tally(Status::misfit);
+  const auto failed = tally(Status::failed);
   if (result.interrupted) {
     return line(fmt::format(
         "framepipe: interrupted with {} written and nothing unfinished left behind; --resume goes on", written));
   }
   if (quiet_ && failed == 0) return;
   const std::string effort =
-      fmt::format("in {} on the {}{}", format_duration(seconds()), result.backend == Backend::cuda ? "GPU" : "CPU",
+      fmt::format("in {} on the {}{}", format_duration(seconds()), result.backend == Processor::cuda ? "GPU" : "CPU",
                   computed_bytes_ >= 1 ? " (" + speed() + ")" : "");
   if (result.outcomes.size() == 1) {
     const Outcome& only = result.outcomes.front();
     if (only.status == Status::written)
-      line(fmt::format("wrote {}: {}, {}", output_name(only.output), only.detail, effort));
+      line(fmt::format("wrote {}: {}, {}", output_name(only.output), shape_and_type(only), effort));
     if (only.status == Status::current) line(fmt::format("{} is up to date", only.output));
     return;
   }
@@ -138,7 +139,7 @@ void Progress::summarize(const BatchResult& result) {
     parts.push_back(fmt::format("{} {}", result.gaps.size(), result.gaps.size() == 1 ? "gap" : "gaps"));
   std::vector<std::string> names;
   for (const Outcome& outcome : result.outcomes) {
-    if (outcome.failed() && names.size() <= 5) names.push_back(names.size() < 5 ? outcome.input : "...");
+    if (outcome.error && names.size() <= 5) names.push_back(names.size() < 5 ? outcome.input : "...");
   }
   if (failed > 0) parts.push_back(fmt::format("{} failed: {}", failed, fmt::join(names, ", ")));
   line(parts.empty() ? "nothing to do" : fmt::to_string(fmt::join(parts, "; ")));

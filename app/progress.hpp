@@ -3,7 +3,8 @@
 #include <chrono>
 #include <set>
 
-#include "pipeline/batch/batch.hpp"
+#include "base/shape.hpp"
+#include "include/framepipe/framepipe.hpp"
 
 namespace framepipe {
 
@@ -18,10 +19,11 @@ class Progress : public Monitor {
   void advance(double bytes, bool computed) override;
   void finished(const Outcome& outcome) override;
   void note(const std::string& input, const std::string& text) override;
-  void warn(const std::string& input, const std::string& text) override;
-  void print(const std::string& text) override;
+  void warn(const Warning& warning) override;
+  void planned(const std::string& input, const std::string& plan) override;
+  void verified(const std::string& input, Comparison of, const std::vector<StageError>& errors) override;
 
-  void summarize(const BatchResult& result);
+  void summarize(const Report& result);
   double seconds() const;
 
  private:
@@ -29,7 +31,7 @@ class Progress : public Monitor {
   std::string status() const;
   void clear_bar();
   void line(const std::string& text);
-  void remark(const char* kind, const std::string& input, const std::string& text);
+  void print(const std::string& text);
 
   bool quiet_;
   bool stdout_taken_;

@@ -8,7 +8,8 @@
 #include <fstream>
 
 #include "app/engine_flags.hpp"
-#include "app/json.hpp"
+#include "app/json_text.hpp"
+#include "app/wording.hpp"
 #include "base/text.hpp"
 #include "io/posix.hpp"
 #include "io/standard_stream.hpp"
@@ -25,58 +26,65 @@ struct CloseFile {
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
 Json output_entry(const Outcome& outcome) {
-  constexpr std::array statuses{"written", "current", "planned", "empty", "failed", "failed"};
-  Json entry = Json()
-                   .set("input", distinct_utf8(outcome.input))
-                   .set("output", outcome.output.empty() ? Json() : Json(distinct_utf8(outcome.output)));
-  return entry.set("status", statuses.at(static_cast<std::size_t>(outcome.status)));
+  constexpr std::array statuses{"written", "current", "planned", "empty", "failed"};
+  return {{"input", distinct_utf8(outcome.input)},
+          {"output", outcome.output.empty() ? Json() : Json(distinct_utf8(outcome.output))},
+          {"status", statuses.at(static_cast<std::size_t>(outcome.status))}};
 }
 
-Json run_entry(const RunRecord& run) {
-  Json steps = Json::list();
-  for (const StepTime& time : run.result.times) steps.push(Json().set("step", time.step).set("seconds", time.seconds));
-  Json entry;
-  entry.set("input", distinct_utf8(run.input)).set("seconds", run.seconds).set("steps", steps);
-  entry.set("missing_values", run.result.missing_values).set("clipped_values", run.result.clipped_values);
-  entry.set("warnings", run.result.warnings);
-  Json errors = Json::list();
-  for (const StageError& error : run.errors)
-    errors.push(Json().set("stage", error.stage).set("relative_error", error.relative_error));
-  return run.errors.empty() ? entry : entry.set("verify", errors);
+Json run_entry(const RunSummary& run) {
+  Json steps = Json::array();
+  for (const StepTime& time : run.times) steps.push_back({{"step", time.step}, {"seconds", time.seconds}});
+  Json entry{{"input", distinct_utf8(run.input)},
+             {"seconds", run.seconds},
+             {"steps", steps},
+             {"missing_values", run.missing_values},
+             {"clipped_values", run.clipped_values},
+             {"warnings", run.warnings}};
+  for (const StageError& error : run.errors) {
+    entry["verify"].push_back({{"stage", error.stage}, {"relative_error", error.relative_error}});
+  }
+  return entry;
 }
 
-Json report(const BatchResult& result, const Shard& shard, double seconds) {
-  Json outputs = Json::list();
-  Json failures = Json::list();
+Json report(const Report& result, const Shard& shard, double seconds) {
+  Json outputs = Json::array();
+  Json failures = Json::array();
   for (const Outcome& outcome : result.outcomes) {
-    outputs.push(output_entry(outcome));
-    if (outcome.failed()) failures.push(Json().set("input", distinct_utf8(outcome.input)).set("error", outcome.detail));
+    outputs.push_back(output_entry(outcome));
+    if (outcome.error)
+      failures.push_back({{"input", distinct_utf8(outcome.input)}, {"error", failure_text(*outcome.error)}});
   }
-  Json gaps = Json::list();
+  Json gaps = Json::array();
   for (const Gap& gap : result.gaps) {
-    gaps.push(Json()
-                  .set("before", distinct_utf8(gap.before))
-                  .set("after", distinct_utf8(gap.after))
-                  .set("seconds", gap.seconds)
-                  .set("description", gap.description));
+    gaps.push_back({{"before", distinct_utf8(gap.before)},
+                    {"after", distinct_utf8(gap.after)},
+                    {"seconds", or_null(gap.seconds)},
+                    {"description", gap.description}});
   }
-  Json runs = Json::list();
+  Json runs = Json::array();
   Index missing = 0;
   Index clipped = 0;
-  for (const RunRecord& run : result.runs) {
-    runs.push(run_entry(run));
-    missing += run.result.missing_values;
-    clipped += run.result.clipped_values;
+  for (const RunSummary& run : result.runs) {
+    runs.push_back(run_entry(run));
+    missing += run.missing_values;
+    clipped += run.clipped_values;
   }
-  Json all;
-  all.set("framepipe", version()).set("backend", result.backend ? Json(backend_name(*result.backend)) : Json());
-  all.set("shard", fmt::format("{}/{}", shard.index, shard.count)).set("seconds", seconds);
-  all.set("interrupted", result.interrupted).set("missing_values", missing).set("clipped_values", clipped);
-  return all.set("failures", failures).set("gaps", gaps).set("outputs", outputs).set("runs", runs);
+  return {{"framepipe", version()},
+          {"backend", result.backend ? Json(backend_name(*result.backend)) : Json()},
+          {"shard", fmt::format("{}/{}", shard.index, shard.count)},
+          {"seconds", seconds},
+          {"interrupted", result.interrupted},
+          {"missing_values", missing},
+          {"clipped_values", clipped},
+          {"failures", failures},
+          {"gaps", gaps},
+          {"outputs", outputs},
+          {"runs", runs}};
 }
 
 /// The outputs stand for the linked files and streams behind the inputs.
-std::vector<std::string> files_of(const BatchResult& result) {
+std::vector<std::string> files_of(const Report& result) {
   std::vector<std::string> files;
   for (const Outcome& outcome : result.outcomes) {
     files.push_back(outcome.input);
@@ -114,8 +122,8 @@ bool holds_report(const std::string& path) {
   return head.starts_with('{') && head.find("\"framepipe\"") != std::string::npos;
 }
 
-void write_report(const std::string& path, const BatchResult& result, const Shard& shard, double seconds) {
-  const std::string text = report(result, shard, seconds).text();
+void write_report(const std::string& path, const Report& result, const Shard& shard, double seconds) {
+  const std::string text = json_text(report(result, shard, seconds));
   try {
     if (is_device(path)) return write_to_device(path, text);
     PendingFile pending(path, files_of(result));

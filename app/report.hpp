@@ -1,7 +1,7 @@
 // The JSON file that --report asks for.
 #pragma once
 
-#include "pipeline/batch/batch.hpp"
+#include "include/framepipe/framepipe.hpp"
 
 namespace framepipe {
 
@@ -11,6 +11,6 @@ void check_report_path(const std::string& path);
 /// Whether a report of an earlier run lies there.
 bool holds_report(const std::string& path);
 
-void write_report(const std::string& path, const BatchResult& result, const Shard& shard, double seconds);
+void write_report(const std::string& path, const Report& result, const Shard& shard, double seconds);
 
 }  // namespace framepipe

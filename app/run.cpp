@@ -4,17 +4,17 @@ namespace framepipe {
 namespace {
 
 class RunCommand : public BatchCommand {
-  void declare_arguments(Flags& flags, BatchOptions& options) override {
+  void declare_arguments(Flags& flags, Files& files) override {
     flags.push_back({"CONFIG", &config_, "FILE", "A YAML file with the input, the stages and the output.", true});
     flags.push_back(
-        {"INPUT", &options.inputs, "FILE", "Files, patterns or folders that replace the config's input.path."});
+        {"INPUT", &files.inputs, "FILE", "Files, patterns or folders that replace the config's input.path."});
     flags.push_back(
-        {"-o,--output", &options.output, "FILE",
+        {"-o,--output", &files.output, "FILE",
          "Replaces the config's output.path. {stem} is the input's name; a folder means FOLDER/{stem}.h5."});
   }
 
-  Config make_config(const std::vector<std::string>& overrides, BatchOptions& /*options*/) const override {
-    return Config::load(config_, overrides);
+  Pipeline make_pipeline(const std::vector<std::string>& overrides, Files& /*files*/) const override {
+    return Pipeline::load(config_, overrides);
   }
 
   std::string config_;

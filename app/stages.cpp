@@ -2,6 +2,7 @@
 
 #include "app/command.hpp"
 #include "app/declared.hpp"
+#include "app/json_text.hpp"
 #include "app/terminal.hpp"
 #include "pipeline/config/option_text.hpp"
 #include "pipeline/config/stage_list.hpp"
@@ -11,17 +12,24 @@ namespace {
 
 Json stage_json(const StageInfo& stage) {
   const Declared declared = declared_stage(stage);
-  Json options = Json::list();
+  Json options = Json::array();
   for (const Option& option : declared.table.options()) {
-    Json entry;
-    entry.set("name", option.name).set("type", type_text(option)).set("required", option.is_required);
-    entry.set("default", option.default_text.empty() ? default_json(option) : Json(option.default_text));
-    entry.set("unit", option.si_unit).set("minimum", option.minimum).set("maximum", option.maximum);
-    if (const auto* choice = std::get_if<Choice>(&option.target)) entry.set("choices", choice->names);
-    options.push(entry.set("help", option.help));
+    Json entry{{"name", option.name},
+               {"type", type_text(option)},
+               {"required", option.is_required},
+               {"default", option.default_text.empty() ? default_json(option) : Json(option.default_text)},
+               {"unit", option.si_unit},
+               {"minimum", or_null(option.minimum)},
+               {"maximum", or_null(option.maximum)}};
+    if (const auto* choice = std::get_if<Choice>(&option.target)) entry["choices"] = choice->names;
+    entry["help"] = option.help;
+    options.push_back(entry);
   }
-  Json all = Json().set("name", stage.name).set("group", group_title(stage.group)).set("summary", stage.summary);
-  return all.set("result", stage.result).set("options", options);
+  return {{"name", stage.name},
+          {"group", group_title(stage.group)},
+          {"summary", stage.summary},
+          {"result", stage.result},
+          {"options", options}};
 }
 
 std::string stage_text(const StageInfo& stage) {
@@ -71,11 +79,11 @@ class StagesCommand : public Command {
   int run() override {
     if (!name_.empty()) {
       const StageInfo& stage = find_stage(ConfigNode::scalar(name_));
-      print_result(json_ ? stage_json(stage).text() : stage_text(stage));
+      print_result(json_ ? json_text(stage_json(stage)) : stage_text(stage));
     } else if (json_) {
-      Json all = Json::list();
-      for (const StageInfo& stage : all_stages()) all.push(stage_json(stage));
-      print_result(all.text());
+      Json all = Json::array();
+      for (const StageInfo& stage : all_stages()) all.push_back(stage_json(stage));
+      print_result(json_text(all));
     } else {
       print_result(list_text());
     }

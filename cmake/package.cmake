@@ -1,6 +1,7 @@
 # `cmake --install` and the packages that CPack builds from it.
 
 include(GNUInstallDirs)
+include(cmake/library.cmake)
 install(TARGETS framepipe)
 install(DIRECTORY configs data DESTINATION ${CMAKE_INSTALL_DATADIR}/framepipe)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -8,6 +8,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # A host may link the library into a shared one.
 # Only kernels/ and a few byte-shuffling loops are hot, and they ask for -O3. The rest builds much faster this way.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 set(hot_optimisation -O3)
@@ -51,7 +52,9 @@ target_include_directories(framepipe_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(framepipe_options INTERFACE FRAMEPIPE_CUDA=$<BOOL:${FRAMEPIPE_CUDA}>)
 target_compile_options(framepipe_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-Wno-psabi>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--extended-lambda;-Xcompiler=-Wall>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--extended-lambda;-Xcompiler=-Wall>"
+  # Position-independent code is then inlined as any other.
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition;-fvisibility-inlines-hidden>")
 if(FRAMEPIPE_WERROR)
   target_compile_options(framepipe_options INTERFACE
     "$<$<COMPILE_LANGUAGE:CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")

@@ -126,7 +126,7 @@ void read_cells(Source& source, Index memory, Cells& cells) {
   Engine engine({.memory = memory});
   // All of a pipe has to be read in any case.
   const Box wanted = source.access().sequential ? whole(source.signal().shape()) : cells.box();
-  const Job job{chain, source, {precision}, {}, folder_beside(standard_stream), wanted};
+  const Computation job{chain, source, {precision}, {}, folder_beside(standard_stream), wanted};
   CellSink sink(cells);
   engine.run(job, *engine.plan(job), sink);
 }

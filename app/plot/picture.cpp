@@ -83,7 +83,7 @@ void write_picture(InputSource& recording, const Signal& signal, const PictureOp
   pending.publish(options.overwrite, true);
 }
 
-void add_pictures(BatchOptions& batch) {
+void add_pictures(RunOptions& batch) {
   constexpr Index ample_memory = Index{256} << 20;
   const Index memory = std::min(batch.memory / 3, ample_memory);
   batch.memory -= memory;

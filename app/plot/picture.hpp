@@ -20,6 +20,6 @@ struct PictureOptions {
 void write_picture(InputSource& recording, const Signal& signal, const PictureOptions& options);
 
 /// Makes a batch draw what `output.plot` asks for, with a share of its memory.
-void add_pictures(BatchOptions& batch);
+void add_pictures(RunOptions& batch);
 
 }  // namespace framepipe::plot

@@ -74,8 +74,11 @@ bool needs_copy_by_value(const Node& dataset) {
   if (!dataset.is_dataset()) return false;
   const Handle type = own(H5Dget_type(dataset.id()), dataset);
   if (has_references(type)) return true;
+  const Handle creation = own(H5Dget_create_plist(dataset.id()), dataset);
+  const bool may_vary = H5Tdetect_class(type, H5T_STRING) > 0 || H5Tdetect_class(type, H5T_VLEN) > 0;
+  if (may_vary && check(H5Pget_nfilters(creation), dataset) > 0) return true;
   H5D_fill_value_t fill = H5D_FILL_VALUE_DEFAULT;
-  check(H5Pfill_value_defined(own(H5Dget_create_plist(dataset.id()), dataset), &fill), dataset);
+  check(H5Pfill_value_defined(creation, &fill), dataset);
   return fill == H5D_FILL_VALUE_USER_DEFINED && (H5Tis_variable_str(type) > 0 || H5Tdetect_class(type, H5T_VLEN) > 0);
 }
 

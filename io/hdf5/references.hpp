@@ -17,7 +17,8 @@ struct NewPlace {
 /// Where each object of the old file is in the new one.
 using NewPaths = std::map<Identity, NewPlace>;
 
-/// Whether H5Ocopy would damage it: it holds references, or its fill value is a string.
+/// Whether H5Ocopy would damage it: it holds references, or its fill value is a string. With strings or sequences
+/// behind a filter, H5Ocopy overruns its buffer.
 bool needs_copy_by_value(const Node& dataset);
 
 /// A dataset with the type, shape and storage of `model`, and no values yet.

@@ -11,9 +11,10 @@
 namespace framepipe {
 namespace {
 
-std::vector<std::string> inputs_of(const Config& config, const BatchOptions& options) {
-  std::vector<GivenPath> paths = options.inputs.empty() ? config.input_paths() : std::vector<GivenPath>{};
-  for (const std::string& text : options.inputs) paths.push_back({text, {}});
+std::vector<std::string> inputs_of(const Config& config, const std::vector<std::string>& given,
+                                   const RunOptions& options) {
+  std::vector<GivenPath> paths = given.empty() ? config.input_paths() : std::vector<GivenPath>{};
+  for (const std::string& text : given) paths.push_back({text, {}});
   if (paths.empty()) throw UsageError("there is no input; set input.path in the config, or name files after it");
   std::vector<std::string> inputs = expand_inputs(paths);
   if (std::ranges::none_of(inputs, is_standard_stream)) return inputs;
@@ -33,18 +34,13 @@ std::vector<std::string> paths_for(const PathPattern& pattern, const std::vector
 
 }  // namespace
 
-int BatchResult::exit_status() const {
-  const auto any = [&](auto test) { return std::any_of(outcomes.begin(), outcomes.end(), test); };
-  if (!any([](const Outcome& outcome) { return outcome.failed(); })) return 0;
-  return any([](const Outcome& outcome) { return outcome.status != Outcome::Status::misfit; }) ? 1 : 2;
-}
-
-BatchResult run_batch(const Config& config, const BatchOptions& options, Monitor& monitor) {
-  const std::string output_path = options.output.empty() ? config.output_path() : options.output;
+Report run_batch(const Config& config, const std::vector<std::string>& given_inputs, const std::string& given_output,
+                 const RunOptions& options) {
+  const std::string output_path = given_output.empty() ? config.output_path() : given_output;
   if (output_path.empty())
     throw UsageError("there is no output; set output.path in the config, or pass " + setting("output"));
   const PathPattern output(output_path, ".h5");
-  const std::vector<std::string> inputs = inputs_of(config, options);
+  const std::vector<std::string> inputs = inputs_of(config, given_inputs, options);
   const bool joined = config.continuous() && inputs.size() > 1;
 
   std::string why_not_in_place;
@@ -74,8 +70,9 @@ BatchResult run_batch(const Config& config, const BatchOptions& options, Monitor
   }
   if (!options.dry_run) make_folder(options.scratch);
 
-  Journal journal(monitor);
-  Executor executor(options, journal);
+  Journal journal(options.monitor);
+  Executor executor(config, options, journal);
+  if (config.plots() && !options.plot) journal.warn("", "only the command draws output.plot, so there is no picture");
   Batch batch{config, options, output, journal, executor};
   bool interrupted = false;
   try {
@@ -88,11 +85,9 @@ BatchResult run_batch(const Config& config, const BatchOptions& options, Monitor
   } catch (const Interrupted&) {
     interrupted = true;
   }
-  BatchResult result = journal.take_result();
-  result.interrupted = interrupted;
-  result.engine = executor.engine();
-  if (result.engine) result.backend = result.engine->options().backend;
-  return result;
+  Report report = executor.take_report();
+  report.interrupted = interrupted;
+  return report;
 }
 
 }  // namespace framepipe

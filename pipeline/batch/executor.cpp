@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/rounding.hpp"
 #include "base/run.hpp"
 #include "base/setting.hpp"
 #include "kernels/runtime/devices.hpp"
+#include "pipeline/batch/paths.hpp"
+#include "pipeline/engine/lane.hpp"
 
 namespace framepipe {
 namespace {
@@ -16,8 +19,14 @@ constexpr double verify_limit = 1e-3;
 
 }  // namespace
 
-Executor::Executor(const BatchOptions& options, Journal& journal) : options_(options), journal_(journal) {
-  if (options.backend != Backend::cuda) return;
+Executor::Executor(const Config& config, const RunOptions& options, Journal& journal)
+    : options_(options),
+      journal_(journal),
+      backend_(options.backend),
+      crews_(options.session.value_or(Session()).crews_) {
+  // A caller's function gets memory of a GPU only if the caller expects that.
+  if (config.has_own_step() && !backend_) backend_ = Processor::cpu;
+  if (backend_ != Processor::cuda) return;
   // The driver starts while the first inputs are opened.
   gpu_start_ = start_thread([this] {
     try {
@@ -37,12 +46,12 @@ int Executor::start(const Chain& chain, Index inputs, Index most_at_once) {
   if (!engine_) {
     EngineOptions setup;
     const int wanted_device = options_.device.value_or(static_cast<int>(options_.shard.local_rank));
-    setup.backend = options_.backend ? *options_.backend : faster_backend(chain, inputs, wanted_device);
+    setup.backend = backend_ ? backend_of(*backend_) : faster_backend(chain, inputs, wanted_device);
     setup.device = setup.backend == Backend::cuda ? device() : 0;
     setup.memory = options_.memory;
     setup.fusion = options_.fusion;
     setup.jobs = static_cast<int>(std::min<Index>(most_at_once, useful_jobs(chain, setup)));
-    engine_ = std::make_shared<Engine>(setup);
+    engine_.emplace(setup, crews_);
   }
   return engine_->options().jobs;
 }
@@ -50,11 +59,23 @@ int Executor::start(const Chain& chain, Index inputs, Index most_at_once) {
 void Executor::stop_sharing_memory() {
   EngineOptions setup = engine_->options();
   setup.jobs = 1;
-  engine_ = nullptr;
-  engine_ = std::make_shared<Engine>(setup);
+  crews_->dismiss_idle();
+  engine_.emplace(setup, crews_);
 }
 
-std::shared_ptr<const Plan> Executor::plan_for(const Job& job) const {
+Report Executor::take_report() {
+  Report report = journal_.take_report();
+  if (engine_) report.backend = engine_->options().backend == Backend::cuda ? Processor::cuda : Processor::cpu;
+  return report;
+}
+
+std::string Executor::scratch_folder() const {
+  if (options_.scratch.empty()) return std::filesystem::temp_directory_path();
+  make_folder(options_.scratch);
+  return options_.scratch;
+}
+
+std::shared_ptr<const Plan> Executor::plan_for(const Computation& job) const {
   try {
     return engine_->plan(job);
   } catch (const UsageError&) {
@@ -68,20 +89,17 @@ std::vector<StageError> Executor::verified(const Work& work) {
     throw UsageError(setting("verify") + " reads its input twice, which a pipe does not allow; use a file");
   }
   std::vector<StageError> errors = verify(*engine_, work.job, work.exact_chain());
-  const auto judge = [&](const std::vector<StageError>& found, const char* comparison, const std::string& remedy) {
+  const auto judge = [&](Comparison comparison, const std::vector<StageError>& found, const std::string& remedy) {
     if (found.empty()) return;
-    std::string table = fmt::format("{}: relative L2 error of {}\n", work.name, comparison);
-    for (const StageError& error : found) table += fmt::format("  {:<15} {:.2e}\n", error.stage, error.relative_error);
-    journal_.tell([&](Monitor& monitor) { monitor.print(table); });
+    journal_.tell([&](Monitor& monitor) { monitor.verified(work.name, comparison, found); });
     for (const StageError& error : found) {
       if (error.relative_error <= verify_limit) continue;
       throw RunError(fmt::format("{} found {} off by {:.2e}, which is above {:g}; {}", setting("verify"), error.stage,
                                  error.relative_error, verify_limit, remedy));
     }
   };
-  judge(errors, "each stage against float64 on the CPU", "set precision: float64");
-  judge(verify_fusions(*engine_, work.job), "each fused step against its parts",
-        "turn fusion off, or set precision: float64");
+  judge(Comparison::stages_with_float64, errors, "set precision: float64");
+  judge(Comparison::fused_with_parts, verify_fusions(*engine_, work.job), "turn fusion off, or set precision: float64");
   return errors;
 }
 
@@ -90,8 +108,7 @@ std::optional<RunRecord> Executor::execute(const Work& work, Sink& sink, Functio
   if (options_.dry_run) {
     const std::string text = describe(*plan);
     journal_.tell([&](Monitor& monitor) {
-      if (text != last_plan_)
-        monitor.print(fmt::format("{}:\n{}{}", work.name, text, text.ends_with('\n') ? "" : "\n"));
+      if (text != last_plan_) monitor.planned(work.name, text);
       last_plan_ = text;
     });
     return std::nullopt;

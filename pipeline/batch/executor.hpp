@@ -11,8 +11,8 @@ namespace framepipe {
 struct Work {
   std::string name;  ///< The input, for messages.
   double file_bytes = 0;
-  Job job;
-  std::function<Chain()> exact_chain;  ///< For --verify: the same stages in float64.
+  Computation job;
+  std::function<Chain()> exact_chain;  ///< For verifying: the same stages in float64.
 };
 
 /// Thrown by `execute` for work that does not fit in its share of the memory, but might in all of it.
@@ -21,29 +21,37 @@ struct NeedsAllMemory {};
 /// Only `execute` may be called from several threads.
 class Executor {
  public:
-  Executor(const BatchOptions& options, Journal& journal);
+  Executor(const Config& config, const RunOptions& options, Journal& journal);
+
+  Journal& journal() { return journal_; }
+  /// For a result that has no file to spill beside.
+  std::string scratch_folder() const;
 
   /// Chooses the back end for as much work as `inputs` recordings like that of `chain`, unless that is done.
   /// Returns how many runs should be under way at once.
   int start(const Chain& chain, Index inputs, Index most_at_once);
   /// From now on, one run at a time has all of the memory.
   void stop_sharing_memory();
-  /// Null if there was nothing to compute.
-  const std::shared_ptr<Engine>& engine() const { return engine_; }
+  /// After `start`.
+  const EngineOptions& engine_options() const { return engine_->options(); }
+  /// The journal's, with the back end.
+  Report take_report();
 
-  /// Plans, verifies if asked, calls `starting` and runs. Under --dry-run, prints the plan and returns nothing.
+  /// Plans, verifies if asked, calls `starting` and runs. In a dry run, tells the plan and returns nothing.
   std::optional<RunRecord> execute(const Work& work, Sink& sink, FunctionRef<void()> starting);
 
  private:
   int device() const;
-  std::shared_ptr<const Plan> plan_for(const Job& job) const;
+  std::shared_ptr<const Plan> plan_for(const Computation& job) const;
   std::vector<StageError> verified(const Work& work);
 
-  const BatchOptions& options_;
+  const RunOptions& options_;
   Journal& journal_;
+  std::optional<Processor> backend_;
+  std::shared_ptr<Crews> crews_;
   std::string last_plan_;
   std::jthread gpu_start_;
-  std::shared_ptr<Engine> engine_;
+  std::optional<Engine> engine_;
 };
 
 }  // namespace framepipe

@@ -9,9 +9,17 @@
 
 namespace framepipe {
 
+/// One run of the engine. Over a continuous recording it makes many outputs.
+struct RunRecord {
+  std::string input;
+  double seconds = 0;
+  RunResult result;
+  std::vector<StageError> errors;
+};
+
 class Journal {
  public:
-  explicit Journal(Monitor& monitor) : monitor_(monitor) {}
+  explicit Journal(Monitor* monitor) : monitor_(monitor != nullptr ? *monitor : deaf_) {}
 
   /// Calls the monitor, while no other thread does.
   void tell(FunctionRef<void(Monitor&)> message);
@@ -27,12 +35,16 @@ class Journal {
   void record(const std::vector<Gap>& gaps);
   void record(RunRecord run);
 
-  BatchResult take_result() { return std::move(result_); }
+  Report take_report() { return std::move(report_); }
 
  private:
+  /// With the lock held.
+  void add_warning(Warning warning);
+
+  Monitor deaf_;
   Monitor& monitor_;
   std::mutex mutex_;
-  BatchResult result_;
+  Report report_;
   std::set<std::string> gaps_;
   std::set<std::pair<std::string, std::string>> warnings_;
 };

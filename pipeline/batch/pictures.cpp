@@ -20,18 +20,18 @@ bool is_older(const FileStamp& a, const FileStamp& b) {
 
 }  // namespace
 
-void check_picture(const Config& config, const BatchOptions& options, const Target& target) {
+void check_picture(const Config& config, const RunOptions& options, const Target& target) {
   if (!options.plot) return;
   check_place(picture_of(config, target.input, target.options.path), options.overwrite || options.resume);
 }
 
-void draw_picture(const Config& config, const BatchOptions& options, const Target& target, bool fresh) {
+void draw_picture(const Config& config, const RunOptions& options, const Target& target, bool fresh) {
   if (!options.plot || options.dry_run) return;
   const std::string picture = picture_of(config, target.input, target.options.path);
   if (fresh || is_older(stamp_of(picture), stamp_of(target.options.path))) options.plot(target, picture);
 }
 
-void remove_picture(const Config& config, const BatchOptions& options, const std::string& input,
+void remove_picture(const Config& config, const RunOptions& options, const std::string& input,
                     const std::string& output) {
   std::error_code absent;
   if (options.plot) std::filesystem::remove(picture_of(config, input, output), absent);

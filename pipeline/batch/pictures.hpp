@@ -6,12 +6,12 @@
 namespace framepipe {
 
 /// Refuses a picture that could not be written.
-void check_picture(const Config& config, const BatchOptions& options, const Target& target);
+void check_picture(const Config& config, const RunOptions& options, const Target& target);
 
 /// Draws an output that is `fresh`, or whose picture is absent or older than itself.
-void draw_picture(const Config& config, const BatchOptions& options, const Target& target, bool fresh);
+void draw_picture(const Config& config, const RunOptions& options, const Target& target, bool fresh);
 
-void remove_picture(const Config& config, const BatchOptions& options, const std::string& input,
+void remove_picture(const Config& config, const RunOptions& options, const std::string& input,
                     const std::string& output);
 
 }  // namespace framepipe

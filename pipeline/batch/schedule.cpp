@@ -56,7 +56,7 @@ class Workers {
         }
         task.run.reset();
       }
-    } catch (const std::exception&) {
+    } catch (...) {
       const std::scoped_lock lock(mutex_);
       if (!stop_) stop_ = std::current_exception();
       next_ = std::ssize(numbers_);
@@ -96,7 +96,7 @@ void run_series(Batch& batch, Range numbers, std::optional<Index> samples, const
 
 void run_separately(Batch& batch, const std::vector<std::string>& inputs) {
   const auto input = [&](Index number) -> const std::string& { return inputs[static_cast<std::size_t>(number)]; };
-  const Range share = batch.options.shard.share(std::ssize(inputs));
+  const Range share = share_of(batch.options.shard, std::ssize(inputs));
   Index bytes = 0;
   for (Index number = share.begin; number < share.end; ++number) bytes += stamp_of(input(number)).bytes;
   batch.journal.tell([&](Monitor& monitor) { monitor.begin(share.size(), bytes); });
@@ -125,7 +125,7 @@ void run_joined(Batch& batch, const std::vector<std::string>& inputs) {
     starts.push_back(starts.back() + series.size());
     batch.longest_stretch = std::max(batch.longest_stretch, series.longest_stretch());
   }
-  const Range share = batch.options.shard.share(starts.back());
+  const Range share = share_of(batch.options.shard, starts.back());
   const auto own_parts = [&](std::size_t series) {
     return Range{share.begin - starts[series], share.end - starts[series]};
   };

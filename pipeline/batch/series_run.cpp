@@ -28,14 +28,15 @@ void remove_stale(Batch& batch, const std::string& input, const std::string& pat
   remove_picture(batch.config, batch.options, input, path);
 }
 
-void warn_of_short_stretch(Journal& journal, const Series& series, const StretchPlan& plan) {
+}  // namespace
+
+void warn_if_short(Journal& journal, const Series& series, const StretchPlan& plan) {
+  if (plan.shortfall().empty()) return;
   const Piece& first = plan.stretch().pieces.front();
   journal.warn(series.part(first.part).path,
                fmt::format("the {} samples from sample {} on are too few between gaps, so their result is missing ({})",
                            plan.stretch().samples().size(), first.in_file.begin, plan.shortfall()));
 }
-
-}  // namespace
 
 SeriesRun::SeriesRun(Batch& batch, Series series, Range own)
     : batch_(batch),
@@ -76,7 +77,7 @@ Index SeriesRun::bytes_of(Index output) const {
 }
 
 void SeriesRun::consider(Index output) {
-  const BatchOptions& options = batch_.options;
+  const RunOptions& options = batch_.options;
   const Part& own = series_.part(output);
   const std::string path = plan_.path(output);
   const bool empty = plan_.points(output) == 0;
@@ -84,7 +85,8 @@ void SeriesRun::consider(Index output) {
   if (options.resume && !options.dry_run) remove_leftovers(path);
   std::optional<Lineage> earlier = own.earlier;
   if (!earlier && (options.resume || empty)) earlier = read_lineage(path);
-  const Verdict verdict = earlier && options.resume
+  // Nothing tells whether a caller's function is still the same.
+  const Verdict verdict = earlier && options.resume && !batch_.config.has_own_step()
                               ? judge(*earlier, lineage, plan_, output, batch_.roster, options.overwrite)
                               : Verdict::remake;
   if (verdict == Verdict::kept_outdated) outdated_.push_back(path);
@@ -143,7 +145,7 @@ void SeriesRun::run_pending(Row& current) {
   Tables tables;
   for (const StretchPlan& stretch : plan_.stretches()) {
     const Row& row = shares[&stretch];
-    if (!stretch.shortfall().empty()) warn_of_short_stretch(batch_.journal, series_, stretch);
+    warn_if_short(batch_.journal, series_, stretch);
     current.clear();
     for (const auto& entry : row) {
       // With tables the whole stretch is computed anyway, so one run serves all.
@@ -207,8 +209,8 @@ void SeriesRun::run_row(const StretchPlan& stretch, const Row& row, Tables& tabl
   InputSource* open = series_.parts.front().recording.get();
   const bool is_whole_file = open != nullptr && plan_.stretches().size() == 1 && stretch.stretch().samples().begin == 0;
   Source& source = is_whole_file ? static_cast<Source&>(*open) : joined;
-  Job job{line.recipe.chain, source, encoding, leading.access(), scratch_, stretch.box_of(points, line)};
-  if (row.size() > 1) job.sink_access.chunk[role] = std::max<Index>(points.size() / std::ssize(row), 2);
+  Computation job{line.recipe.chain, source, encoding, leading.access(), scratch_, stretch.box_of(points, line)};
+  if (row.size() > 1) job.portions = {role, std::max<Index>(points.size() / std::ssize(row), 2)};
 
   std::optional<RunRecord> run = batch_.executor.execute({name, bytes, job, [&] { return stretch.exact_chain(line); }},
                                                          sink, [&] { leading.open(); });

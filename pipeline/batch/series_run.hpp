@@ -15,7 +15,7 @@ namespace framepipe {
 /// What all series of a batch share.
 struct Batch {
   const Config& config;
-  const BatchOptions& options;
+  const RunOptions& options;
   const PathPattern& output;
   Journal& journal;
   Executor& executor;
@@ -23,6 +23,9 @@ struct Batch {
   Roster roster;
   Index longest_stretch = 0;
 };
+
+/// Warns of a stretch that is too short to have a result.
+void warn_if_short(Journal& journal, const Series& series, const StretchPlan& plan);
 
 class SeriesRun {
  public:

@@ -4,17 +4,14 @@
 #include <string>
 
 #include "base/shape.hpp"
+#include "include/framepipe/framepipe.hpp"
 
 namespace framepipe {
 
-struct Shard {
-  Index index = 0;
-  Index count = 1;
-  Index local_rank = 0;  ///< Among the processes on this machine; chooses the GPU.
-
-  /// Consecutive items, so that a continuous recording has few margins to read twice.
-  Range share(Index items) const { return {ceil_div(items * index, count), ceil_div(items * (index + 1), count)}; }
-};
+/// Consecutive items, so that a continuous recording has few margins to read twice.
+inline Range share_of(const Shard& shard, Index items) {
+  return {ceil_div(items * shard.index, shard.count), ceil_div(items * (shard.index + 1), shard.count)};
+}
 
 /// "I/N", or "auto" for what MPI or Slurm put in the environment. Throws UsageError.
 Shard parse_shard(const std::string& text);

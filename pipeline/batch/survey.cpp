@@ -50,13 +50,13 @@ Timeline survey(Batch& batch, std::vector<std::string> inputs) {
   }
   std::ranges::sort(inputs, natural_less);
   std::vector<Part> parts = readable_parts(batch, inputs);
-  const auto refuse = [&](Outcome::Status status, const std::string& input, const std::string& reason) {
-    batch.journal.record({status, input, batch.output.for_input(input), reason});
+  const auto refuse = [&](Error::Kind kind, const std::string& input, const std::string& reason) {
+    batch.journal.record({Outcome::Status::failed, input, batch.output.for_input(input), Error(kind, reason)});
     return Timeline{};
   };
   if (parts.empty()) return {};
   if (one_output && parts.size() < inputs.size()) {
-    return refuse(Outcome::Status::failed, parts.front().path,
+    return refuse(Error::Kind::run, parts.front().path,
                   "one output needs every input; leave out the files above, or put {stem} in the output path");
   }
   for (const Stray& stray : set_aside_strays(parts)) {
@@ -65,7 +65,7 @@ Timeline survey(Batch& batch, std::vector<std::string> inputs) {
   Timeline timeline = make_timeline(std::move(parts), batch.config.fixes_start_time());
   if (!one_output || timeline.gaps.empty()) return timeline;
   const Gap& gap = timeline.gaps.front();
-  return refuse(Outcome::Status::misfit, gap.after,
+  return refuse(Error::Kind::config, gap.after,
                 fmt::format("there is {}, and one output cannot span it; put {{stem}} in the output path, or run each "
                             "side on its own{}",
                             gap.description, gap.seconds ? ". If only the clock is off, raise input.tolerance" : ""));

@@ -90,14 +90,7 @@ ConfigNode stages_from_arguments(const std::vector<std::string>& words) {
   return list;
 }
 
-ConfigNode with_override(ConfigNode config, const std::string& assignment) {
-  const std::size_t equals = assignment.find('=');
-  if (equals == std::string::npos) {
-    throw UsageError(fmt::format("{} takes KEY=VALUE, such as input.sample_rate=1000, not {}", setting("set"),
-                                 in_quotes(assignment)));
-  }
-  const std::string key = assignment.substr(0, equals);
-  const Location location = named_location(setting("set", key));
+ConfigNode& entry_at(ConfigNode& config, const std::string& key, const Location& location) {
   const std::vector<std::string> parts = key_parts(key, location);
   ConfigNode* node = &config;
   for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -117,7 +110,19 @@ ConfigNode with_override(ConfigNode config, const std::string& assignment) {
       node = &stage_options(*node, location);
     }
   }
-  *node = parse_argument(assignment.substr(equals + 1), location);
+  return *node;
+}
+
+ConfigNode with_override(ConfigNode config, const std::string& assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string::npos) {
+    throw UsageError(fmt::format("{} takes KEY=VALUE, such as input.sample_rate=1000, not {}", setting("set"),
+                                 in_quotes(assignment)));
+  }
+  const std::string key = assignment.substr(0, equals);
+  const Location location = named_location(setting("set", key));
+  ConfigNode& entry = entry_at(config, key, location);
+  entry = parse_argument(assignment.substr(equals + 1), location);
   return config;
 }
 

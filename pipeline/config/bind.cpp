@@ -21,6 +21,10 @@ constexpr std::size_t most_resolved_values = 256;
 /// Thrown on meeting a reference while there is no input to read it from.
 struct Deferred {};
 
+Index length_of(const ConfigNode& list) {
+  return list.numbers ? std::ssize(list.numbers->numbers) : std::ssize(list.items);
+}
+
 /// Reads one option. Each `assign` handles one kind of member.
 class Binder {
  public:
@@ -207,17 +211,18 @@ class Binder {
   using Take = std::function<void(const Quantity&)>;
 
   void each(const ConfigNode& node, const Take& take) {
+    if (node.numbers) return each_given(node, take);
     if (node.kind == ConfigNode::Kind::scalar) return take(parsed(node.text, node));
     if (node.kind == ConfigNode::Kind::map) return each_stored(node, take);
     if (node.items.empty()) refuse("lacks a number here", &node);
     const ConfigNode& first = node.items.front();
     for (const ConfigNode& item : node.items) {
       const bool row = item.kind == ConfigNode::Kind::list;
-      if (row != (first.kind == ConfigNode::Kind::list) || (row && item.items.size() != first.items.size())) {
+      if (row != (first.kind == ConfigNode::Kind::list) || (row && length_of(item) != length_of(first))) {
         refuse("has rows of different lengths", &item);
       }
       each(item, take);
-      if (row) columns_ = static_cast<Index>(item.items.size());
+      if (row) columns_ = length_of(item);
     }
   }
 
@@ -246,18 +251,29 @@ class Binder {
       if (list.items.empty()) take(parsed(written, node));
       for (const ConfigNode& item : list.items) take(parsed(item.text, node));
     }
+    each_number(value, node, take);
+    // MATLAB stores a list as a row or a column.
+    const auto long_dimensions = std::count_if(value.shape.begin(), value.shape.end(), [](Index n) { return n > 1; });
+    if (long_dimensions > 1) columns_ = value.shape.back();
+  }
+
+  void each_given(const ConfigNode& node, const Take& take) {
+    const StoredValue& value = *node.numbers;
+    if (value.numbers.empty()) refuse("lacks a number here", &node);
+    each_number(value, node, take);
+    if (value.shape.size() > 1) columns_ = value.shape.back();
+  }
+
+  void each_number(const StoredValue& value, const ConfigNode& node, const Take& take) const {
     for (std::size_t i = 0; i < value.numbers.size(); ++i) {
       Quantity quantity{value.numbers[i]};
       if (!value.imaginary.empty()) quantity.imaginary = value.imaginary[i];
       if (i == 0) quantity.integer = value.integer;
       if (!std::isfinite(quantity.value) || !std::isfinite(quantity.imaginary.value_or(0))) {
-        refuse(fmt::format("must be finite, but value {} of {} is not", i, to_yaml(node)), &node);
+        refuse(fmt::format("must be finite, but value {} of {} is not", i, node.numbers ? "it" : to_yaml(node)), &node);
       }
       take(quantity);
     }
-    // MATLAB stores a list as a row or a column.
-    const auto long_dimensions = std::count_if(value.shape.begin(), value.shape.end(), [](Index n) { return n > 1; });
-    if (long_dimensions > 1) columns_ = value.shape.back();
   }
 
   const Option& option_;

@@ -100,6 +100,7 @@ Config::Config(ConfigNode root, const std::vector<std::string>& overrides) {
         fmt::format("a config is a mapping with the keys input, stages and output, but this is {}", in_quotes(root)));
   }
   for (const std::string& assignment : overrides) root = with_override(std::move(root), assignment);
+  tree_ = root;
   // Keys that start with "x-" are the user's own, as a place for anchors and remarks.
   for (const ConfigNode& key : std::vector(root.keys)) {
     if (key.text.starts_with("x-")) root.erase(key.text);

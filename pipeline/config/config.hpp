@@ -36,6 +36,10 @@ class Config {
   /// From the stage words of a command line, which may be none.
   static Config from_arguments(const std::vector<std::string>& words, const std::vector<std::string>& overrides);
 
+  /// As given, with the overrides.
+  const ConfigNode& tree() const { return tree_; }
+  bool has_own_step() const { return stages_.has_own_step(); }
+
   std::vector<GivenPath> input_paths() const;
   /// A pattern, relative to the current folder; empty if not given.
   std::string output_path() const;
@@ -54,6 +58,7 @@ class Config {
                 std::optional<Scalar> precision = {}) const;
 
  private:
+  ConfigNode tree_;
   ConfigNode input_keys_;
   ConfigNode output_keys_;
   TopSection top_;

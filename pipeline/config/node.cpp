@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
+#include "io/input.hpp"
 #include "io/standard_stream.hpp"
 
 namespace framepipe {
@@ -14,8 +15,7 @@ namespace {
 
 std::string prefix(const Location& location) {
   if (!location.document || location.document->name.empty()) return "";
-  if (location.line == 0) return location.document->name + ": ";
-  return fmt::format("{}:{}:{}: ", location.document->name, location.line, location.column);
+  return (location.line == 0 ? location.document->name : location.in_file()) + ": ";
 }
 
 std::string scalar_yaml(const std::string& text) {
@@ -36,6 +36,20 @@ std::string scalar_yaml(const std::string& text) {
   return '"' + escaped + '"';
 }
 
+std::string numbers_yaml(const StoredValue& value) {
+  std::vector<std::string> items;
+  for (std::size_t i = 0; i < value.numbers.size(); ++i) {
+    const std::string imaginary = value.imaginary.empty() ? "" : fmt::format("{:+}j", value.imaginary[i]);
+    items.push_back(fmt::format("{}{}", value.numbers[i], imaginary));
+  }
+  if (value.shape.size() < 2) return fmt::format("[{}]", fmt::join(items, ", "));
+  std::vector<std::string> rows;
+  for (auto row = items.begin(); row != items.end(); row += value.shape.back()) {
+    rows.push_back(fmt::format("[{}]", fmt::join(row, row + value.shape.back(), ", ")));
+  }
+  return fmt::format("[{}]", fmt::join(rows, ", "));
+}
+
 std::size_t place_of(const ConfigNode& map, std::string_view key) {
   const auto found = std::find_if(map.keys.begin(), map.keys.end(), [&](const ConfigNode& k) { return k.text == key; });
   return static_cast<std::size_t>(found - map.keys.begin());
@@ -50,8 +64,12 @@ std::string Location::resolve(const std::string& path) const {
   return relative && document && !document->folder.empty() ? document->folder + path : path;
 }
 
+std::string Location::in_file() const {
+  return document && line > 0 ? fmt::format("{}:{}:{}", document->name, line, column) : "";
+}
+
 ConfigError::ConfigError(const Location& location, const std::string& message)
-    : UsageError(prefix(location) + message), in_file_(location.line > 0) {}
+    : UsageError(prefix(location) + message), location_(location) {}
 
 const ConfigNode* ConfigNode::find(std::string_view key) const {
   const std::size_t place = place_of(*this, key);
@@ -79,6 +97,7 @@ void ConfigNode::erase(std::string_view key) {
 std::string to_yaml(const ConfigNode& node) {
   if (node.kind == ConfigNode::Kind::null) return "null";
   if (node.kind == ConfigNode::Kind::scalar) return scalar_yaml(node.text);
+  if (node.numbers) return numbers_yaml(*node.numbers);
   const bool map = node.kind == ConfigNode::Kind::map;
   std::string text = map ? "{" : "[";
   for (std::size_t i = 0; i < node.items.size(); ++i) {

@@ -11,6 +11,9 @@
 
 namespace framepipe {
 
+struct StageInfo;
+struct StoredValue;
+
 /// A config file, or an argument of the command line.
 struct Document {
   std::string name;    ///< Starts each message; may be empty.
@@ -24,16 +27,18 @@ struct Location {
 
   /// `path` as seen from the current folder. A leading "~/" is the home folder.
   std::string resolve(const std::string& path) const;
+  /// "file:line:column"; empty on the command line.
+  std::string in_file() const;
 };
 
 /// Its message starts with "file:line:column: " if the cause is in a file.
 class ConfigError : public UsageError {
  public:
   ConfigError(const Location& location, const std::string& message);
-  bool in_file() const { return in_file_; }
+  const Location& location() const { return location_; }
 
  private:
-  bool in_file_;
+  Location location_;
 };
 
 struct ConfigNode {
@@ -45,6 +50,9 @@ struct ConfigNode {
   std::vector<ConfigNode> keys;   ///< Of a map: scalars, each once.
   std::vector<ConfigNode> items;  ///< The entries of a list, or the values of a map.
   bool binary = false;            ///< Written as `!!binary`, so that it may hold any bytes.
+  /// Of a scalar or a list without items, if a program gave numbers. They are bound as they are, and never parsed.
+  std::shared_ptr<const StoredValue> numbers;
+  std::shared_ptr<const StageInfo> stage;  ///< Of a stage's name, if it is a caller's own.
 
   static ConfigNode scalar(std::string text, Location location = {}) {
     return {Kind::scalar, std::move(location), std::move(text)};

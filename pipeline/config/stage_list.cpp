@@ -25,6 +25,7 @@ const ConfigNode& name_of_entry(const ConfigNode& item) {
 }  // namespace
 
 const StageInfo& find_stage(const ConfigNode& name) {
+  if (name.stage) return *name.stage;
   const std::string wanted = lower_case(name.text);
   std::vector<std::string> names;
   for (const StageInfo& stage : all_stages()) {
@@ -54,6 +55,7 @@ StageList::StageList(const ConfigNode& list) {
         &find_stage(name), name.location,
         item.kind == ConfigNode::Kind::map ? item.items.front() : ConfigNode{ConfigNode::Kind::null, name.location}};
     bound(entry, {});
+    if (name.stage) own_steps_.push_back(name.stage);
     entries_.push_back(std::move(entry));
   }
 }

@@ -26,6 +26,7 @@ class StageList {
   ConfigNode plan(Chain& chain, const Lookup& lookup) const;
   /// Only asks for the values that they take from files.
   void look_up(const Lookup& lookup) const;
+  bool has_own_step() const { return !own_steps_.empty(); }
 
  private:
   struct Entry {
@@ -37,6 +38,7 @@ class StageList {
   static std::pair<std::unique_ptr<Stage>, ConfigNode> bound(const Entry& entry, const Lookup& lookup);
 
   std::vector<Entry> entries_;
+  std::vector<std::shared_ptr<const StageInfo>> own_steps_;  ///< What the entries of a caller's own steps point to.
 };
 
 }  // namespace framepipe

@@ -99,10 +99,10 @@ Engine::Timing Engine::bench(const Chain& chain, const Signal& stored, int repea
   request.resident = true;
   request.backend = options().backend;
   request.fusion = options().fusion;
-  request.budget = lanes_->budget({}, {});
+  request.budget = budget({}, {});
   const Plan plan = make_plan(request);
 
-  const std::shared_ptr<Crew> crew = lanes_->hire();
+  const std::shared_ptr<Crew> crew = crews_->hire(options_);
   Lane& lane = crew->lane(0);
   std::vector<Memory> memory;
   const auto allocate = [&](const Boundary& boundary) {

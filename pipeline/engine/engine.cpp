@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "io/posix.hpp"
 #include "io/write/pending_file.hpp"
+#include "pipeline/engine/resident.hpp"
 #include "pipeline/engine/result_watch.hpp"
 #include "pipeline/engine/run.hpp"
 
@@ -43,32 +44,30 @@ void check_scratch_room(const Plan& plan, const std::string& folder) {
 
 }  // namespace
 
-Engine::Engine(const EngineOptions& options) : lanes_(std::make_unique<Lanes>(options)) {}
-
-Engine::~Engine() = default;
-
-const EngineOptions& Engine::options() const { return lanes_->options(); }
-
-std::shared_ptr<const Plan> Engine::plan(const Job& job) const {
+std::shared_ptr<const Plan> Engine::plan(const Computation& job) const {
   Request request = request_for(job.chain, job.source.signal(), job.source.decoding(), job.encoding);
   request.wanted = job.wanted.value_or(request.wanted);
   request.source = job.source.access();
   request.sink = job.sink_access;
+  request.portions = job.portions;
   request.backend = options().backend;
   request.fusion = options().fusion;
-  request.budget = lanes_->budget(request.source, request.sink);
+  request.budget = budget(request.source, request.sink);
+  make_resident(request, job);
   auto plan = std::make_shared<Plan>(make_plan(request));
   check_scratch_room(*plan, job.scratch_folder);
   return plan;
 }
 
-RunResult Engine::run(const Job& job, const Plan& plan, Sink& sink, const std::function<void(double)>& progress) {
+RunResult Engine::run(const Computation& job, const Plan& plan, Sink& sink,
+                      const std::function<void(double)>& progress) {
   job.source.set_cache(plan.request.budget.source_cache);
   ResultWatch watch(sink, plan, job);
-  RunResult result = run_plan(
-      plan, *lanes_->hire(),
-      {.source = &job.source, .sink = &watch, .scratch_folder = job.scratch_folder, .gauge = job.encoding.gauge},
-      progress);
+  const std::shared_ptr<Crew> crew = crews_->hire(options_);
+  const Ends ends{
+      .source = &job.source, .sink = &watch, .scratch_folder = job.scratch_folder, .gauge = job.encoding.gauge};
+  RunResult result =
+      plan.request.resident ? run_resident(plan, *crew, job, watch, progress) : run_plan(plan, *crew, ends, progress);
   watch.finish(result);
   if (result.clipped_values > 0) {
     result.warnings.push_back(fmt::format(

@@ -7,10 +7,15 @@
 #include <string>
 #include <vector>
 
+#include "include/framepipe/framepipe.hpp"
 #include "io/stream.hpp"
 #include "pipeline/chain.hpp"
 
 namespace framepipe {
+
+constexpr Backend backend_of(Processor processor) {
+  return processor == Processor::cuda ? Backend::cuda : Backend::cpu;
+}
 
 struct EngineOptions {
   Backend backend = Backend::cpu;
@@ -20,8 +25,22 @@ struct EngineOptions {
   int jobs = 1;  ///< How many calls of `run` may be under way at once. They share the memory.
 };
 
+/// The values of a job's source and the place for its result, where both lie in the back end's memory.
+struct Resident {
+  View input;
+  View output;
+  std::array<void*, 2> streams{};  ///< On a GPU: those whose work comes first.
+};
+
+/// A sink that takes its values in portions along one role. Each holds resources from its first value to its last,
+/// and comes from about as many samples as another, which are costly to begin reading.
+struct Portions {
+  Role along = Role::sample;
+  Index points = 1;  ///< In a typical one.
+};
+
 /// One chain from one source to one sink.
-struct Job {
+struct Computation {
   const Chain& chain;
   Source& source;
   Encoding encoding;
@@ -29,11 +48,9 @@ struct Job {
   std::string scratch_folder;
   /// The part of the output to compute; all of it if absent. The sink receives exactly this.
   std::optional<Box> wanted;
-};
-
-struct StepTime {
-  std::string step;  ///< "read", "write", or a fused group such as "demean+taper".
-  double seconds = 0;
+  std::optional<Portions> portions;
+  /// If the engine can use it, the sink receives nothing.
+  std::optional<Resident> resident;
 };
 
 struct RunResult {
@@ -47,23 +64,23 @@ struct RunResult {
 };
 
 struct Plan;
-class Lanes;
+struct Budget;
 
-/// Holds the threads' and the GPU's buffers from job to job. All members may be called from several threads.
+/// Runs jobs on one device, within one run's share of the memory. All members may be called from several threads.
 class Engine {
  public:
-  /// Throws RunError if the GPU is asked for and cannot be used.
-  explicit Engine(const EngineOptions& options);
-  ~Engine();
+  /// Takes its buffers from a session's `crews`, or else keeps its own. Throws RunError if the GPU is asked for and
+  /// cannot be used.
+  explicit Engine(const EngineOptions& options, std::shared_ptr<Crews> crews = nullptr);
 
-  const EngineOptions& options() const;
+  const EngineOptions& options() const { return options_; }
 
   /// Throws UsageError if no cut fits in memory, and RunError if the scratch files would not fit on their disk.
-  std::shared_ptr<const Plan> plan(const Job& job) const;
+  std::shared_ptr<const Plan> plan(const Computation& job) const;
 
   /// Calls the sink's `begin` and `write` and the source's `finish`, and leaves `commit` to the caller.
   /// `progress` receives the fraction done, from any thread.
-  RunResult run(const Job& job, const Plan& plan, Sink& sink, const std::function<void(double)>& progress = {});
+  RunResult run(const Computation& job, const Plan& plan, Sink& sink, const std::function<void(double)>& progress = {});
 
   struct Timing {
     std::vector<double> seconds;  ///< One per repeat.
@@ -75,10 +92,15 @@ class Engine {
   Timing bench(const Chain& chain, const Signal& stored, int repeats);
 
  private:
-  std::unique_ptr<Lanes> lanes_;
+  Budget budget(const Access& source, const Access& sink) const;
+
+  EngineOptions options_;
+  std::shared_ptr<Crews> crews_;
+  Index host_bytes_;
+  Index gpu_bytes_ = 0;
 };
 
-/// Passes, blocks, fused groups and memory, as lines of text for `--dry-run`.
+/// Passes, blocks, fused groups and memory, as lines of text for a dry run.
 std::string describe(const Plan& plan);
 
 /// The part of the input that the `output` part of the chain's result depends on.
@@ -91,15 +113,11 @@ Backend faster_backend(const Chain& chain, Index inputs, int device);
 /// How many jobs like `chain` to run at once for the best overlap.
 int useful_jobs(const Chain& chain, const EngineOptions& options);
 
-struct StageError {
-  std::string stage;
-  double relative_error = 0;
-};
 /// Runs `job.chain` a stage at a time, and compares each result with that of the same step of `exact` (the same
 /// stages planned in float64) on the CPU, from the same input.
-std::vector<StageError> verify(Engine& engine, const Job& job, const Chain& exact);
+std::vector<StageError> verify(Engine& engine, const Computation& job, const Chain& exact);
 /// Likewise runs each step that fusion rules made, and compares it with the operations that it replaced. Steps that
 /// no rule touched have no entry.
-std::vector<StageError> verify_fusions(Engine& engine, const Job& job);
+std::vector<StageError> verify_fusions(Engine& engine, const Computation& job);
 
 }  // namespace framepipe

@@ -95,6 +95,17 @@ void Lane::store(const View& from, Sink& sink, Index staging_bytes) {
   }
 }
 
+Crew::~Crew() {
+  if (lanes_.empty() || options_.backend != Backend::cuda) return;
+  // Any thread may end a session, and handing back memory would start whichever GPU is current there.
+  const CurrentGpuGuard callers_gpu;
+  try {
+    lane(0);
+  } catch (const RunError&) {  // NOLINT(bugprone-empty-catch): a lost GPU has nothing to take back.
+  }
+  lanes_.clear();
+}
+
 Lane& Crew::lane(int number) {
   while (static_cast<int>(lanes_.size()) <= number) lanes_.push_back(std::make_unique<Lane>(options_));
   Lane& lane = *lanes_[static_cast<std::size_t>(number)];
@@ -106,36 +117,33 @@ void Crew::trim(int lanes, Index bytes_each) {
   for (int i = 0; i < static_cast<int>(lanes_.size()); ++i) lane(i).trim(i < lanes ? bytes_each : 0);
 }
 
-Lanes::Lanes(const EngineOptions& options) : options_(options), host_bytes_(host_memory_limit(options)) {
-  if (options.backend != Backend::cuda) return;
-  const Index usable = hire()->lane(0).gpu()->free_bytes() / 10 * 8;
-  gpu_bytes_ = options.memory > 0 ? std::min(options.memory, usable) : usable;
+Index Crew::gpu_bytes_at_hand() {
+  Index bytes = lane(0).gpu()->free_bytes();
+  for (const auto& each : lanes_) bytes += each->context().scratch_capacity();
+  return bytes;
 }
 
-Budget Lanes::budget(const Access& source, const Access& sink) const {
-  const bool gpu = options_.backend == Backend::cuda;
-  const Index host = host_bytes_ / options_.jobs;
-  const auto cache = [&](const Access& access, Index share) {
-    return std::min<Index>(host / (access.compressed || access.sequential ? share : 32), Index{1} << 30);
-  };
-  Budget budget{gpu ? gpu_bytes_ : host_bytes_, host_bytes_, 0, cache(source, 6), cache(sink, 12), 0};
-  // Compressed pieces must hold enough chunks for all threads; plain ones should still be in cache for the bus.
-  budget.staging = std::clamp<Index>(host / (gpu ? 8 : 128), 16, Index{source.compressed ? 32 : 8} << 20);
-  budget.blocks =
-      gpu ? gpu_bytes_ / options_.jobs : host - budget.source_cache - budget.sink_cache - 4 * budget.staging;
-  budget.blocks -= budget.blocks / 20;  // For the operations' tables.
-  return budget;
+void Crew::synchronize() {
+  for (const auto& each : lanes_) each->context().synchronize();
 }
 
-std::shared_ptr<Crew> Lanes::hire() {
+std::shared_ptr<Crew> Crews::hire(const EngineOptions& options) {
   const std::lock_guard lock(mutex_);
-  if (idle_.empty()) idle_.push_back(std::make_unique<Crew>(options_));
-  Crew* crew = idle_.back().release();
-  idle_.pop_back();
+  // The one that came back last has the warmest buffers.
+  auto fit = std::find_if(idle_.rbegin(), idle_.rend(), [&](const auto& crew) {
+    return crew->options().backend == options.backend && crew->options().device == options.device;
+  });
+  Crew* crew = fit != idle_.rend() ? fit->release() : std::make_unique<Crew>(options).release();
+  std::erase(idle_, nullptr);
   return {crew, [this](Crew* returned) {
             const std::lock_guard return_lock(mutex_);
             idle_.emplace_back(returned);
           }};
+}
+
+void Crews::dismiss_idle() {
+  const std::lock_guard lock(mutex_);
+  idle_.clear();
 }
 
 }  // namespace framepipe

@@ -42,37 +42,36 @@ class Lane {
 /// The lanes of one job. They are made when first needed, and serve job after job.
 class Crew {
  public:
-  explicit Crew(const EngineOptions& options) : options_(options) {}
+  explicit Crew(const EngineOptions& options) : options_{.backend = options.backend, .device = options.device} {}
+  ~Crew();
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+
+  /// Its back end and device.
   const EngineOptions& options() const { return options_; }
   Lane& lane(int number);
   /// Keeps the first `lanes` within `bytes_each`, and empties the others.
   void trim(int lanes, Index bytes_each);
+  /// What its GPU has free, or holds for this crew's lanes.
+  Index gpu_bytes_at_hand();
+  /// Waits for the work that is queued.
+  void synchronize();
 
  private:
   EngineOptions options_;
   std::vector<std::unique_ptr<Lane>> lanes_;
 };
 
-/// The engine's crews and its share of the machine's memory.
-class Lanes {
+/// What a session keeps: the crews of all devices that no job is using. All members may be called from several threads.
+class Crews {
  public:
-  explicit Lanes(const EngineOptions& options);
-
-  const EngineOptions& options() const { return options_; }
-  Budget budget(const Access& source, const Access& sink) const;
-
   /// The crew comes back when the pointer is dropped.
-  std::shared_ptr<Crew> hire();
+  std::shared_ptr<Crew> hire(const EngineOptions& options);
+  void dismiss_idle();
 
  private:
-  EngineOptions options_;
-  Index host_bytes_;
-  Index gpu_bytes_ = 0;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Crew>> idle_;
 };
-
-/// `--memory`, or else a safe share of what the machine and the process's control group have free.
-Index host_memory_limit(const EngineOptions& options);
 
 }  // namespace framepipe

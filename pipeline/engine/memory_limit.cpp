@@ -1,3 +1,4 @@
+// An engine's share of the machine's memory, and how its jobs divide it.
 #include <algorithm>
 
 #include "base/parallel.hpp"
@@ -5,9 +6,37 @@
 #include "pipeline/engine/lane.hpp"
 
 namespace framepipe {
+namespace {
 
+/// The limit, or else a safe share of what the machine and the process's control group have free.
 Index host_memory_limit(const EngineOptions& options) {
   return options.memory > 0 ? options.memory : std::max<Index>(Run::current().free_memory() / 2, 16 << 20);
+}
+
+}  // namespace
+
+Engine::Engine(const EngineOptions& options, std::shared_ptr<Crews> crews)
+    : options_(options),
+      crews_(crews ? std::move(crews) : std::make_shared<Crews>()),
+      host_bytes_(host_memory_limit(options)) {
+  if (options.backend != Backend::cuda) return;
+  const Index usable = crews_->hire(options)->gpu_bytes_at_hand() / 10 * 8;
+  gpu_bytes_ = options.memory > 0 ? std::min(options.memory, usable) : usable;
+}
+
+Budget Engine::budget(const Access& source, const Access& sink) const {
+  const bool gpu = options_.backend == Backend::cuda;
+  const Index host = host_bytes_ / options_.jobs;
+  const auto cache = [&](const Access& access, Index share) {
+    return std::min<Index>(host / (access.compressed || access.sequential ? share : 32), Index{1} << 30);
+  };
+  Budget budget{gpu ? gpu_bytes_ : host_bytes_, host_bytes_, 0, cache(source, 6), cache(sink, 12), 0};
+  // Compressed pieces must hold enough chunks for all threads; plain ones should still be in cache for the bus.
+  budget.staging = std::clamp<Index>(host / (gpu ? 8 : 128), 16, Index{source.compressed ? 32 : 8} << 20);
+  budget.blocks =
+      gpu ? gpu_bytes_ / options_.jobs : host - budget.source_cache - budget.sink_cache - 4 * budget.staging;
+  budget.blocks -= budget.blocks / 20;  // For the operations' tables.
+  return budget;
 }
 
 int useful_jobs(const Chain& chain, const EngineOptions& options) {

@@ -52,7 +52,7 @@ struct Pass {
   static Box wanted_by(Steps steps, const Sweep& sweep, const Box& block);
 };
 
-/// One job's share of `--memory`.
+/// One job's share of the memory limit.
 struct Budget {
   Index total = 0;   ///< As the user would give it.
   Index host = 0;    ///< Of the host's memory, for all jobs.
@@ -73,6 +73,7 @@ struct Request {
   bool resident = false;  ///< Input and output both sit in the back end's memory.
   Access source;
   Access sink;
+  std::optional<Portions> portions;
   Backend backend = Backend::cpu;
   bool fusion = true;
   Budget budget;

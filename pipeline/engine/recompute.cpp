@@ -184,6 +184,8 @@ std::unique_ptr<Spill> Recomputer::computed_apart(std::size_t boundary, const Bo
   request.out_order = result.order;
   request.wanted = box;
   request.sink = {};
+  request.portions.reset();
+  request.resident = false;
   request.source.sequential = false;
   auto spill = std::make_unique<Spill>(ends_.scratch_folder, result.array.type, box, result.order);
   Aside source(*ends_.source);

@@ -21,7 +21,7 @@ std::uint64_t infinity_of(Scalar scalar) {
   return scalar == Scalar::f16 ? 0x7c00U : scalar == Scalar::f32 ? 0x7f800000U : std::uint64_t{0x7ff} << 52U;
 }
 
-Index spacing_for(const Plan& plan, const Job& job) {
+Index spacing_for(const Plan& plan, const Computation& job) {
   // What a narrower output cannot hold is counted as it is stored.
   if (is_integer(job.encoding.scalar) || job.encoding.scalar < job.chain.signal().type.scalar) return 0;
   return std::ranges::any_of(plan.steps, may_leave_range) ? 1 : sparse_spacing;
@@ -29,7 +29,7 @@ Index spacing_for(const Plan& plan, const Job& job) {
 
 }  // namespace
 
-ResultWatch::ResultWatch(Sink& sink, const Plan& plan, const Job& job)
+ResultWatch::ResultWatch(Sink& sink, const Plan& plan, const Computation& job)
     : sink_(sink), precision_(job.chain.signal().type.scalar), spacing_(spacing_for(plan, job)) {}
 
 template <class Bits>
@@ -71,6 +71,13 @@ void ResultWatch::write(const View& from) {
     default: look_as(std::uint64_t{});
   }
   sink_.write(from);
+}
+
+void ResultWatch::see(const Findings& found, Index values) {
+  if (found.infinite) throw out_of_range("results", precision_);
+  missing_ = found.missing > 0;
+  proper_ = found.nonzero;
+  zero_ = found.missing < values;
 }
 
 void ResultWatch::finish(RunResult& result) const {

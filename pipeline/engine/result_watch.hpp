@@ -5,18 +5,22 @@
 #include <atomic>
 #include <span>
 
+#include "kernels/arrays/arrays.hpp"
 #include "pipeline/engine/engine.hpp"
 
 namespace framepipe {
 
 class ResultWatch final : public Sink {
  public:
-  ResultWatch(Sink& sink, const Plan& plan, const Job& job);
+  ResultWatch(Sink& sink, const Plan& plan, const Computation& job);
 
   void begin(const Shape& block, Index cache_bytes) override { sink_.begin(block, cache_bytes); }
   /// Throws RunError at an infinity.
   void write(const View& from) override;
   void commit(const std::vector<SideArray>& side_arrays) override { sink_.commit(side_arrays); }
+
+  /// Like `write`, for a result of so many `values` that stays where it is.
+  void see(const Findings& found, Index values);
 
   /// Adds any warning. Throws RunError if the result has missing values that the input does not explain.
   void finish(RunResult& result) const;

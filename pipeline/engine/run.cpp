@@ -276,8 +276,15 @@ RunResult run_plan(const Plan& plan, Crew& crew, const Ends& given, const std::f
   std::atomic<double> done{0};
 
   auto from = std::make_unique<Holder>();
-  from->source = ends.source;
-  if (plan.request.resident) from->resident = ends.input;
+  if (plan.request.resident) {
+    from->resident = ends.input;
+    from->suspect(ends.findings.suspects);
+    tally.add_missing(ends.findings.missing);
+    if (ends.findings.missing > 0) tally.met_missing();
+    if (ends.findings.infinite) tally.met_infinities();
+  } else {
+    from->source = ends.source;
+  }
   for (std::size_t i = 0; i < plan.passes.size(); ++i) {
     const Pass& pass = plan.passes[i];
     crew.trim(pass.lanes, pass.lane_bytes);

@@ -1,15 +1,18 @@
 // Runs the passes of a plan.
 #pragma once
 
+#include "kernels/arrays/arrays.hpp"
 #include "pipeline/engine/block.hpp"
 
 namespace framepipe {
 
-/// The two ends of a plan: a source and a sink, or, for a resident plan, two views in the back end's memory.
+/// The two ends of a plan: a source and a sink, or, for a resident plan, two views in the back end's memory. If its
+/// input has suspects, a resident plan needs the source too.
 struct Ends {
   Source* source = nullptr;
   Sink* sink = nullptr;
   View input;
+  Findings findings;  ///< In `input`.
   View output;
   std::string scratch_folder;
   std::shared_ptr<RoundingGauge> gauge;  ///< If set, it is shown every value that is encoded.

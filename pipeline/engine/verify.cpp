@@ -13,9 +13,9 @@ namespace framepipe {
 namespace {
 
 /// Compares what it is given with a stored result of the same shape and order.
-class Comparison final : public Sink {
+class Differences final : public Sink {
  public:
-  explicit Comparison(Source& result) : result_(result) {}
+  explicit Differences(Source& result) : result_(result) {}
 
   void write(const View& exact) override {
     const Type type = result_.signal().type;
@@ -62,7 +62,7 @@ Chain chain_of(const Signal& input, Scalar precision, const ChainStep& step) {
 }
 
 void run_into(Engine& engine, const Chain& chain, Source& source, Sink& sink, const std::string& folder) {
-  const Job job{chain, source, {chain.signal().type.scalar}, {}, folder, {}};
+  const Computation job{chain, source, {chain.signal().type.scalar}, {}, folder, {}};
   engine.run(job, *engine.plan(job), sink);
 }
 
@@ -91,7 +91,7 @@ std::string label_of(const Fused& fused) {
 
 }  // namespace
 
-std::vector<StageError> verify(Engine& engine, const Job& job, const Chain& exact) {
+std::vector<StageError> verify(Engine& engine, const Computation& job, const Chain& exact) {
   const Scalar precision = job.chain.input().type.scalar;
   // On the CPU the same engine serves both, so that they share the memory limit.
   std::optional<Engine> own_cpu;
@@ -104,7 +104,7 @@ std::vector<StageError> verify(Engine& engine, const Job& job, const Chain& exac
   for (std::size_t i = 0; i < job.chain.steps().size(); ++i) {
     const ChainStep& step = job.chain.steps()[i];
     auto result = run_to_spill(engine, chain_of(input->signal(), precision, step), *input, job.scratch_folder);
-    Comparison comparison(*result);
+    Differences comparison(*result);
     run_into(own_cpu ? *own_cpu : engine, chain_of(input->signal(), Scalar::f64, exact.steps().at(i)), *input,
              comparison, job.scratch_folder);
     errors.push_back({step.stage, comparison.relative_error()});
@@ -113,7 +113,7 @@ std::vector<StageError> verify(Engine& engine, const Job& job, const Chain& exac
   return errors;
 }
 
-std::vector<StageError> verify_fusions(Engine& engine, const Job& job) {
+std::vector<StageError> verify_fusions(Engine& engine, const Computation& job) {
   if (!engine.options().fusion) return {};
   const Encoding unchanged{job.chain.input().type.scalar};
   const Request whole = request_for(job.chain, job.source.signal(), job.source.decoding(), unchanged);
@@ -125,13 +125,13 @@ std::vector<StageError> verify_fusions(Engine& engine, const Job& job) {
   for (const Fused& step : steps) {
     Source& source = input ? *input : job.source;
     const Chain chain = chain_of(source.signal(), job.chain, step);
-    const Job part{chain, source, unchanged, {}, job.scratch_folder, {}};
+    const Computation part{chain, source, unchanged, {}, job.scratch_folder, {}};
     Request request = engine.plan(part)->request;
     request.missing = whole.missing;  // A scratch file could hold any, and then other rules would fire.
     auto result = std::make_unique<Spill>(job.scratch_folder, chain.signal());
     engine.run(part, make_plan(request), *result);
     if (!step.rules.empty()) {
-      Comparison comparison(*result);
+      Differences comparison(*result);
       request.fusion = false;
       engine.run(part, make_plan(request), comparison);
       errors.push_back({label_of(step), comparison.relative_error()});

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import FRAMEPIPE, assert_close, random_array, read_output, write_dataset
+from support import FRAMEPIPE, ROOT, assert_close, random_array, read_output, write_dataset
 
 
 def run(*words, **options):
@@ -30,6 +30,13 @@ def check_installed(prefix, folder):
     assert (folder / "radar.png").exists()
 
 
+def check_library(prefix, folder):
+    example = shutil.copytree(ROOT / "examples/library", folder / "example")
+    run("cmake", "-S", example, "-B", example / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", example / "build")
+    assert run(example / "build/example", cwd=folder) == "amplitudes 1 and 10\n20 dB apart\n"
+
+
 @pytest.fixture
 def build():
     folder = Path(FRAMEPIPE).parent
@@ -48,6 +55,7 @@ def test_cmake_install_tarball_and_deb(build, tmp_path):
 
     run("cmake", "--install", build, "--prefix", install / "usr")
     check_installed(install / "usr", install)
+    check_library((install / "usr").rename(install / "moved"), install)
 
     pack(build, "TGZ", tarball)
     run("tar", "xf", *tarball.glob("*.tar.gz"), "-C", tarball)

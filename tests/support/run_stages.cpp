@@ -84,7 +84,7 @@ Outcome run_stages(const std::string& arguments, const Array& input, const RunSe
   ArraySource source(input, setup);
   const Chain chain = chain_from_arguments(words, source.signal(), setup.precision);
   const char* temporary = std::getenv("TMPDIR");
-  const Job job{chain, source, {setup.precision}, {}, temporary != nullptr ? temporary : "/tmp", {}};
+  const Computation job{chain, source, {setup.precision}, {}, temporary != nullptr ? temporary : "/tmp", {}};
   Engine& engine = engine_for(setup);
   const auto plan = engine.plan(job);
 

@@ -1,0 +1,47 @@
+#include "app/wording.hpp"
+
+#include <fmt/format.h>
+
+#include "io/standard_stream.hpp"
+
+namespace framepipe {
+namespace {
+
+std::string as_flag(std::string_view name, std::string_view value) {
+  if (name == "output") return "-o";
+  if (name.find('.') != std::string_view::npos) return fmt::format("--set {}={}", name, value);
+  return fmt::format("--{}{}{}", name, value.empty() ? "" : " ", value);
+}
+
+/// Once is enough.
+bool needs_name(const std::string& text, const std::string& name) {
+  return !name.empty() && text.find(name) == std::string::npos;
+}
+
+}  // namespace
+
+const Wording command_wording{"on the command line", as_flag};
+
+std::string failure_text(const Error& error) {
+  const std::string name = input_name(error.input());
+  if (error.location().empty() || !needs_name(error.what(), name)) return remark_text(name, error.what());
+  return fmt::format("{} (for {})", error.what(), name);
+}
+
+std::string failure_line(const Error& error) {
+  return (error.location().empty() ? "framepipe: " : "") + failure_text(error);
+}
+
+std::string remark_text(const std::string& input, const std::string& text) {
+  return needs_name(text, input) ? input + ": " + text : text;
+}
+
+std::string shape_and_type(const Outcome& outcome) {
+  std::vector<std::string> sizes;
+  sizes.reserve(outcome.dimensions.size());
+  for (const auto& [role, size] : outcome.dimensions)
+    sizes.push_back(fmt::format("{} {}{}", size, role, size == 1 ? "" : "s"));
+  return fmt::format("{}, {}", fmt::join(sizes, " x "), outcome.dtype);
+}
+
+}  // namespace framepipe

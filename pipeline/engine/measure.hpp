@@ -1,0 +1,14 @@
+// What one cut of a pass takes, in time and in memory.
+#pragma once
+
+#include "pipeline/engine/plan.hpp"
+
+namespace framepipe {
+
+/// Fills in the bytes, blocks and cost from each sweep's middle block.
+void measure(const Plan& plan, Pass& pass, const std::vector<Sweep>& sweeps);
+
+/// The factor on the cost of a pass that keeps many of the sink's portions unfinished.
+double crowding(const Plan& plan, const Pass& pass);
+
+}  // namespace framepipe

@@ -1,0 +1,94 @@
+#include "pipeline/config/arguments.hpp"
+#include "pipeline/library/entry.hpp"
+#include "pipeline/library/subject.hpp"
+
+namespace framepipe {
+namespace {
+
+ConfigNode entry_of(const ConfigNode& tree, const char* key, ConfigNode::Kind kind) {
+  const ConfigNode* found = tree.find(key);
+  return found != nullptr && found->kind == kind ? *found : ConfigNode{kind};
+}
+
+ConfigNode stages_of(const ConfigNode& tree) { return entry_of(tree, "stages", ConfigNode::Kind::list); }
+
+Config with_entry(ConfigNode tree, const char* key, ConfigNode value) {
+  tree.set(ConfigNode::scalar(key), std::move(value));
+  return {std::move(tree), {}};
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const std::function<Config()>& make) : config_(std::make_shared<const Config>(as_run({}, make))) {}
+
+Pipeline::Pipeline() : Pipeline(parse({})) {}
+
+Pipeline Pipeline::load(const std::string& path, const std::vector<std::string>& overrides) {
+  return Pipeline([&] { return Config::load(path, overrides); });
+}
+
+Pipeline Pipeline::parse(const std::vector<std::string>& words, const std::vector<std::string>& overrides) {
+  return Pipeline([&] { return Config::from_arguments(words, overrides); });
+}
+
+Pipeline Pipeline::appended(const ConfigNode& name, const Options& options) const {
+  return Pipeline([&] {
+    ConfigNode stages = stages_of(config_->tree());
+    stages.items.emplace_back().set(name, *Value(options).node_);
+    return with_entry(config_->tree(), "stages", std::move(stages));
+  });
+}
+
+Pipeline Pipeline::then(const std::string& stage, const Options& options) const {
+  return appended(ConfigNode::scalar(stage), options);
+}
+
+Pipeline Pipeline::map(StepFunction function, const Options& margin) const {
+  ConfigNode name = ConfigNode::scalar("map");
+  name.stage = std::make_shared<const StageInfo>(as_run({}, [&] { return own_step(std::move(function)); }));
+  return appended(name, margin);
+}
+
+Pipeline Pipeline::with(const std::string& section, const Options& keys) const {
+  if (keys.empty()) return *this;
+  return Pipeline([&] {
+    ConfigNode tree = config_->tree();
+    for (const auto& [key, value] : keys) entry_at(tree, section + key, {}) = *value.node_;
+    return Config(std::move(tree), {});
+  });
+}
+
+Pipeline Pipeline::set(const std::string& key, const Value& value) const { return with("", {{key, value}}); }
+
+std::string Pipeline::to_yaml() const {
+  if (config_->has_own_step()) throw Error(Error::Kind::config, "a chain with a map has no YAML; leave the map out");
+  return framepipe::to_yaml(config_->tree()) + '\n';
+}
+
+std::string Pipeline::output_path() const { return config_->output_path(); }
+
+bool Pipeline::plots() const { return config_->plots(); }
+
+Recording Pipeline::operator()(const ArrayView& array, const Options& input) const {
+  return {with("input.", input), [&](const Pipeline& all) { return plan_on_array(all.config_, array); }};
+}
+
+Recording Pipeline::operator()(const Recording& recording) const {
+  // The recording has been opened already, and its stages come first.
+  return recording.with(Pipeline([&] {
+    ConfigNode tree = recording.pipeline_.config_->tree();
+    for (const char* key : {"precision", "output"}) {
+      if (const ConfigNode* own = config_->tree().find(key)) tree.set(ConfigNode::scalar(key), *own);
+    }
+    ConfigNode stages = stages_of(tree);
+    for (ConfigNode& stage : stages_of(config_->tree()).items) stages.items.push_back(std::move(stage));
+    return with_entry(std::move(tree), "stages", std::move(stages));
+  }));
+}
+
+Report Pipeline::run(const std::vector<std::string>& inputs, const std::string& output,
+                     const RunOptions& options) const {
+  return as_run(options, [&] { return run_batch(*config_, inputs, output, options); });
+}
+
+}  // namespace framepipe
