@@ -58,7 +58,7 @@ SeriesPlan::SeriesPlan(const Config& config, const Series& series, const PathPat
   pointwise_ = is_pointwise(longest_stretch());
 
   const Recipe& recipe = stretches_.front().line().recipe;
-  const auto writes_table = [](const ChainStep& step) { return !step.traits.table.empty(); };
+  const auto writes_table = [](const ChainStep& step) { return !step.table.group.empty(); };
   for (Index each = 0; each < outputs() && std::ranges::any_of(recipe.chain.steps(), writes_table); ++each) {
     if (points(each) > 0) table_holder_ = each;
   }
