@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace framepipe {
@@ -42,18 +44,29 @@ std::vector<std::string> group_folders(const std::string& root, const std::strin
 }
 
 /// Cached files give way, so they do not count. Files in memory (shmem) do not.
-Index group_room(const std::string& folder) {
-  const auto statistic = [&](const char* key) { return number_in(folder + "memory.stat", key); };
-  Index limit = unlimited;
-  for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
-    limit = std::min(limit, number_in(folder + file).value_or(unlimited));
+Index group_room(const std::string& folder, Index limit) {
+  std::map<std::string, Index> statistics{{"hierarchical_memory_limit", unlimited}};
+  std::ifstream file(folder + "memory.stat");
+  for (std::string key; file >> key;) file >> statistics[key];
+  limit = std::min(limit, statistics["hierarchical_memory_limit"]);
+  if (statistics.contains("total_rss")) return limit - statistics["total_rss"] - statistics["total_shmem"];
+  return limit - statistics["anon"] - statistics["shmem"];
+}
+
+/// The kernel takes a while to sum a group's statistics, so groups that cannot bind are skipped. In version 1, only
+/// the innermost group's statistics tell of the limits of ancestors that a container does not see.
+Index groups_room(const std::string& root, Index installed) {
+  Index room = unlimited;
+  bool innermost = true;
+  for (const std::string& folder : group_folders(root, "memory")) {
+    Index limit = unlimited;
+    for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+      limit = std::min(limit, number_in(folder + file).value_or(unlimited));
+    }
+    if (limit == unlimited) continue;
+    if (std::exchange(innermost, false) || limit <= installed) room = std::min(room, group_room(folder, limit));
   }
-  if (limit == unlimited) return unlimited;
-  if (const auto private_bytes = statistic("total_rss")) {
-    limit = std::min(limit, statistic("hierarchical_memory_limit").value_or(unlimited));
-    return limit - *private_bytes - statistic("total_shmem").value_or(0);
-  }
-  return limit - statistic("anon").value_or(0) - statistic("shmem").value_or(0);
+  return room;
 }
 
 /// What `ulimit -v` and `ulimit -d` leave.
@@ -83,9 +96,8 @@ Index group_quota(const std::string& folder) {
 
 Index usable_memory_bytes(const std::string& root) {
   const Index installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  Index room = number_in(root + "/proc/meminfo", "MemAvailable:").value_or(installed / 1024) * 1024;
-  for (const std::string& folder : group_folders(root, "memory")) room = std::min(room, group_room(folder));
-  return std::max<Index>(std::min(room, address_room(root)), 0);
+  const Index available = number_in(root + "/proc/meminfo", "MemAvailable:").value_or(installed / 1024) * 1024;
+  return std::max<Index>(std::min({available, groups_room(root, installed), address_room(root)}), 0);
 }
 
 int usable_cores(int cores, const std::string& root) {

@@ -47,16 +47,27 @@ struct VectorSearch {
     if (flag != 0) return;
     const Index first = rest % stretches() * stretch;
     const Index end = first + stretch < values.size.sample ? first + stretch : values.size.sample;
-    const T* line = values.vector(rest / stretches(), vector);
-    for (Index sample = first; sample < end; ++sample) {
+    if (holds_wanted(rest / stretches(), vector, {first, end})) flag = 1;
+  }
+
+  FRAMEPIPE_HD bool holds_wanted(Index frame, Index vector, Range samples) const {
+    const T* line = values.vector(frame, vector);
+    for (Index sample = samples.begin; sample < samples.end; ++sample) {
       const T* value = line + sample * values.stride.sample;
-      if (!is_wanted(value[0]) && !is_wanted(value[parts - 1])) continue;
-      flag = 1;
-      return;
+      if (is_wanted(value[0]) || is_wanted(value[parts - 1])) return true;
     }
+    return false;
   }
 
   FRAMEPIPE_HD bool is_wanted(double x) const { return std::abs(x) >= wanted.least && std::abs(x) <= wanted.most; }
 };
+
+template <class T>
+VectorSearch<T> search_in(const View& view, Magnitudes wanted, Index group, std::uint8_t* found) {
+  VectorSearch<T> search{
+      frames_of<const T>(view), view.type.parts(), wanted, view.box.vector.begin % group, group, found};
+  for (const Role role : all_roles) search.values.stride[role] *= search.parts;
+  return search;
+}
 
 }  // namespace framepipe

@@ -134,8 +134,7 @@ Block run_step(Context& context, const Step& step, const Block& in, const View& 
             .state = state,
             .losses = &site.tally.losses()};
   give_input(context, step, input, bridge.get(), site, call);
-  site.tally.ranges().see_input(context, step, call.in);
-  step->run(context, call);
+  site.tally.ranges().see_input(context, step, call.in, [&] { step->run(context, call); });
   site.tally.ranges().see_output(context, step, call.out);
   if (bridge) bridge->restore(call.out);
   if (call.out.data != out.data) copy_view(context, call.out, ordered);
@@ -159,8 +158,7 @@ void gather_step(Context& context, const Step& step, const Block& in, Call call,
   const Block input{readable(context, in.view, step.in_order), in.suspects};
   const std::unique_ptr<Bridge> bridge = survey(context, step, input, site);
   give_input(context, step, input, bridge.get(), site, call);
-  site.tally.ranges().see_input(context, step, call.in);
-  step->gatherer()->gather(context, call);
+  site.tally.ranges().see_input(context, step, call.in, [&] { step->gatherer()->gather(context, call); });
 }
 
 void observe_step(Context& context, const Step& step, const View& block, Observer& observer) {

@@ -6,17 +6,16 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <optional>
 
 #include "kernels/runtime/shrinking.hpp"
-#include "kernels/summary/search.hpp"
+#include "kernels/summary/glance.hpp"
 
 namespace framepipe {
 namespace {
 
 using Doubles = std::numeric_limits<double>;
 
-/// Bounds what comes down from a GPU.
-constexpr Index most_groups = 1 << 14;
 constexpr Index glanced_samples = 8;
 
 double least_safe_input(const Step& step) {
@@ -73,12 +72,19 @@ bool is_faint(const Context& context, const Step& step, const View& in) {
   return 4 * faint >= glanced_samples;
 }
 
-void RangeWatch::see_input(Context& context, const Step& step, const View& in) {
-  if (!may_leave_range(step) || count(in.box) == 0) return;
+void RangeWatch::see_input(Context& context, const Step& step, const View& in, FunctionRef<void()> work) {
+  if (!may_leave_range(step) || count(in.box) == 0) return work();
   Record& record = record_of(step);
   const Magnitudes safe{least_safe_input(step), most_safe_input(record.precision)};
-  promote(record, in, Verdict::open, Verdict::sound,
-          [&](Flags& found) { search_vectors(context, glance_at(in, record.group), safe, 1, found); });
+  std::optional<Glance> glance;
+  if (!all_but(Verdict::open, record, in).empty()) glance.emplace(context, glance_at(in, record.group), safe);
+  work();
+  if (glance) {
+    promote(record, in, Verdict::open, Verdict::sound, [&](Flags& found) {
+      const Flags seen = std::move(*glance).found();
+      for (std::size_t i = 0; i < seen.size(); ++i) found[i] |= seen[i];
+    });
+  }
   const auto promote_if_found = [&](Verdict from, Verdict to, Magnitudes wanted) {
     promote(record, in, from, to, [&](Flags& found) { search_vectors(context, in, wanted, record.group, found); });
   };
@@ -122,7 +128,7 @@ RangeWatch::Record& RangeWatch::record_of(const Step& step) {
   if (is_new) {
     const Index vectors = std::max(step->input().shape.vector, step->output().shape.vector);
     const bool keeps_vectors = step->input().shape.vector == step->output().shape.vector;
-    const Index group = keeps_vectors ? ceil_div(vectors, most_groups) : vectors;
+    const Index group = keeps_vectors ? ceil_div(vectors, Glance::most_vectors) : vectors;
     entry->second = {part->name(), step->output().type.scalar, group,
                      std::vector(static_cast<std::size_t>(ceil_div(vectors, group)), Verdict::open)};
   }

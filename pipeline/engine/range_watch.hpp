@@ -28,7 +28,8 @@ bool is_faint(const Context& context, const Step& step, const View& in);
 /// searched. All members may be called from several threads.
 class RangeWatch {
  public:
-  void see_input(Context& context, const Step& step, const View& in);
+  /// `work` must leave `in` as it is. A GPU runs it while the glance is judged.
+  void see_input(Context& context, const Step& step, const View& in, FunctionRef<void()> work);
   /// Throws if there are infinities.
   void see_output(Context& context, const Step& step, const View& out);
   /// Throws if a vector had only extreme inputs, and none of its results is in range.
