@@ -18,11 +18,12 @@ namespace {
 struct Example {
   std::string stages;
   bool gpu_only = false;
+  Scalar stored = Scalar::f32;
 };
 
 const std::map<std::string, Example> examples{
-    {"needless-mean", {"demean highpass cutoff=20"}},
-    {"widen-on-load", {"abs", true}},
+    {"needless-mean", {"demean highpass cutoff=20", false, Scalar::i16}},
+    {"widen-on-load", {"abs", true, Scalar::i16}},
     {"levels-in-registers", {"detrend taper", true}},
     {"filter-and-thin", {"lowpass cutoff=100 decimate factor=4", true}},
     {"levels-before-spectrum", {"taper fft"}},
@@ -33,17 +34,17 @@ const std::map<std::string, Example> examples{
     {"pieces-in-place", {"split size=256 fft"}},
     {"magnitude-of-pieces", {"split size=256 fft abs"}}};
 
-/// On int16, which cannot be missing. Planning for a GPU needs none.
-bool fires(const std::string& rule, const std::string& stages, Backend backend, bool fusion = true) {
+/// Planning for a GPU needs none.
+bool fires(const std::string& rule, const Example& example, Backend backend, bool fusion = true) {
   const Shape shape{3, 32, 4096};
   Signal stored;
-  stored.type = {Scalar::i16};
+  stored.type = {example.stored};
   for (const Role role : all_roles) {
     stored.axes[role] = {.size = shape[role], .step = test_step};
     stored.dimensions.push_back({role, shape[role]});
   }
   std::vector<std::string> words;
-  std::istringstream text(stages);
+  std::istringstream text(example.stages);
   for (std::string word; text >> word;) words.push_back(word);
   const Chain chain = chain_from_arguments(words, stored, Scalar::f32);
   Request request = request_for(chain, stored, {}, {});
@@ -59,9 +60,9 @@ TEST_CASE("every fusion rule fires on its example, and the plan names it") {
     CAPTURE(name);
     REQUIRE(examples.contains(name));
     const Example& example = examples.at(name);
-    CHECK(fires(name, example.stages, Backend::cuda));
-    CHECK(fires(name, example.stages, Backend::cpu) == !example.gpu_only);
-    CHECK(!fires(name, example.stages, Backend::cuda, false));
+    CHECK(fires(name, example, Backend::cuda));
+    CHECK(fires(name, example, Backend::cpu) == !example.gpu_only);
+    CHECK(!fires(name, example, Backend::cuda, false));
   }
 }
 
@@ -73,7 +74,7 @@ TEST_CASE("a fusion rule leaves near misses alone") {
            {"magnitude-on-store", "fft phase"},
            {"mean-from-bin-zero", "demean along=vector envelope"},
            {"summed-cross-spectra", "correlate reference=1 max_lag=20 select stop=1 along=frame"}}) {
-    CHECK_MESSAGE(!fires(rule, stages, Backend::cuda), stages);
+    CHECK_MESSAGE(!fires(rule, {stages, false, examples.at(rule).stored}, Backend::cuda), stages);
   }
 }
 

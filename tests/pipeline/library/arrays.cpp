@@ -17,7 +17,7 @@ const std::vector<std::vector<std::string>> chains{{},
                                                    {"bandpass", "low=20", "high=120", "decimate", "factor=3"},
                                                    {"envelope", "db"},
                                                    {"integrate", "lowpass", "cutoff=100"},
-                                                   {"gradient"},
+                                                   {"differentiate"},
                                                    {"demean", "along=vector", "abs"}};
 
 Array expected(const std::vector<std::string>& words, const Array& input) {
@@ -60,12 +60,12 @@ BACKEND_TEST("library: an array is computed where it lies, missing values includ
 }
 
 BACKEND_TEST("library: gaps are bridged across the blocks of a small memory") {
-  Array input = random_array({1, 3, 200'000});
-  for (Index s = 20'000; s < 170'000; ++s) input(0, 1, s) = NAN;
+  Array input = random_array({1, 3, 400'000});
+  for (Index s = 20'000; s < 370'000; ++s) input(0, 1, s) = NAN;
   Caller caller(backend);
-  const ArrayView lent = caller.lend(floats_of(input), {3, 200'000});
+  const ArrayView lent = caller.lend(floats_of(input), {3, 400'000});
   for (const auto& words : {chains[4], chains[6]}) {
-    CHECK(relative_error(caller.computed(chain_of(words)(lent), {.memory = 512 << 10}), expected(words, input)) < 1e-4);
+    CHECK(relative_error(caller.computed(chain_of(words)(lent), {.memory = 1 << 20}), expected(words, input)) < 1e-4);
     CHECK(stayed_in_place(caller.report));
   }
 }
