@@ -23,6 +23,7 @@ endfunction()
 
 framepipe_library(base fmt::fmt Threads::Threads)
 target_link_libraries(framepipe_base PRIVATE TBB::tbb utf8cpp)
+target_include_directories(framepipe_base SYSTEM PRIVATE ${DATE_INCLUDE_DIR})
 
 framepipe_library(kernels framepipe_base)
 target_link_libraries(framepipe_kernels PRIVATE framepipe_simd PkgConfig::FFTW ${CMAKE_DL_LIBS})

@@ -1,91 +1,108 @@
 #include "base/time.hpp"
 
+#include <date/julian.h>
 #include <fmt/chrono.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <span>
+#include <sstream>
+
+#include "base/epoch.hpp"
+#include "base/text.hpp"
 
 namespace framepipe {
 namespace {
 
+using namespace std::chrono_literals;
+using Fields = date::fields<std::chrono::nanoseconds>;
+
 constexpr std::int64_t billion = 1'000'000'000;
 
-/// Takes pieces off the front of a text. Parsers that follow a format have no optional parts, and take "202411" for a
-/// date.
-class Scanner {
- public:
-  explicit Scanner(std::string_view text) : rest_(text) {}
-
-  bool done() const { return rest_.empty(); }
-  bool at_digit() const { return !done() && rest_[0] >= '0' && rest_[0] <= '9'; }
-
-  bool take_any(std::string_view characters) {
-    if (done() || characters.find(rest_[0]) == std::string_view::npos) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-
-  bool take_word(std::string_view word) {
-    if (!rest_.starts_with(word)) return false;
-    rest_.remove_prefix(word.size());
-    return true;
-  }
-
-  /// Exactly `digits` digits, whose value is at most `most`.
-  bool take_number(int digits, int most, int& number) {
-    number = 0;
-    for (int i = 0; i < digits; ++i) {
-      if (!at_digit()) return false;
-      number = number * 10 + (rest_[0] - '0');
-      rest_.remove_prefix(1);
-    }
-    return number <= most;
-  }
-
- private:
-  std::string_view rest_;
+/// The library takes one digit for two, and so "2024011" for a date, unless a form has a least `width`.
+struct Form {
+  const char* format;
+  std::streamoff width = 0;
 };
 
-bool take_date(Scanner& text, std::int64_t& seconds) {
-  int year = 0;
-  int month = 0;
-  int day = 0;
-  if (!text.take_number(4, 9999, year)) return false;
-  const bool dashes = text.take_any("-");
-  if (!text.take_number(2, 12, month) || dashes != text.take_any("-") || !text.take_number(2, 31, day)) return false;
-  const std::chrono::year_month_day date = std::chrono::year(year) / month / day;
-  if (date.ok()) seconds = std::chrono::sys_seconds(std::chrono::sys_days(date)).time_since_epoch().count();
-  return date.ok();
+struct Dialect {
+  std::span<const Form> dates;
+  std::span<const Form> clocks;
+  std::span<const Form> zones;
+  bool needs_sign;  ///< Before a zone.
+};
+
+constexpr Form iso_dates[]{{"%Y-%m-%d", 10}, {"%Y%m%d", 8}};
+constexpr Form iso_clocks[]{{"%H:%M:%S", 8}, {"%H%M%S", 6}, {"%H:%M", 5}, {"%H%M", 4}};
+constexpr Form iso_zones[]{{"%H:%M", 5}, {"%H%M", 4}, {"%H", 2}};
+constexpr Dialect iso{iso_dates, iso_clocks, iso_zones, true};
+
+// CF lets leading zeros, later parts and the zone's sign be left out.
+constexpr Form cf_dates[]{{"%Y-%m-%d"}, {"%Y%m%d", 8}, {"%Y-%m"}, {"%Y"}};
+constexpr Form cf_clocks[]{{"%H:%M:%S"}, {"%H%M%S", 6}, {"%H:%M"}, {"%H%M", 4}, {"%H"}};
+constexpr Form cf_zones[]{{"%H:%M"}, {"%H%M", 4}, {"%1H%M", 3}, {"%H"}};
+constexpr Dialect cf{cf_dates, cf_clocks, cf_zones, false};
+
+/// Takes the first form that fits off the front of `text`.
+std::optional<Fields> take(std::string_view& text, std::span<const Form> forms) {
+  for (const Form& form : forms) {
+    std::istringstream stream{std::string(text)};
+    stream.imbue(std::locale::classic());
+    Fields fields;
+    fields.has_tod = true;
+    const bool fits = !date::from_stream(stream, form.format, fields).fail();
+    const std::streamoff width = stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in);
+    if (!fits || width < form.width) continue;
+    if (fields.tod.hours() >= 24h || fields.tod.minutes() >= 60min || fields.tod.seconds() > 60s) break;
+    const std::string_view format = form.format;
+    if (format == "%Y") fields.ymd = fields.ymd.year() / 1 / 1;
+    if (format == "%Y-%m") fields.ymd = fields.ymd.year() / fields.ymd.month() / 1;
+    text.remove_prefix(static_cast<std::size_t>(width));
+    return fields;
+  }
+  return std::nullopt;
 }
 
-bool take_clock(Scanner& text, std::int64_t& seconds, std::int64_t& nanoseconds) {
-  int hour = 0;
-  int minute = 0;
-  int second = 0;
-  if (!text.take_number(2, 23, hour)) return false;
-  text.take_any(":");
-  if (!text.take_number(2, 59, minute)) return false;
-  if ((text.take_any(":") || text.at_digit()) && !text.take_number(2, 60, second)) return false;
-  seconds += hour * 3600 + minute * 60 + second;
-  if (!text.take_any(".,")) return true;
-  if (!text.at_digit()) return false;
-  int digit = 0;
-  for (std::int64_t weight = billion / 10; text.take_number(1, 9, digit); weight /= 10) nanoseconds += digit * weight;
-  return true;
+void skip(std::string_view& text, std::string_view characters) {
+  text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
 }
 
-bool take_zone(Scanner& text, std::int64_t& seconds) {
-  text.take_any(" ");
-  if (text.done() || text.take_any("Zz") || text.take_word("UTC")) return true;
-  const bool east = text.take_any("+");
-  int hours = 0;
-  int minutes = 0;
-  if ((!east && !text.take_any("-")) || !text.take_number(2, 23, hours)) return false;
-  if ((text.take_any(":") || text.at_digit()) && !text.take_number(2, 59, minutes)) return false;
-  const int offset = hours * 3600 + minutes * 60;
-  seconds += east ? -offset : offset;
-  return true;
+/// A date in a calendar that is yet to be named.
+struct WrittenTime {
+  date::year_month_day day;
+  std::chrono::nanoseconds after_midnight{};  ///< In UTC.
+};
+
+std::optional<WrittenTime> read_time(std::string_view written, const Dialect& dialect) {
+  std::string plain = lower_case(written);
+  std::ranges::replace(plain, ',', '.');
+  std::string_view text = plain;
+  const std::optional<Fields> day = take(text, dialect.dates);
+  if (!day) return std::nullopt;
+  WrittenTime time{day->ymd};
+  if (text.find_first_of("t ") == 0) {
+    skip(text, "t ");
+    const std::size_t fraction = text.find('.');
+    const std::size_t before = text.size();
+    if (const auto clock = take(text, dialect.clocks)) time.after_midnight = clock->tod.to_duration();
+    if (fraction < before - text.size()) skip(text, "0123456789");  // Those beyond the nanosecond.
+  }
+  skip(text, " z");
+  if (text.starts_with("utc") || text.starts_with("gmt")) text.remove_prefix(3);
+  skip(text, " ");
+  const bool west = text.starts_with('-');
+  const bool has_sign = west || text.starts_with('+');
+  if (has_sign || (!dialect.needs_sign && !text.empty())) {
+    text.remove_prefix(has_sign ? 1 : 0);
+    const std::optional<Fields> zone = take(text, dialect.zones);
+    if (!zone) return std::nullopt;
+    time.after_midnight += (west ? 1 : -1) * zone->tod.to_duration();
+  }
+  return text.empty() ? std::optional(time) : std::nullopt;
 }
+
+std::int64_t seconds_to(date::sys_days day) { return date::sys_seconds(day).time_since_epoch().count(); }
 
 std::optional<std::int64_t> checked_sum(std::int64_t seconds, std::int64_t nanoseconds) {
   __extension__ using Wide = __int128;
@@ -97,13 +114,24 @@ std::optional<std::int64_t> checked_sum(std::int64_t seconds, std::int64_t nanos
 }  // namespace
 
 std::optional<std::int64_t> parse_time(std::string_view text) {
-  Scanner scanner(text);
-  std::int64_t seconds = 0;
-  if (!take_date(scanner, seconds)) return std::nullopt;
-  std::int64_t nanoseconds = 0;
-  if (scanner.take_any("Tt ") && !take_clock(scanner, seconds, nanoseconds)) return std::nullopt;
-  if (!take_zone(scanner, seconds) || !scanner.done()) return std::nullopt;
-  return checked_sum(seconds, nanoseconds);
+  const std::optional<WrittenTime> time = read_time(text, iso);
+  if (!time || !time->day.ok()) return std::nullopt;
+  return checked_sum(seconds_to(time->day), time->after_midnight.count());
+}
+
+std::optional<long double> parse_epoch(std::string_view text, std::string_view calendar) {
+  const bool mixed = calendar.empty() || calendar == "standard" || calendar == "gregorian";
+  const bool gregorian = mixed || calendar == "proleptic_gregorian" || calendar == "utc" || calendar == "tai";
+  skip(text, " ");
+  const std::optional<WrittenTime> time = read_time(text, cf);
+  if (!time || (!gregorian && calendar != "julian")) return std::nullopt;
+  const date::year_month_day& day = time->day;
+  const julian::year_month_day old_style{julian::year(int{day.year()}), julian::month(unsigned{day.month()}),
+                                         julian::day(unsigned{day.day()})};
+  const bool is_julian = !gregorian || (mixed && day < date::year(1582) / 10 / 15);
+  if (!(is_julian ? old_style.ok() : day.ok())) return std::nullopt;
+  const std::int64_t seconds = seconds_to(is_julian ? date::sys_days(old_style) : date::sys_days(day));
+  return static_cast<long double>(seconds) * billion + static_cast<long double>(time->after_midnight.count());
 }
 
 std::string format_time(std::int64_t nanoseconds) {

@@ -12,6 +12,7 @@ pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libdeflate libzstd liblzf)
 pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo)
 pkg_check_modules(FONTCONFIG REQUIRED IMPORTED_TARGET fontconfig>=2.13.91)
+find_path(DATE_INCLUDE_DIR date/julian.h REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 add_library(framepipe_hdf5 INTERFACE)
