@@ -11,6 +11,7 @@
 #include "pipeline/config/quantity.hpp"
 #include "pipeline/config/stored_unit.hpp"
 #include "pipeline/config/yaml.hpp"
+#include "pipeline/level.hpp"
 
 namespace framepipe {
 namespace {
@@ -28,8 +29,9 @@ Index length_of(const ConfigNode& list) {
 /// Reads one option. Each `assign` handles one kind of member.
 class Binder {
  public:
-  Binder(const Option& option, const ConfigNode& node, const std::string& owner, const Lookup& lookup)
-      : option_(option), node_(node), owner_(owner), lookup_(lookup) {}
+  Binder(const Option& option, const ConfigNode& node, const std::string& owner, const Lookup& lookup,
+         const std::string& data_unit)
+      : option_(option), node_(node), owner_(owner), lookup_(lookup), data_unit_(data_unit) {}
 
   void bind() {
     if (node_.kind == ConfigNode::Kind::null) refuse("has no value; give one, or remove the key");
@@ -228,6 +230,12 @@ class Binder {
 
   /// A factor or a filter's taps may be in any unit, and are taken as they are.
   Unit unit_of(const StoredValue& value, const ConfigNode& node) const {
+    if (option_.si_unit == level_unit) {
+      if (const std::optional<Unit> ratio = level_ratio(value.unit, data_unit_)) return *ratio;
+      refuse(fmt::format("is stored in {}, but the data is in {} here; add 'unit: 1' to {} to take the bare number",
+                         in_quotes(value.unit), in_quotes(data_unit_), to_yaml(node)),
+             &node);
+    }
     const OptionKind kind = kind_of(option_);
     const bool count = kind == OptionKind::integer || kind == OptionKind::integers;
     if (!count && kind != OptionKind::frequency && !takes_points(option_) && option_.si_unit.empty()) return {};
@@ -280,6 +288,7 @@ class Binder {
   const ConfigNode& node_;
   const std::string& owner_;
   const Lookup& lookup_;
+  const std::string& data_unit_;
   Index columns_ = 0;
   std::size_t stored_count_ = 0;
 };
@@ -293,7 +302,7 @@ std::vector<std::string> option_names(const OptionTable& table) {
 }
 
 ConfigNode bind_options(const OptionTable& table, const ConfigNode& given, const std::string& owner,
-                        const Lookup& lookup) {
+                        const Lookup& lookup, const std::string& data_unit) {
   if (given.kind != ConfigNode::Kind::map && given.kind != ConfigNode::Kind::null) {
     const std::string example = table.options().empty() ? "" : table.options().front().name + ": ...";
     throw ConfigError(given.location,
@@ -310,7 +319,7 @@ ConfigNode bind_options(const OptionTable& table, const ConfigNode& given, const
     bool as_written = false;
     if (node != nullptr) {
       try {
-        Binder binder(option, *node, owner, lookup);
+        Binder binder(option, *node, owner, lookup, data_unit);
         binder.bind();
         as_written = binder.long_reference();
       } catch (const Deferred&) {

@@ -60,11 +60,12 @@ StageList::StageList(const ConfigNode& list) {
   }
 }
 
-std::pair<std::unique_ptr<Stage>, ConfigNode> StageList::bound(const Entry& entry, const Lookup& lookup) {
+std::pair<std::unique_ptr<Stage>, ConfigNode> StageList::bound(const Entry& entry, const Lookup& lookup,
+                                                               const std::string& data_unit) {
   std::unique_ptr<Stage> stage = entry.info->make();
   OptionTable table;
   stage->declare(table);
-  ConfigNode options = bind_options(table, entry.options, entry.info->name, lookup);
+  ConfigNode options = bind_options(table, entry.options, entry.info->name, lookup, data_unit);
   return {std::move(stage), std::move(options)};
 }
 
@@ -75,7 +76,7 @@ void StageList::look_up(const Lookup& lookup) const {
 ConfigNode StageList::plan(Chain& chain, const Lookup& lookup) const {
   ConfigNode resolved{ConfigNode::Kind::list};
   for (const Entry& entry : entries_) {
-    auto [stage, options] = bound(entry, lookup);
+    auto [stage, options] = bound(entry, lookup, chain.signal().unit);
     resolved.items.emplace_back().set(ConfigNode::scalar(entry.info->name), std::move(options));
     try {
       stage->plan(chain);

@@ -35,7 +35,8 @@ class StageList {
     ConfigNode options;
   };
   /// The stage with its options set, and those options resolved.
-  static std::pair<std::unique_ptr<Stage>, ConfigNode> bound(const Entry& entry, const Lookup& lookup);
+  static std::pair<std::unique_ptr<Stage>, ConfigNode> bound(const Entry& entry, const Lookup& lookup,
+                                                             const std::string& data_unit = "");
 
   std::vector<Entry> entries_;
   std::vector<std::shared_ptr<const StageInfo>> own_steps_;  ///< What the entries of a caller's own steps point to.

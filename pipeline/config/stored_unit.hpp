@@ -13,4 +13,8 @@ std::optional<Unit> unit_named(const std::string& text);
 /// if it names one that cannot be read.
 std::optional<std::string> instant_in(const StoredValue& value);
 
+/// What turns a level in the unit `from` into one in `to`. It is 1 unless both are known, and nothing if they are units
+/// of different quantities.
+std::optional<Unit> level_ratio(const std::string& from, const std::string& to);
+
 }  // namespace framepipe

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "kernels/cfar/cfar.hpp"
 #include "kernels/detect/detect.hpp"
+#include "pipeline/level.hpp"
 #include "pipeline/stage.hpp"
 #include "pipeline/stages/table_joins.hpp"
 
@@ -91,7 +92,7 @@ class Cfar final : public Stage {
 class Detect final : public Stage {
  public:
   void declare(OptionTable& options) override {
-    options.add("threshold", threshold_, "Samples above this belong to an event.").required();
+    options.add("threshold", threshold_, "Samples above this belong to an event.").unit(level_unit).required();
     options.add("name", name_, "The group of the output that holds the table.");
   }
 

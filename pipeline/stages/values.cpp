@@ -7,6 +7,7 @@
 #include "kernels/levels/levels.hpp"
 #include "kernels/order/order.hpp"
 #include "kernels/values/values.hpp"
+#include "pipeline/level.hpp"
 #include "pipeline/stage.hpp"
 
 namespace framepipe {
@@ -35,8 +36,8 @@ class Function final : public Stage {
 class Clip final : public Stage {
  public:
   void declare(OptionTable& options) override {
-    options.add("min", lowest_, "The lowest value to keep.");
-    options.add("max", highest_, "The highest value to keep.");
+    options.add("min", lowest_, "The lowest value to keep.").unit(level_unit);
+    options.add("max", highest_, "The highest value to keep.").unit(level_unit);
     options
         .add("percentile", percentile_, "Instead, limits of plus and minus this percentile of the frame's magnitudes.")
         .above(0)
@@ -65,6 +66,7 @@ class Decibels final : public Stage {
  public:
   void declare(OptionTable& options) override {
     options.add("reference", reference_, "The magnitude that becomes 0 dB; max is each frame's peak.")
+        .unit(level_unit)
         .above(0)
         .or_word("max");
     options.add("range", range_, "Values further below the reference, in dB, are raised to that level.").above(0);
@@ -86,7 +88,8 @@ class Decibels final : public Stage {
 class Fill final : public Stage {
  public:
   void declare(OptionTable& options) override {
-    options.add("value", value_, "What replaces a missing value; with linear, only on lines that have no values.");
+    options.add("value", value_, "What replaces a missing value; with linear, only on lines that have no values.")
+        .unit(level_unit);
     options.choice("method", method_, {"value", "linear"},
                    "linear interpolates between the neighbours along the line.");
     options.along(along_);
@@ -107,7 +110,10 @@ class Fill final : public Stage {
 class Noise final : public Stage {
  public:
   void declare(OptionTable& options) override {
-    options.add("sigma", sigma_, "The standard deviation; of each part, for complex data.").required().at_least(0);
+    options.add("sigma", sigma_, "The standard deviation; of each part, for complex data.")
+        .unit(level_unit)
+        .required()
+        .at_least(0);
     options.add("seed", seed_, "Another seed gives independent noise.").at_least(0);
   }
 

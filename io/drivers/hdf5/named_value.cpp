@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -36,8 +37,11 @@ Node owner_of_attribute(const Node& root, const ValueLocation& location) {
                     : fmt::format("Did you mean '{}'?", printable(nearest_name(location.attribute, names)))));
 }
 
-/// CF's packing, which framepipe's own integer outputs share.
+/// CF's markers and packing, which framepipe's own integer outputs share.
 void unpack(const Node& dataset, StoredValue& value) {
+  for (const char* attribute : {"_FillValue", "missing_value"}) {
+    for (const double marker : dataset.numbers(attribute)) std::ranges::replace(value.numbers, marker, double{NAN});
+  }
   const double scale = dataset.number("scale_factor").value_or(1);
   const double offset = dataset.number("add_offset").value_or(0);
   if (scale == 0 || (scale == 1 && offset == 0)) return;
