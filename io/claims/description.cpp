@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "io/claims/dimension_names.hpp"
 
 namespace framepipe::claims {
 namespace {
@@ -18,20 +19,6 @@ bool is_one_of(const std::string& name, std::initializer_list<std::string_view> 
 Claim list_claim(const std::string& key, const std::vector<double>& values, const std::string& origin) {
   if (values.size() == 1) return {key, values[0], "", origin};
   return {key, fmt::format("{} values", values.size()), "", origin};
-}
-
-/// The place of the dimension that `names` show to be `sample`.
-std::optional<std::size_t> sample_dimension(const std::vector<std::string>& names) {
-  const auto names_channels = [](const std::string& name) {
-    return is_one_of(name, {"channel", "channels", "distance", "locus", "loci", "station", "electrode", "electrodes",
-                            "trace", "traces", "vector", "sensor", "sensors"});
-  };
-  auto found = std::ranges::find_if(names, names_time);
-  if (found == names.end()) {
-    found = std::ranges::find_if(names, [](const auto& name) { return is_one_of(name, {"sample", "samples"}); });
-  }
-  if (found == names.end() && names.size() == 2 && names_channels(names[1]) && names[0].empty()) return 0;
-  return found == names.end() ? std::nullopt : std::optional(static_cast<std::size_t>(found - names.begin()));
 }
 
 }  // namespace

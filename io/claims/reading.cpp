@@ -75,6 +75,13 @@ class Decider {
   bool same_time() const { return stated_role(stated_, result_.layout, Role::sample) == Role::sample; }
   bool same_vectors() const { return stated_.dimensions_of(StoredRole::vector) == dimensions_of(StoredRole::vector); }
 
+  /// Whether a stack's members follow each other in time. The description then has the breaks of them all.
+  bool joins_stack() const {
+    const std::vector<StoredRole>& axes = result_.layout.axes;
+    return axes.size() == found_.axes.size() + 1 && axes[0] == StoredRole::sample &&
+           std::equal(axes.begin() + 1, axes.end(), found_.axes.begin());
+  }
+
   [[noreturn]] void refuse(const std::string& problem) const { throw UsageError(array_.file + ": " + problem); }
 
   void choose_layout() {
@@ -118,7 +125,7 @@ class Decider {
     const std::vector<std::size_t> dimensions = dimensions_of(stored_role(role));
     if (dimensions.empty()) return axis;
     if (dimensions != stated_.dimensions_of(stored_role(source))) {
-      axis.breaks.clear();
+      if (role != Role::sample || !joins_stack()) axis.breaks.clear();
       if (std::ssize(axis.coordinates) != result_.layout.shape()[role]) axis.coordinates.clear();
     }
     // The file's axis begins at the first row that its own trim keeps.

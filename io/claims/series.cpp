@@ -19,6 +19,8 @@ constexpr Index most_points_read = Index{1} << 24;
 constexpr std::size_t stamps_ahead = 9;
 /// More lone stamps in a row are no gaps, but another rate.
 constexpr int most_lone_stamps = 4;
+/// Fewer integers lie within one of a line by chance.
+constexpr Index least_coarse_stamps = 64;
 constexpr double position_tolerance = 1e-3;
 constexpr double clock_drift = 0.002;
 
@@ -122,7 +124,10 @@ std::pair<Axis, double> through_ends(const Points& points) {
 class ClockFitter {
  public:
   ClockFitter(Points points, const Series& series, const Expectation& expected)
-      : points_(std::move(points)), expected_(expected), in_blocks_(series.points_each > 1) {
+      : points_(std::move(points)),
+        expected_(expected),
+        in_blocks_(series.points_each > 1),
+        in_ticks_(series.rounding == 0) {
     dropped_ = drop_invalid(points_);
     dropped_ += drop_unwritten(points_, series);
     if (points_.size() < 2) return;
@@ -141,6 +146,9 @@ class ClockFitter {
     std::optional<Fit> found = expected_.step ? follow(*expected_.step, true) : std::nullopt;
     if (found && std::abs(*found->axis.step / *expected_.step - 1) > 0.05) found.reset();
     if (!found) found = follow(mean_step(), false);
+    // Whole milliseconds at 800 Hz are as even as they can be.
+    const bool only_coarse = in_ticks_ && farthest < 1 && std::ssize(points_) >= least_coarse_stamps;
+    if (!found && only_coarse) return Fit{line, std::max(straight.tolerance, 1.0), dropped_};
     return farthest <= straight.tolerance && (!found || found->axis.breaks.empty()) ? straight : found;
   }
 
@@ -263,6 +271,7 @@ class ClockFitter {
   Points points_;
   Expectation expected_;
   bool in_blocks_;
+  bool in_ticks_;
   double rounding_ = 0;
   Index dropped_ = 0;
 };
@@ -362,7 +371,10 @@ std::vector<Break> pauses_in(const std::vector<double>& times, double tolerance)
   const double usual = intervals.empty() ? 0 : quantile(intervals, 0.9);
   std::vector<Break> pauses;
   for (std::size_t i = 0; usual > 0 && i < intervals.size(); ++i) {
-    if (intervals[i] > std::max(10 * usual, usual + tolerance))
+    // Times that spread out steadily, as on a logarithmic scale, do not pause.
+    const bool sudden = i == 0 || intervals[i] > 2 * intervals[i - 1] ||
+                        (!pauses.empty() && pauses.back().point == static_cast<Index>(i));
+    if (sudden && intervals[i] > std::max(10 * usual, usual + tolerance))
       pauses.push_back({static_cast<Index>(i + 1), times[i + 1]});
   }
   return pauses;

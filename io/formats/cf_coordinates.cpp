@@ -2,14 +2,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
-#include <chrono>
 #include <cmath>
+#include <memory>
 
+#include "base/epoch.hpp"
 #include "base/leap_seconds.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "io/formats/cf.hpp"
+#include "io/hdf5/types.hpp"
 
 namespace framepipe::formats::cf {
 namespace {
@@ -18,62 +19,6 @@ using claims::Instant;
 
 constexpr std::string_view since = " since ";
 constexpr Instant second = 1e9L;
-
-bool take(std::string_view& text, std::string_view any_of) {
-  const bool found = !text.empty() && any_of.find(text[0]) != std::string_view::npos;
-  text.remove_prefix(found ? 1 : 0);
-  return found;
-}
-
-bool take_number(std::string_view& text, unsigned& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
-  return error == std::errc();
-}
-
-/// How far "6:30:0.5 -2:00" is from midnight UTC. CF, unlike ISO 8601, lets digits and the zone's sign be left out.
-std::optional<std::int64_t> parse_clock(std::string_view text) {
-  std::array<unsigned, 3> clock{};
-  take(text, "Tt ");
-  while (take(text, " ")) continue;
-  for (std::size_t i = 0; i < clock.size() && (i == 0 || take(text, ":")); ++i) take_number(text, clock[i]);
-  const std::string_view fraction = text.substr(0, text.starts_with('.') ? text.find_first_not_of(".0123456789") : 0);
-  text.remove_prefix(fraction.size());
-  while (take(text, " Zz")) continue;
-  if (const std::string name = lower_case(text.substr(0, 3)); name == "utc" || name == "gmt") text.remove_prefix(3);
-  while (take(text, " ")) continue;
-  const char sign = text.starts_with('-') ? '-' : '+';
-  take(text, "+-");
-  unsigned hours = 0;
-  unsigned minutes = 0;
-  if (take_number(text, hours) && take(text, ":")) take_number(text, minutes);
-  if (!text.empty()) return std::nullopt;
-  return parse_time(fmt::format("1970-01-01T{:02}:{:02}:{:02}{}{}{:04}", clock[0], clock[1], clock[2],
-                                fraction.size() > 1 ? fraction : "", sign,
-                                hours >= 100 ? hours : 100 * hours + minutes));
-}
-
-/// Nothing for the calendars of climate models, whose dates are no real instants.
-std::optional<Instant> parse_epoch(std::string_view text, const std::string& calendar) {
-  std::array<unsigned, 3> date{0, 1, 1};
-  while (take(text, " ")) continue;
-  const bool mixed = calendar.empty() || calendar == "standard" || calendar == "gregorian";
-  const bool gregorian = mixed || calendar == "proleptic_gregorian" || calendar == "utc" || calendar == "tai";
-  if (!gregorian && calendar != "julian") return std::nullopt;
-  if (const auto iso = parse_time(text); iso && gregorian) return *iso;
-  for (std::size_t i = 0; i < date.size() && (i == 0 || take(text, "-")); ++i) {
-    if (!take_number(text, date[i])) return std::nullopt;
-  }
-  const auto [year, month, day] = date;
-  const std::optional<std::int64_t> clock = parse_clock(text);
-  if (!clock || year > 9999 || month < 1 || month > 12 || day < 1 || day > 31) return std::nullopt;
-  const bool julian = !gregorian || (mixed && date < std::array{1582U, 10U, 15U});
-  const std::chrono::sys_days first{std::chrono::year(static_cast<int>(year)) / static_cast<int>(month) / 1};
-  // The Julian calendar has the leap days that the Gregorian leaves out. They agree in the third century.
-  const int century = (static_cast<int>(year) - (month <= 2 ? 1 : 0)) / 100;
-  const auto days = first.time_since_epoch().count() + day - 1 + (julian ? century - century / 4 - 2 : 0);
-  return static_cast<Instant>(days) * 86400 * second + static_cast<Instant>(*clock);
-}
 
 /// The calendars "tai" and "utc" count leap seconds, which a start time leaves out.
 double leap_seconds_counted(const Series& times, const std::string& calendar) {
@@ -102,6 +47,22 @@ std::optional<Series> as_dates(const Series& bare) {
     if (seconds > 9e8 && seconds < 2.3e9 && (bare.rounding > 0 || dates.unit.per > 1)) return dates;
   }
   return std::nullopt;
+}
+
+/// A list of ISO 8601 texts. They are parsed as they are read, since a long list is only probed.
+Series written_dates(const Node& variable) {
+  const auto texts = std::make_shared<const std::vector<std::string>>(variable.texts());
+  const std::optional<std::int64_t> middle = texts->empty() ? std::nullopt : parse_time((*texts)[texts->size() / 2]);
+  if (!middle) return {};
+  const auto read = [texts, base = *middle](Index first, Index count, Index stride) {
+    std::vector<double> numbers;
+    for (Index i = 0; i < count; ++i) {
+      const std::optional<std::int64_t> instant = parse_time(texts->begin()[first + i * stride]);
+      numbers.push_back(instant ? static_cast<double>(static_cast<Instant>(*instant) - base) : NAN);
+    }
+    return numbers;
+  };
+  return Series{variable.path(), std::ssize(*texts), read, *middle}.in("ns").since(0);
 }
 
 /// The variables with the places and the values of a dimension's tie points.
@@ -150,7 +111,7 @@ bool names_stamps(const std::string& name) {
 Series coordinates_in(const Node& variable, Description& found) {
   std::vector<double> markers = variable.numbers("missing_value");
   if (const auto fill = variable.number("_FillValue")) markers.push_back(*fill);
-  if (const auto fill = default_fill(variable); fill > 1e30) markers.push_back(*fill);
+  if (const auto fill = default_fill(variable); fill && std::abs(*fill) > 2e9) markers.push_back(*fill);
   Series list = series(variable, markers).times(variable.number("scale_factor").value_or(1));
   list.offset = variable.number("add_offset").value_or(0);
   const std::string units = unit_beside(variable);
@@ -172,11 +133,12 @@ Series coordinates_in(const Node& variable, Description& found) {
 }
 
 Series times_in(const Node& variable, const std::string& bare_time, Description& found) {
+  if (variable.dims().size() == 1 && !hdf5::stored_type_of(variable)) return written_dates(variable);
   Series times = coordinates_in(variable, found);
   if (times.size == 0 || !times.unit.base.empty()) return times;
   if (const std::string unit = split_unit(variable.name()).second; !unit.empty()) return times.in(unit);
-  if (!bare_time.empty()) return times.in(bare_time);
   if (std::optional<Series> dates = as_dates(times)) return *dates;
+  if (!bare_time.empty()) return times.in(bare_time);
   times.unscaled = true;
   return times;
 }

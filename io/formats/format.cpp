@@ -16,12 +16,17 @@ namespace {
 /// NumPy's "not a time".
 constexpr std::int64_t no_time = INT64_MIN;
 
-/// A number near those of a list, even if one of them is wild.
-std::int64_t typical_integer(const Node& dataset, Index size) {
-  std::array<std::int64_t, 3> probes{};
-  for (Index i = 0; i < 3; ++i) probes.begin()[i] = dataset.points<std::int64_t>((size - 1) * i / 2, 1)[0];
+/// A number near those of a list, even if one of them is wild or most were never written.
+std::int64_t typical_integer(const Node& dataset, Index size, const std::vector<double>& markers) {
+  std::vector<std::int64_t> probes;
+  for (Index i = 0; i < 3; ++i) {
+    const std::int64_t number = dataset.points<std::int64_t>((size - 1) * i / 2, 1)[0];
+    if (number != no_time && std::ranges::count(markers, static_cast<double>(number)) == 0) probes.push_back(number);
+  }
+  if (probes.empty()) return 0;
   std::ranges::sort(probes);
-  return probes[1] == 0 || probes[1] == no_time ? probes[2] : probes[1];
+  const std::int64_t middle = probes[probes.size() / 2];
+  return middle == 0 ? probes.back() : middle;
 }
 
 }  // namespace
@@ -76,7 +81,7 @@ Series series(const Node& dataset, std::vector<double> markers) {
     };
     return found;
   }
-  found.base = typical_integer(dataset, found.size);
+  found.base = typical_integer(dataset, found.size, markers);
   found.read = [dataset, is_marker, base = found.base](Index first, Index count, Index stride) {
     std::vector<double> numbers;
     numbers.reserve(static_cast<std::size_t>(count));

@@ -21,13 +21,13 @@ void describe(const Node& /*root*/, const Node& samples, Description& found) {
     if (!found.signal.carrier)
       found.notes.emplace_back("the file has IQ data but no modulation frequency: give `beamform` a carrier");
   }
-  found.set_rate(Role::sample, fact(recording["sampling_frequency"]));
-  found.set_rate(Role::frame, fact(recording["PRF"]));
+  found.set_rate(Role::sample, fact_in(recording["sampling_frequency"], "Hz"));
+  found.set_rate(Role::frame, fact_in(recording["PRF"], "Hz"));
   set_probe(probe_in(recording["probe_geometry"], false, found), recording.path_of("probe_geometry"), found);
   std::vector<Transmit> transmits;
-  for (const double angle : recording["angles"].numbers()) transmits.push_back({.angle = angle});
+  for (const double angle : numbers_in(recording["angles"], "rad")) transmits.push_back({.angle = angle});
   set_transmits(transmits, recording["initial_time"], recording.path_of("angles"), found);
-  found.set_geometry("sound_speed", recording["sound_speed"].numbers(), recording.path_of("sound_speed"));
+  found.set_geometry("sound_speed", numbers_in(recording["sound_speed"], "m/s"), recording.path_of("sound_speed"));
 }
 
 }  // namespace

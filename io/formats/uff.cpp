@@ -26,8 +26,8 @@ Transmit transmit_of(const Node& wave) {
   constexpr double photoacoustic = 2;
   const std::optional<double> front = wave["wavefront"].number();
   const std::vector<double> distance = wave["source/distance"].numbers();
-  Transmit transmit{.angle = wave["source/azimuth"].number().value_or(0),
-                    .arrival = -wave["delay"].number().value_or(0)};
+  Transmit transmit{.angle = fact_in(wave["source/azimuth"], "rad").value.value_or(0),
+                    .arrival = -fact_in(wave["delay"], "s").value.value_or(0)};
   // Many files state a plane wave as a spherical one from infinity.
   if (front == photoacoustic) {
     transmit.front = Wavefront::absent;
@@ -42,8 +42,8 @@ Transmit transmit_of(const Node& wave) {
 /// Linear and curved arrays may state only their pitch, and the radius.
 Probe probe_of(const Node& probe, const Description& found) {
   if (probe["geometry"]) return probe_in(probe["geometry"], false, found);
-  const double pitch = probe["pitch"].number().value_or(0);
-  const double radius = probe["radius"].number().value_or(0);
+  const double pitch = fact_in(probe["pitch"], "m").value.value_or(0);
+  const double radius = fact_in(probe["radius"], "m").value.value_or(0);
   const Index elements = found.size(Role::vector);
   if (pitch <= 0 || probe["N"].number() != static_cast<double>(elements)) return {};
   if (radius < pitch) return {centred(elements, pitch)};
@@ -60,10 +60,10 @@ void describe(const Node& /*root*/, const Node& samples, Description& found) {
   const Node recording = complex ? samples.parent().parent() : samples.parent();
   if (complex) found.imaginary = samples.parent().path_of("imag");
   if (complex) set_carrier_unless_zero(recording["modulation_frequency"], found);
-  found.set_rate(Role::sample, fact(recording["sampling_frequency"]));
-  found.set_rate(Role::frame, fact(recording["PRF"]));
+  found.set_rate(Role::sample, fact_in(recording["sampling_frequency"], "Hz"));
+  found.set_rate(Role::frame, fact_in(recording["PRF"], "Hz"));
   set_probe(probe_of(recording["probe"], found), recording.path_of("probe"), found);
-  found.set_geometry("sound_speed", recording["sound_speed"].numbers(), recording.path_of("sound_speed"));
+  found.set_geometry("sound_speed", numbers_in(recording["sound_speed"], "m/s"), recording.path_of("sound_speed"));
 
   const Node sequence = recording["sequence"];
   const bool one_wave = sequence["source"] || sequence["wavefront"];

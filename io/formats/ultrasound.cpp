@@ -23,10 +23,28 @@ void set_vector_axis(const std::vector<double>& x, const std::string& origin, De
 
 }  // namespace
 
+std::vector<double> numbers_in(const Node& dataset, const char* base) {
+  std::vector<double> numbers = dataset.numbers();
+  if (const std::optional<Unit> unit = parse_stored_unit(unit_beside(dataset)); unit && unit->base == base) {
+    for (double& number : numbers) number = unit->to_base(number);
+  }
+  return numbers;
+}
+
+Fact fact_in(const Node& dataset, const char* base) {
+  const std::vector<double> numbers = numbers_in(dataset, base);
+  const bool known = !numbers.empty() && std::isfinite(numbers[0]);
+  return {known ? std::optional(numbers[0]) : std::nullopt, dataset.path()};
+}
+
 Probe probe_in(const Node& table, bool elements_first, const Description& found) {
   const Dims dims = table.dims();
-  const std::vector<double> values = table.numbers();
-  if (dims.size() != 2 || values.empty()) return {};
+  const std::vector<double> values = numbers_in(table, "m");
+  const std::string unit = unit_beside(table);
+  // Verasonics, for one, gives positions in wavelengths.
+  const bool is_length =
+      claims::is_placeholder(unit) || unit == "unitless" || parse_stored_unit(unit).value_or(Unit{}).base == "m";
+  if (dims.size() != 2 || values.empty() || !is_length) return {};
   const Index vectors = found.size(Role::vector);
   const bool in_rows = (dims[0] == vectors) == (dims[1] == vectors) ? elements_first : dims[0] == vectors;
   const Index elements = dims[in_rows ? 0 : 1];
@@ -71,8 +89,8 @@ void set_transmits(const std::vector<Transmit>& transmits, const Node& initial_t
   set_unless_zero("wavefronts", std::move(fronts), origin, found);
   found.set_geometry("angles", std::move(angles), origin);
 
-  const std::vector<double> starts = initial_times.numbers();
-  found.set_start(Role::sample, fact(initial_times));
+  const std::vector<double> starts = numbers_in(initial_times, "s");
+  found.set_start(Role::sample, fact_in(initial_times, "s"));
   if (delays.size() <= 1)
     delays.resize(std::max<std::size_t>(starts.size(), 1), delays.empty() ? 0 : double{delays[0]});
   for (std::size_t i = 0; delays.size() == starts.size() && i < starts.size(); ++i) delays[i] -= starts[i] - starts[0];
@@ -83,7 +101,7 @@ void set_carrier_unless_zero(const Node& frequency, Description& found) {
   const std::vector<double> values = frequency.numbers();
   // Transmits with different carriers have none in common.
   if (values.empty() || values[0] == 0 || std::ranges::count(values, values[0]) != std::ssize(values)) return;
-  found.set_carrier(fact(frequency));
+  found.set_carrier(fact_in(frequency, "Hz"));
 }
 
 }  // namespace framepipe::formats

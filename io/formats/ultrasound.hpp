@@ -5,6 +5,12 @@
 
 namespace framepipe::formats {
 
+/// A dataset's numbers in the unit `base`, which the formats prescribe, also where the file names another beside them.
+std::vector<double> numbers_in(const Node& dataset, const char* base);
+
+/// The first of those.
+Fact fact_in(const Node& dataset, const char* base);
+
 /// The positions of a probe's elements. A list is empty if it is not known.
 struct Probe {
   std::vector<double> x;

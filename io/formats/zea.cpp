@@ -31,7 +31,7 @@ std::vector<double> transmit_times(const Node& root, const Node& own, Index coun
   }
   std::vector<std::vector<double>> pauses;
   pauses.reserve(tracks.size());
-  for (const Node& track : tracks) pauses.push_back(track["scan/time_to_next_transmit"].numbers());
+  for (const Node& track : tracks) pauses.push_back(numbers_in(track["scan/time_to_next_transmit"], "s"));
   std::vector<std::size_t> sent(tracks.size());
   std::vector<double> times;
   double now = 0;
@@ -63,7 +63,7 @@ void describe(const Node& root, const Node& samples, Description& found) {
   const bool iq = found.dims.size() == 5 && found.dims[4] == 2;
   found.set_axes({frame, frame, sample, vector, iq ? complex : vector});
   found.set_axes({frame, frame, sample, vector});
-  found.set_rate(Role::sample, fact(scan["sampling_frequency"]));
+  found.set_rate(Role::sample, fact_in(scan["sampling_frequency"], "Hz"));
   if (found.stacked == 1) {
     set_frame_times(transmit_times(root, track, found.size(Role::frame)), scan.path_of("time_to_next_transmit"), found);
   }
@@ -74,7 +74,7 @@ void describe(const Node& root, const Node& samples, Description& found) {
   const Node positions = scan["probe_geometry"] ? scan["probe_geometry"] : root["probe/probe_geometry"];
   const Probe probe = probe_in(positions, true, found);
   set_probe(probe, positions.path(), found);
-  found.set_geometry("sound_speed", scan["sound_speed"].numbers(), scan.path_of("sound_speed"));
+  found.set_geometry("sound_speed", numbers_in(scan["sound_speed"], "m/s"), scan.path_of("sound_speed"));
   set_transmits(zea_transmits(scan, probe), scan["initial_times"], scan.path(), found);
 }
 

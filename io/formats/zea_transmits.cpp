@@ -42,7 +42,7 @@ double time_to_peak(Values waveform) {
 
 /// One for each waveform. Older files have a dataset for each, and newer ones a table, whose rows mostly repeat.
 std::vector<double> times_to_peak(const Node& scan) {
-  std::vector<double> times = scan["t_peak"].numbers();
+  std::vector<double> times = numbers_in(scan["t_peak"], "s");
   if (!times.empty()) return times;
   const Node waveforms = scan["waveforms_two_way"];
   for (const Node& waveform : waveforms.children()) times.push_back(time_to_peak(waveform.numbers()));
@@ -115,16 +115,16 @@ void follow_firing(const Firing& firing, double speed, double tolerance, Transmi
 }  // namespace
 
 std::vector<Transmit> zea_transmits(const Node& scan, const Probe& probe) {
-  const std::vector<double> polar = scan["polar_angles"].numbers();
-  const std::vector<double> azimuths = scan["azimuth_angles"].numbers();
+  const std::vector<double> polar = numbers_in(scan["polar_angles"], "rad");
+  const std::vector<double> azimuths = numbers_in(scan["azimuth_angles"], "rad");
   const std::vector<double> foci = scan["focus_distances"].numbers();
-  const std::vector<double> times = scan["t0_delays"].numbers();
+  const std::vector<double> times = numbers_in(scan["t0_delays"], "s");
   const std::vector<double> weights = scan["tx_apodizations"].numbers();
   const std::vector<double> peaks = times_to_peak(scan);
   const std::vector<double> waveform_of = scan["tx_waveform_indices"].numbers();
-  const double speed = scan["sound_speed"].number().value_or(1540);
+  const double speed = fact_in(scan["sound_speed"], "m/s").value.value_or(1540);
   // An eighth of a period, which is above the steps of any transmitter's clock.
-  const double tolerance = 0.125 / std::max(scan["center_frequency"].number().value_or(5e6), 1.0);
+  const double tolerance = 0.125 / std::max(fact_in(scan["center_frequency"], "Hz").value.value_or(5e6), 1.0);
 
   std::vector<Transmit> transmits(
       std::max({polar.size(), foci.size(), probe.x.empty() ? 0 : times.size() / probe.x.size()}));

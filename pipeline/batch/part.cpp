@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "io/claims/series.hpp"
+
 namespace framepipe {
 namespace {
 
@@ -20,6 +22,9 @@ Part::Part(const Config& config, std::string file) : path(std::move(file)) {
   files.emplace_back(path, input.stamp);
   for (const std::string& other : input.recording->facts().other_files) files.emplace_back(other, stamp_of(other));
   signal = input.recording->signal();
+  if (Axis& times = signal.axes.sample; !times.step && times.unit == "s") {
+    times.breaks = claims::pauses_in(times.coordinates, signal.clock_tolerance.value_or(0));
+  }
   if (!signal.axes.sample.breaks.empty()) broken_axis = signal.axes.sample;
   signal.axes.sample.breaks = {};
   decoding = input.recording->decoding();

@@ -15,7 +15,8 @@ namespace {
 std::optional<double> jump_at(const Part& part, Index sample) {
   if (sample == 0) return std::nullopt;
   const Axis& axis = part.axis();
-  const double jump = axis.coordinate(sample) - axis.coordinate(sample - 1) - axis.step.value_or(1);
+  const double jump =
+      axis.coordinate(sample) - axis.coordinate(sample - 1) - axis.step.value_or(axis.coordinates.empty() ? 1 : 0);
   return std::abs(jump) <= part.tolerance() ? std::nullopt : std::optional(jump);
 }
 
@@ -67,6 +68,7 @@ Signal Series::signal_of(const Stretch& stretch) const {
   signal.resize(Role::sample, stretch.samples().end);
   Axis& axis = signal.axes.sample;
   if (first.in_file.begin > 0) axis.start = part(first.part).axis().coordinate(first.in_file.begin);
+  if (!axis.coordinates.empty()) axis.coordinates = part(first.part).axis().part(first.in_file).coordinates;
   // Without times of their own, the files count on from the first.
   for (Index place = 0; !timed && place < first.part; ++place) {
     axis.start += part(place).end() - part(place + 1).moment(0);
@@ -78,7 +80,8 @@ Signal Series::signal_of(const Stretch& stretch) const {
   for (const Piece& piece : stretch.pieces) {
     const Part& joined = part(piece.part);
     if (is_integer(signal.type.scalar)) signal.type = joined.signal.type;
-    for (Index i = 0; &piece != &first && i < std::ssize(joined.axis().coordinates); ++i) {
+    if (&piece == &first || joined.axis().coordinates.empty()) continue;
+    for (Index i = piece.in_file.begin; i < piece.in_file.end; ++i) {
       axis.coordinates.push_back(joined.moment(i).counted_from(signal.start_time));
     }
   }

@@ -77,8 +77,9 @@ void SeriesPlan::map_time(bool continuous) {
   } catch (const NoTimeAxis& error) {
     if (stretches_.size() > 1) {
       throw UsageError(
-          fmt::format("there is {}, and {}, so its sides cannot share an output; run the stages before "
-                      "that one and cut the result, or raise input.tolerance if no sample is lost",
+          fmt::format("there is {}, and {}, so its sides cannot share an output; put split before "
+                      "that stage for a result per window, keep one side with input.trim, or raise input.tolerance if "
+                      "no sample is lost",
                       gaps_inside(series_.part(first.stretch().pieces.back().part)).front().description, error.what()));
     }
     if (shared_out) {

@@ -54,7 +54,7 @@ class Beamform final : public Stage {
         .defaults_to("the input's, or [0]");
     options.add("delays", delays_, "When the wave crosses the origin: one time, or one per angle.")
         .unit("s")
-        .defaults_to("the input's if its angles are used, or 0");
+        .defaults_to("the input's, or 0");
     options.add("sound_speed", sound_speed_, "The speed of sound.")
         .above(0)
         .unit("m/s")
@@ -133,10 +133,21 @@ class Beamform final : public Stage {
     }
   }
 
-  /// The input's delays belong to its own angles.
+  /// The input's delays belong to its frames, whichever angles those are given.
   std::vector<double> delays_of(const Signal& signal) const {
-    if (delays_.values.empty() && !angles_.values.empty()) return {0};
-    return chosen(delays_.values, signal, "delays", {0});
+    std::vector<double> delays = chosen(delays_.values, signal, "delays", {0});
+    const std::size_t angles = angles_.values.size();
+    if (!delays_.values.empty() || angles == 0) return delays;
+    const std::size_t known = delays.size();
+    for (std::size_t i = 0; i < known; ++i) {
+      if (delays[i] == delays[(i + angles) % known]) continue;
+      throw OptionError(
+          "angles", fmt::format("the input has delays for {} transmits, which do not fit {} angles; give delays too",
+                                known, angles));
+    }
+    for (std::size_t i = known; i < angles; ++i) delays.push_back(double{delays[i - known]});
+    delays.resize(angles);
+    return delays;
   }
 
   double carrier_of(const Chain& chain) const {

@@ -69,14 +69,19 @@ class Fft final : public Stage {
     chain.signal().change_quantity();
     Axis& axis = chain.signal().axes[along_];
     make_frequencies(axis, size, shift_ ? -(size / 2) : 0);
-    if (array.type.complex && !shift_) list_negative_frequencies(axis);
+    if (array.type.complex && !shift_) list_negative_frequencies(chain, axis);
   }
 
  private:
   /// The upper half holds the negative frequencies. Without a list, the axis names their aliases above Nyquist.
-  static void list_negative_frequencies(Axis& axis) {
+  static void list_negative_frequencies(Chain& chain, Axis& axis) {
     constexpr Index longest_list = Index{1} << 20;
-    if (!axis.step || axis.size > longest_list) return;
+    if (!axis.step) return;
+    if (axis.size > longest_list) {
+      return chain.note(
+          "fft: so long an axis names the negative frequencies by their aliases above Nyquist; shift: true gives them "
+          "as they are");
+    }
     for (Index k = 0; k < axis.size; ++k) {
       axis.coordinates.push_back(static_cast<double>(2 * k < axis.size ? k : k - axis.size) * *axis.step);
     }

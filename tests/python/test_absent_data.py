@@ -140,3 +140,20 @@ def test_an_unfinished_file_leaves_no_seam_in_a_continuous_recording(tmp_path):
     want = np.hstack([x[:, :300], write_partly(tmp_path / "raw/1.h5", x[:, 300:], np.s_[:, :200], chunks=(2, 100))])
     framepipe("apply", tmp_path / "raw/*.h5", tmp_path / "out.h5", "demean", *settings("input", continuous=True))
     assert_close(read_output(tmp_path / "out.h5")[0], want - np.nanmean(want, 1, keepdims=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "link", "target", "status"),
+    [
+        ("data", (3, 50), "video", GONE, 0),
+        ("x", (3, 50), "latest", h5py.SoftLink("/deleted"), 0),
+        ("x", (3, 50), "y", GONE, 1),
+        ("data", (3, 50), "raw_data", GONE, 1),
+        ("xyz", (50, 3), "x", h5py.SoftLink("/deleted"), 1),
+    ],
+)
+def test_a_broken_link_is_passed_over_if_it_cannot_be_the_samples(tmp_path, name, shape, link, target, status):
+    path = write_dataset(tmp_path / "in.h5", random_array(*shape), name)
+    with h5py.File(path, "a") as file:
+        file[link] = target
+    assert f"/{link}" in framepipe("apply", path, tmp_path / "out.h5", status=status).stderr

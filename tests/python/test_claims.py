@@ -240,6 +240,7 @@ def test_packing_in_an_unknown_file_is_applied_once(tmp_path):
         ("time", np.arange(200) * 4.0, None),
         ("Time [ms]", np.arange(200) * 4.0, 250),
         ("timestamps", START_NS + 4_000_000 * np.arange(200), 250),
+        ("time", (np.datetime64("2024-05-01", "ms") + 4 * np.arange(200)).astype("S23"), 250),
         ("channels", np.arange(3), None),
         ("positions", np.ones((3, 2)), None),
     ],
@@ -310,3 +311,29 @@ def test_stamps_in_a_virtual_dataset_without_its_source(tmp_path):
 def test_gwpy_series(tmp_path):
     about = info(made(tmp_path, {"H1:X": random_array(50)}, {"H1:X": {"dx": 0.25, "x0": 10.0, "xunit": "s"}}))
     assert (about["sample_rate"], about["sample_start"]) == (4, 10)
+
+
+@pytest.mark.parametrize("order", [("vector", "sample"), ("sample", "vector")])
+def test_dates_of_traces_yield_to_the_time_of_samples(tmp_path, order):
+    x = random_array(20, 200) if order[0] == "vector" else random_array(200, 20)
+    about = info(made(tmp_path, {"x": x, "gps_time": 1.7e9 + np.arange(20), "time_us": np.arange(200.0)}))
+    assert (tuple(about["axes"]), about["sample_rate"]) == (order, pytest.approx(1e6))
+
+
+def test_a_stack_of_several_units_has_none(tmp_path):
+    path = made(
+        tmp_path, {"c1": random_array(50), "c2": random_array(50)}, {"c1": {"units": "V"}, "c2": {"units": "Pa"}}
+    )
+    assert "unit" not in info(path, *settings("input", dataset="c*"))
+
+
+@pytest.mark.parametrize("text", ["(time, channel)", "['time', 'channel']", "time x channel"])
+def test_names_of_dimensions_in_one_text(tmp_path, text):
+    assert info(made(tmp_path, {"x": random_array(50, 3)}, {"x": {"dims": text}}))["axes"] == ["sample", "vector"]
+
+
+@pytest.mark.parametrize(("rate", "rows"), [(800, 4000), (2000, 4000), (250, 3999), (250, 4001)])
+def test_stamps_that_are_coarse_or_one_off_in_number(tmp_path, rate, rows):
+    about = info(made(tmp_path, {"x": random_array(rows, 3), "time_ms": np.arange(4000) * 1000 // rate}))
+    assert (about["axes"], about["sample_rate"]) == (["sample", "vector"], pytest.approx(rate, rel=1e-3))
+    assert "sample_breaks" not in about

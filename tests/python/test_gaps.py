@@ -117,3 +117,33 @@ def test_a_jump_within_the_tolerance_is_no_gap(tmp_path):
     paused(tmp_path, times=np.arange(3000) + 7 * (np.arange(3000) >= 1000))
     assert Run(tmp_path, LOWPASS, tolerance="10 ms").gaps == []
     assert_close(joined(tmp_path), as_one_line(tmp_path, ARRAY, LOWPASS))
+
+
+def test_uneven_stamps_are_cut_at_a_pause(tmp_path):
+    times = np.cumsum(np.random.default_rng(0).uniform(0.1, 3, 3000)) + 3600 * np.searchsorted(
+        CUTS, np.arange(3000), "right"
+    )
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        file.update(x=ARRAY[0], time_s=times)
+    want = np.concatenate([side - side.mean(2, keepdims=True) for side in np.split(ARRAY, CUTS, 2)], 2)
+    for source, output in [("in.h5", "out.h5"), ("out.h5", "again.h5")]:
+        assert "gap" in framepipe("apply", tmp_path / source, tmp_path / output, "demean").stderr
+        assert_close(read_output(tmp_path / output), want)
+        with h5py.File(tmp_path / output) as file:
+            assert file["sample"][()] == pytest.approx(times)
+
+
+@pytest.mark.parametrize("epoch", [0, 1.7e9])
+@pytest.mark.parametrize("cuts", [[], [2000], [1000, 1500]])
+def test_members_of_a_stack_that_is_joined_in_time(tmp_path, cuts, epoch):
+    times = np.arange(3000) / 100 + 60 * np.searchsorted(cuts, np.arange(3000), "right")
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        for i, own in enumerate(np.split(np.arange(3000), 3)):
+            file[f"block{i}/x"] = ARRAY[0].T[own]
+            file[f"block{i}/time" if epoch else f"block{i}/time_s"] = epoch + times[own]
+    keys = ["--set", "input.dataset=/block*/x", "--set", "input.axes=[sample,sample,vector]"]
+    framepipe("apply", tmp_path / "in.h5", tmp_path / "out.h5", "demean", *keys)
+    want = np.concatenate([side - side.mean(2, keepdims=True) for side in np.split(ARRAY, cuts, 2)], 2)
+    assert_close(read_output(tmp_path / "out.h5"), want)
+    with h5py.File(tmp_path / "out.h5") as file:
+        assert file["sample"][()] == pytest.approx(times, abs=1e-5)

@@ -224,3 +224,22 @@ def test_a_copy_that_would_state_the_wrong_angles_is_refused(tmp_path):
     assert "angles" in framepipe("apply", path, tmp_path / "copy.h5", *blend, *copy, status=2).stderr
     framepipe("apply", path, tmp_path / "copy.h5", "gain", "factor=2", *copy)
     assert_focused(tmp_path / "copy.h5", echoes_each=96, images=2)
+
+
+def test_given_angles_keep_the_delays_of_their_frames(tmp_path):
+    path = zea(tmp_path / "in.h5", peak=1e-6, t_peak=[1e-6])
+    assert_focused(path, "", f"angles={list(map(float, ANGLES))}")
+    assert "delays" in form(path, "", "angles=0", status=2)
+
+
+def test_units_beside_the_numbers_of_a_probe(tmp_path):
+    path = picmus(tmp_path / "in.h5")
+    units = {"angles": ("deg", 180 / np.pi), "probe_geometry": ("mm", 1e3), "sampling_frequency": ("MHz", 1e-6)}
+    with h5py.File(path, "a") as file:
+        recording = file["US/US_DATASET0000"]
+        for name, (unit, factor) in (units | {"sound_speed": ("mm/us", 1e-3)}).items():
+            recording.create_dataset(name, data=recording.pop(name)[()] * factor).attrs["unit"] = unit
+    assert_focused(path)
+    with h5py.File(path, "a") as file:
+        file["US/US_DATASET0000/probe_geometry"].attrs["unit"] = "wavelengths"
+    assert "pitch" in form(path, status=2)

@@ -181,3 +181,31 @@ def test_gprmax_passes_over_an_empty_component(tmp_path, nothing):
         empty = np.full(200, nothing, "f4")
         file.create_group("rxs/rx1").update(Ex=empty, Ey=values, Ez=empty, Hx=values / 377)
     assert_close(applied(tmp_path / "in.h5")[0, 0], values)
+
+
+@pytest.mark.parametrize(
+    ("data_unit", "unit", "limit"),
+    [
+        ("volts", "mV", 500),
+        ("uV", "millivolts", 5e-4),
+        ("nanostrain/s", "ustrain/s", 5e-4),
+        ("m/s", "mm/s", 500),
+        ("", "mV", 0.5),
+    ],
+)
+def test_a_level_is_converted_to_the_unit_of_the_data(tmp_path, data_unit, unit, limit):
+    x = random_array(3, 400)
+    path = with_value(with_value(tmp_path / "in.h5", x, "x", units=data_unit), [limit], units=unit)
+    assert_close(applied(path, "clip", "max={dataset: /value}")[0], np.minimum(x, 0.5))
+
+
+def test_a_level_of_another_quantity_or_a_marker_stops_the_run(tmp_path):
+    path = with_value(with_value(tmp_path / "in.h5", random_array(3, 400), "x", units="V"), [5], units="pA")
+    assert "pA" in applied(path, "detect", "threshold={dataset: /value}", status=2)
+    with_value(path, [1, -9999, 2], "gains", _FillValue=-9999)
+    assert "factor" in applied(path, "gain", "factor={dataset: /gains}", "along=vector", status=2)
+
+
+def test_a_long_complex_spectrum_says_that_it_lists_aliases(tmp_path):
+    path = write_dataset(tmp_path / "in.h5", random_array(8, dtype="c8"))
+    assert "shift" in framepipe("apply", path, tmp_path / "out.h5", "fft", f"size={2**21}", *KHZ).stderr

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/formats/cf.hpp"
+#include "io/hdf5/api.hpp"
 #include "io/hdf5/file.hpp"
 #include "io/hdf5/trail.hpp"
 #include "io/hdf5/types.hpp"
@@ -87,14 +88,49 @@ std::string listing(const std::vector<DatasetSummary>& datasets) {
   return text;
 }
 
-/// A search must not settle for `found` where it could not see what is behind a dead end.
-void require_full_view(const hdf5::Trail& search, const std::string& found, bool in_order) {
+[[noreturn]] void refuse_dead_end(const Node& node, const std::string& problem) {
+  node.fail(problem + ". Restore that, or set input.dataset if the samples are elsewhere.");
+}
+
+/// A format's search must not settle for `found` where it could not see what comes before it.
+void require_full_view(const hdf5::Trail& search, const std::string& found) {
   const auto top_group = [](const std::string& path) { return path.substr(0, path.find('/', 1)); };
   for (const auto& [node, problem] : search.dead_ends()) {
-    if (in_order && node.name() == "timestamps") continue;  // They hide no samples, and stop a run that needs them.
-    if (node.path() == found || (in_order && natural_less(top_group(found), top_group(node.path())))) continue;
-    node.fail(problem + ". Restore that, or set input.dataset if the samples are elsewhere.");
+    if (node.name() == "timestamps") continue;  // They hide no samples, and stop a run that needs them.
+    if (node.path() != found && !natural_less(top_group(found), top_group(node.path()))) refuse_dead_end(node, problem);
   }
+}
+
+bool mentions(const std::string& name, std::initializer_list<const char*> words) {
+  const std::string lower = lower_case(name);
+  return std::ranges::any_of(words, [&](const char* word) { return lower.find(word) != std::string::npos; });
+}
+
+bool names_samples(const std::string& name) {
+  return mentions(name, {"data", "raw", "sample", "signal", "trace", "record", "waveform"}) &&
+         !mentions(name, {"meta"});
+}
+
+/// A link is passed over if the names show that `found` is the samples and the link is not. A soft link can only have
+/// led to something that was deleted, so there it is enough that `found` is no table of positions or times.
+bool may_hide_samples(const Node& root, const Node& link, const Node& found) {
+  const std::optional<hdf5::Link> target = link ? std::nullopt : hdf5::read_link(root, link.path());
+  if (!target || !found || found.dims().empty() || names_samples(link.name())) return true;
+  if (found.dims().back() <= 3 && !names_samples(found.name())) return true;
+  if (mentions(found.name(), {"pos", "dist", "coord", "chan", "time", "rate"})) return true;
+  return !target->file.empty() && !names_samples(found.name());
+}
+
+/// Throws if a dead end of a search by size may hide the samples. Gives a note for each of the others.
+std::vector<std::string> pass_dead_ends(const hdf5::Trail& search, const Node& root, const Node& found) {
+  std::vector<std::string> notes;
+  // Looking at `found` may lengthen the trail.
+  for (const auto& [node, problem] : std::vector(search.dead_ends())) {
+    if (found && node.path() == found.path()) continue;
+    if (may_hide_samples(root, node, found)) refuse_dead_end(node, problem);
+    notes.push_back(fmt::format("passing over {}: it {}", node.path(), problem));
+  }
+  return notes;
 }
 
 /// Leaves out those that only describe another, unless there are no others.
@@ -117,7 +153,8 @@ ChosenDataset choose_by_size(const Node& root) {
   std::vector<DatasetSummary> candidates = numeric_datasets(root, true);
   const bool alone = candidates.size() == 1;
   drop_helpers(root, candidates);
-  require_full_view(search, candidates.empty() ? "" : candidates[0].path, false);
+  const Node samples = candidates.empty() ? Node() : root[candidates[0].path];
+  std::vector<std::string> notes = pass_dead_ends(search, root, samples);
   if (candidates.empty()) {
     throw RunError(fmt::format("{}: holds no numeric dataset. Check that it is the right file.", root.file()));
   }
@@ -125,11 +162,11 @@ ChosenDataset choose_by_size(const Node& root) {
     throw UsageError(fmt::format("{}: cannot tell which dataset holds the samples. Set input.dataset to one of:{}",
                                  root.file(), listing(candidates)));
   }
-  const Node samples = root[candidates[0].path];
   return {samples.path(),
           {samples},
           &formats::format_shown_by(root, samples),
-          alone ? "the only numeric dataset" : "by far the largest dataset that describes no other"};
+          alone ? "the only numeric dataset" : "by far the largest dataset that describes no other",
+          std::move(notes)};
 }
 
 const formats::Format* format_claiming(const Node& root, const Node& dataset) {
@@ -172,7 +209,7 @@ ChosenDataset choose_samples(const Node& root, const std::string& wanted) {
     const hdf5::Trail search;
     const std::vector<std::string> paths = format->find(root);
     if (paths.empty()) continue;
-    require_full_view(search, paths[0], true);
+    require_full_view(search, paths[0]);
     ChosenDataset choice{paths[0], require_datasets(root, paths[0], "input.dataset"), format,
                          "the format's definition"};
     if (paths.size() > 1) {

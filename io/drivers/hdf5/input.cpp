@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -25,10 +26,41 @@ bool can_stack(const ArrayFacts& a, const ArrayFacts& b) {
 }
 
 /// Steps that are measured from lists of times never agree exactly.
-bool times_differ(const Axis& a, const Axis& b) {
-  if (!a.step || !b.step) return false;
-  const auto same_point = [](const Break& x, const Break& y) { return x.point == y.point; };
-  return std::abs(*a.step - *b.step) > 1e-3 * std::abs(*a.step) || !std::ranges::equal(a.breaks, b.breaks, same_point);
+bool rates_differ(const Axis& a, const Axis& b) {
+  return a.step && b.step && std::abs(*a.step - *b.step) > 1e-3 * std::abs(*a.step);
+}
+
+bool gaps_differ(const Axis& a, const Axis& b) {
+  return a.step && b.step && !std::ranges::equal(a.breaks, b.breaks, {}, &Break::point, &Break::point);
+}
+
+/// Whether the config joins the members of a stack in time.
+bool joins_in_time(const std::vector<StoredRole>& given, const std::vector<StoredRole>& of_member) {
+  return !given.empty() && given[0] == StoredRole::sample && std::ranges::equal(given | std::views::drop(1), of_member);
+}
+
+/// A member's samples on the clock of the first.
+Axis counted_from(const Signal& first, const Signal& member) {
+  Axis axis = member.axes.sample;
+  if (!first.start_time || !member.start_time) return axis;
+  const claims::Instant later = static_cast<claims::Instant>(*member.start_time) - *first.start_time;
+  claims::move_start(axis, axis.start + static_cast<double>(later / 1e9L));
+  return axis;
+}
+
+/// Where members of `size` samples do not follow each other, and their own gaps. Those that all begin alike tell no
+/// time.
+std::vector<Break> breaks_of_joined(const std::vector<Axis>& members, Index size, double step, double tolerance) {
+  Axis joined{.start = members[0].start, .step = step};
+  const bool timed = std::ranges::count(members, joined.start, &Axis::start) < std::ssize(members);
+  for (Index first = 0; const Axis& member : members) {
+    if (timed && std::abs(member.start - joined.coordinate(first)) > tolerance)
+      joined.breaks.push_back({first, member.start});
+    const double shift = joined.coordinate(first) - member.start;
+    for (const Break& next : member.breaks) joined.breaks.push_back({first + next.point, next.coordinate + shift});
+    first += size;
+  }
+  return joined.breaks;
 }
 
 }  // namespace
@@ -88,8 +120,10 @@ formats::Description Hdf5Input::describe(std::size_t member) const {
   return found;
 }
 
-/// A stack is described by its first member.
-void Hdf5Input::check_alike(const formats::Description& first) const {
+/// A stack is described by its first member, with the gaps of all if they are joined in time.
+void Hdf5Input::compare_members(formats::Description& first) const {
+  const bool joined = choice_.stacked() && joins_in_time(options().axes, first.axes);
+  std::vector<Axis> times{first.signal.axes.sample};
   const bool has_calibration = options().calibrate && choice_.format->write_scale != nullptr;
   // A stack that the format itself defines has one rate.
   const bool rates_may_differ = !options().dataset.empty() && !options().overrides.sample.step;
@@ -98,7 +132,7 @@ void Hdf5Input::check_alike(const formats::Description& first) const {
            member.attribute_names().empty();
   };
   if (choice_.members.size() > 1 && std::ranges::all_of(choice_.members, says_nothing)) return;
-  for (std::size_t i = 1; (has_calibration || rates_may_differ) && i < choice_.members.size(); ++i) {
+  for (std::size_t i = 1; (has_calibration || rates_may_differ || joined) && i < choice_.members.size(); ++i) {
     const formats::Description other = describe(i);
     const auto refuse = [&](const char* difference, const char* setting) {
       throw UsageError(fmt::format("{}: cannot stack {} on {}, which {}. Narrow the pattern, or set {}.", path(),
@@ -107,15 +141,25 @@ void Hdf5Input::check_alike(const formats::Description& first) const {
     };
     if (has_calibration && other.decoding != first.decoding)
       refuse("is calibrated differently", "input.calibrate: false");
-    if (rates_may_differ && times_differ(first.signal.axes.sample, other.signal.axes.sample)) {
+    const Axis& own = other.signal.axes.sample;
+    if (rates_may_differ && (rates_differ(times[0], own) || (!joined && gaps_differ(times[0], own)))) {
       refuse("has another sample rate, or other gaps", "input.sample_rate");
     }
+    if (joined) times.push_back(counted_from(first.signal, other.signal));
+    if (!other.signal.unit.empty() && other.signal.unit != first.signal.unit) {
+      first.signal.unit.clear();
+      first.claims.withdraw("unit");
+    }
   }
+  const std::optional<double> step = times[0].step ? times[0].step : options().overrides.sample.step;
+  if (!joined || !step) return;
+  const double tolerance = first.signal.clock_tolerance.value_or(std::abs(*step) / 2);
+  first.signal.axes.sample.breaks = breaks_of_joined(times, first.size(Role::sample), *step, tolerance);
 }
 
 formats::Description Hdf5Input::describe() const {
   formats::Description found = describe(0);
-  check_alike(found);
+  compare_members(found);
   if (const Node& samples = choice_.members[0]; samples.has_attribute("framepipe_unit")) {
     found.signal.unit = printable(samples.text("framepipe_unit"));
     found.claims.impose({"unit", found.signal.unit, "", formats::origin_of(samples, "framepipe_unit")});

@@ -24,7 +24,7 @@ class Hdf5Input final : public ArrayInput {
   formats::Description describe(std::size_t member) const;
   formats::Description describe() const;
   ReaderPointer with_imaginary(ReaderPointer real, const std::string& pattern);
-  void check_alike(const formats::Description& first) const;
+  void compare_members(formats::Description& first) const;
 
   hdf5::Node root_;
   ChosenDataset choice_;

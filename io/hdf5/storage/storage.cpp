@@ -142,6 +142,8 @@ std::optional<Item> fill_value_of(const hdf5::Node& dataset, const hdf5::StoredT
   hdf5::check(H5Pfill_value_defined(creation, &status), dataset);
   hdf5::check(H5Pget_fill_time(creation, &time), dataset);
   if (status != H5D_FILL_VALUE_USER_DEFINED || time == H5D_FILL_TIME_NEVER) return std::nullopt;
+  // netCDF sets one of its own accord, which bytes and `_Unsigned` numbers also hold as data.
+  if (dataset.has_attribute("_Netcdf4Coordinates") && !dataset.has_attribute("_FillValue")) return std::nullopt;
   Item value{};
   hdf5::check(H5Pget_fill_value(creation, type.memory, value.data()), dataset);
   type.swaps.apply(value.data(), type.type.bytes());
