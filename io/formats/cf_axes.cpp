@@ -196,7 +196,7 @@ class AxisFinder {
     if (lists.size() < 2) return lists;
     const Index likeliest = length(std::ranges::min(
         lists, {}, [&](const Node& list) { return std::pair(holds_dates(list), length(list) != found_.dims.back()); }));
-    std::ranges::stable_partition(lists, [&](const Node& list) { return length(list) == likeliest; });
+    std::stable_partition(lists.begin(), lists.end(), [&](const Node& list) { return length(list) == likeliest; });
     return lists;
   }
 

@@ -116,7 +116,7 @@ Series coordinates_in(const Node& variable, Description& found) {
   list.offset = variable.number("add_offset").value_or(0);
   const std::string units = unit_beside(variable);
   const std::size_t split = lower_case(units).find(since);
-  const Series known = list.in(units.substr(0, split));
+  Series known = list.in(units.substr(0, split));
   if (split == std::string::npos || list.size == 0) return known;
   if (known.unit.base != "s") return list.in(units);
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -36,7 +35,8 @@ bool gaps_differ(const Axis& a, const Axis& b) {
 
 /// Whether the config joins the members of a stack in time.
 bool joins_in_time(const std::vector<StoredRole>& given, const std::vector<StoredRole>& of_member) {
-  return !given.empty() && given[0] == StoredRole::sample && std::ranges::equal(given | std::views::drop(1), of_member);
+  return !given.empty() && given[0] == StoredRole::sample &&
+         std::equal(given.begin() + 1, given.end(), of_member.begin(), of_member.end());
 }
 
 /// A member's samples on the clock of the first.
