@@ -14,7 +14,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
-/// The parser reads UTF-16 too, but the checks and the columns in messages need the text first.
+/// yaml-cpp decodes UTF-16 but does not show the text, and unchecked it drops stages in silence: after a quote that is
+/// never closed, or a comment that ends in a lone CR.
 std::string to_utf8(std::string_view bytes, const Location& start) {
   const bool big_endian = bytes.size() >= 2 && (bytes.starts_with("\xfe\xff") || bytes[0] == 0);
   const bool little_endian = bytes.size() >= 2 && (bytes.starts_with("\xff\xfe") || bytes[1] == 0);
