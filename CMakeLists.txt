@@ -25,7 +25,7 @@ framepipe_library(base fmt::fmt Threads::Threads)
 target_link_libraries(framepipe_base PRIVATE TBB::tbb utf8cpp)
 
 framepipe_library(kernels framepipe_base)
-target_link_libraries(framepipe_kernels PRIVATE framepipe_simd PkgConfig::FFTW ${CMAKE_DL_LIBS})
+target_link_libraries(framepipe_kernels PRIVATE framepipe_simd ${CMAKE_DL_LIBS})
 target_compile_options(framepipe_kernels PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:${hot_optimisation};-fno-math-errno;-fno-trapping-math;-ffp-contract=fast>")
 if(FRAMEPIPE_CUDA)

@@ -3,7 +3,7 @@
 list(JOIN CMAKE_CUDA_ARCHITECTURES " sm_" gpu_architectures)
 string(REGEX REPLACE "-(real|virtual)" "" gpu_architectures "sm_${gpu_architectures}")
 set(libraries
-  "FFTW ${FFTW_fftw3_VERSION}" "Highway ${HIGHWAY_libhwy_VERSION}" "oneTBB ${TBB_VERSION}" "yaml-cpp ${YAML_VERSION}"
+  "Highway ${HIGHWAY_libhwy_VERSION}" "oneTBB ${TBB_VERSION}" "yaml-cpp ${YAML_VERSION}"
   "libdeflate ${CODECS_libdeflate_VERSION}" "zstd ${CODECS_libzstd_VERSION}" "Cairo ${CAIRO_VERSION}")
 list(JOIN libraries ", " libraries)
 

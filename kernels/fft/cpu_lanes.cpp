@@ -11,6 +11,8 @@
 
 #include "kernels/runtime/simd.hpp"
 // After simd.hpp.
+#include "kernels/fft/vectors-inl.hpp"
+// After vectors-inl.hpp.
 #include "kernels/fft/lane_io-inl.hpp"
 #include "kernels/fft/lane_passes-inl.hpp"
 

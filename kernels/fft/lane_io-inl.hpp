@@ -1,34 +1,13 @@
-// Moves segments between memory and SIMD lanes, one segment in each lane. Compiled once per instruction set.
+// Moves segments between memory and SIMD lanes, one segment in each lane. Compiled once per instruction set,
+// after vectors-inl.hpp.
 
 HWY_BEFORE_NAMESPACE();
 namespace framepipe::fft::HWY_NAMESPACE {
 
-// The butterflies are shared with the GPU and written with operators, which the compiler's own vectors have.
-inline constexpr int lanes = HWY_LANES(float) < 4 ? 4 : HWY_LANES(float);
-using Floats = float __attribute__((vector_size(lanes * sizeof(float))));
-using UnalignedFloats = float __attribute__((vector_size(lanes * sizeof(float)), aligned(4), may_alias));
+inline constexpr int lanes = lanes_of<float>;
 
 /// `lanes` consecutive scalars (real and imaginary parts count apart) of each lane's segment.
 using Chunk = Floats[lanes];
-
-HWY_INLINE Floats load(const float* from) { return *reinterpret_cast<const UnalignedFloats*>(from); }
-HWY_INLINE void store(float* to, Floats value) { *reinterpret_cast<UnalignedFloats*>(to) = value; }
-
-template <int bit, int... i>
-HWY_INLINE void exchange(Floats& a, Floats& b, std::integer_sequence<int, i...> /*lanes*/) {
-  const Floats low = __builtin_shufflevector(a, b, ((i & bit) != 0 ? lanes + i - bit : i)...);
-  b = __builtin_shufflevector(a, b, ((i & bit) != 0 ? lanes + i : i + bit)...);
-  a = low;
-}
-
-template <int bit = lanes / 2>
-HWY_INLINE void transpose(Chunk& v) {
-  FRAMEPIPE_UNROLL
-  for (int i = 0; i < lanes; ++i) {
-    if ((i & bit) == 0) exchange<bit>(v[i], v[i | bit], std::make_integer_sequence<int, lanes>{});
-  }
-  if constexpr (bit > 1) transpose<bit / 2>(v);
-}
 
 template <int... i>
 HWY_INLINE void deinterleave(const float* from, Floats& re, Floats& im, std::integer_sequence<int, i...> /*lanes*/) {

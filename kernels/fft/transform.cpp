@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/parallel.hpp"
+#include "kernels/fft/cpu_batch.hpp"
 #include "kernels/fft/layout.hpp"
 #include "kernels/fft/tiles.hpp"
 #include "kernels/runtime/operation.hpp"
@@ -15,10 +16,10 @@ constexpr Index most_lane_points = 32768;
 constexpr Index most_shared_column_size = 2048;
 /// Beyond this a batch has too few rows to read columns in whole memory sectors.
 constexpr Index most_batch_column_points = 262144;
-/// Above this prime factor, the libraries turn to convolutions of up to four times the length.
+/// Above this prime factor, cuFFT turns to convolutions of up to four times the length.
 constexpr Index largest_library_radix = 127;
 
-/// The work area of a library, in batches.
+/// The work area of cuFFT, in batches.
 Index library_copies(const Transform& transform) {
   return is_smooth(transform.points(), largest_library_radix) ? 1 : 8;
 }
@@ -72,21 +73,20 @@ void Transform::run(Context& context, const Job<T>& job) const {
     if (context.backend() == Backend::cpu && suits_lanes(together)) return run_on_lanes(context, *this, job);
     if (FRAMEPIPE_ON_BACKEND(context, false, run_with_own_gpu_kernels(context, job))) return;
   }
-  FRAMEPIPE_ON_BACKEND(context, run_with_fftw(context, *this, job), run_with_cufft(context, *this, job));
+  FRAMEPIPE_ON_BACKEND(context, run_in_batches(context, *this, job), run_with_cufft(context, *this, job));
 }
 template void Transform::run(Context&, const Job<float>&) const;
 template void Transform::run(Context&, const Job<double>&) const;
 
 Index Transform::scratch_bytes(Backend backend, Index rows, bool sums) const {
   const Index row_bytes = batch_pitch(*this) * slot_bytes();
-  const Index batch_bytes = batch_rows(backend, *this, rows) * row_bytes;
   const Index sum_copies = sums ? 1 : 0;
-  if (backend == Backend::cuda) return (1 + sum_copies + library_copies(*this)) * batch_bytes;
-
-  Index tile_bytes = (2 + sum_copies) * batch_bytes + library_copies(*this) * row_bytes;
+  if (backend == Backend::cuda) {
+    return (1 + sum_copies + library_copies(*this)) * batch_rows(backend, *this, rows) * row_bytes;
+  }
   // Padding takes a tile to less than 1.5 slots a point.
-  if (suits_lanes(rows)) tile_bytes = std::max(tile_bytes, (3 + 2 * sum_copies) * lane_count() * row_bytes / 2);
-  return worker_count(*this, rows, sums) * tile_bytes;
+  const Index lane_bytes = suits_lanes(rows) ? (3 + 2 * sum_copies) * lane_count() * row_bytes / 2 : 0;
+  return std::max(worker_count(*this, rows, sums) * lane_bytes, cpu_batch_bytes(*this, rows, sums));
 }
 
 Index Transform::fewest_columns(Backend backend) const {

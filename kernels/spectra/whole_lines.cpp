@@ -126,7 +126,7 @@ class Whiten final : public TransformOperation {
 Index hilbert_size(Index length, Index period) {
   constexpr Index longest_response = Index{1} << 20;  // Beyond this its table would cost more than it saves.
   const bool paired = period % 2 == 0 && period >= 4;
-  // A library takes the longest lines at either size, and it is also quick with the primes up to 13.
+  // The longest lines go in batches at either size, and those are also quick with the primes up to 13.
   const bool quick = is_smooth(period, 2 * length > most_residue_size ? 13 : 5);
   if (paired && (quick ? period <= 4 * length : length > longest_response)) return period;
   return fast_size(2 * length - 1, false);

@@ -27,7 +27,7 @@ def test_every_command_has_help_with_an_example():
 
 def test_version_names_back_ends_and_libraries():
     text = framepipe("--version").stdout
-    assert all(word in text for word in ("framepipe ", "back ends: cpu", "HDF5 ", "FFTW 3"))
+    assert all(word in text for word in ("framepipe ", "back ends: cpu", "HDF5 ", "Highway 1"))
 
 
 @pytest.mark.parametrize(
