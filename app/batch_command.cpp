@@ -17,11 +17,8 @@ namespace {
 int exit_status(const Report& report) {
   if (report.interrupted) return 1;
   const auto failed = [](const Outcome& outcome) { return outcome.error.has_value(); };
-  const auto misfit = [](const Outcome& outcome) {
-    return outcome.error && outcome.error->kind() == Error::Kind::config;
-  };
   if (std::ranges::none_of(report.outcomes, failed)) return 0;
-  return std::ranges::all_of(report.outcomes, misfit) ? 2 : 1;
+  return fits_no_input(report) ? 2 : 1;
 }
 
 }  // namespace

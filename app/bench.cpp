@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "app/engine_flags.hpp"
-#include "app/json_text.hpp"
 #include "app/terminal.hpp"
 #include "base/parallel.hpp"
 #include "base/run.hpp"
@@ -11,6 +10,7 @@
 #include "io/array/layout.hpp"
 #include "kernels/runtime/devices.hpp"
 #include "pipeline/batch/input.hpp"
+#include "pipeline/describe/json_text.hpp"
 #include "pipeline/engine/engine.hpp"
 
 namespace framepipe {

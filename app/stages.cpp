@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "app/command.hpp"
-#include "app/declared.hpp"
-#include "app/json_text.hpp"
 #include "app/terminal.hpp"
 #include "pipeline/config/option_text.hpp"
 #include "pipeline/config/stage_list.hpp"
+#include "pipeline/describe/declared.hpp"
+#include "pipeline/describe/json_text.hpp"
 
 namespace framepipe {
 namespace {

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "io/standard_stream.hpp"
-
 namespace framepipe {
 namespace {
 
@@ -13,27 +11,12 @@ std::string as_flag(std::string_view name, std::string_view value) {
   return fmt::format("--{}{}{}", name, value.empty() ? "" : " ", value);
 }
 
-/// Once is enough.
-bool needs_name(const std::string& text, const std::string& name) {
-  return !name.empty() && text.find(name) == std::string::npos;
-}
-
 }  // namespace
 
 const Wording command_wording{"on the command line", as_flag};
 
-std::string failure_text(const Error& error) {
-  const std::string name = input_name(error.input());
-  if (error.location().empty() || !needs_name(error.what(), name)) return remark_text(name, error.what());
-  return fmt::format("{} (for {})", error.what(), name);
-}
-
 std::string failure_line(const Error& error) {
   return (error.location().empty() ? "framepipe: " : "") + failure_text(error);
-}
-
-std::string remark_text(const std::string& input, const std::string& text) {
-  return needs_name(text, input) ? input + ": " + text : text;
 }
 
 std::string shape_and_type(const Outcome& outcome) {

@@ -2,6 +2,7 @@
 
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
@@ -42,13 +43,23 @@ void set_float_mode(std::uint64_t /*mode*/) {}
 #endif
 
 #ifdef __SANITIZE_THREAD__
-// ThreadSanitizer cannot see the synchronisation inside a prebuilt oneTBB, so it gets plain threads.
-void run_workers(int workers, FunctionRef<void()> work) {
-  std::vector<std::jthread> threads;
-  for (int i = 0; i < workers; ++i) threads.emplace_back([&] { work(); });
-}
+bool pool_is_usable() { return false; }  // ThreadSanitizer cannot see the synchronisation inside a prebuilt oneTBB.
 #else
+/// A child of `fork` has none of the pool's threads, and may have the locks that they held.
+bool pool_is_usable() {
+  static bool forked = false;
+  static const bool watched = pthread_atfork(nullptr, nullptr, [] { forked = true; }) == 0;
+  return watched && !forked;
+}
+#endif
+
+/// Any number of calls of `work` do all of it.
 void run_workers(int workers, FunctionRef<void()> work) {
+  if (!pool_is_usable()) {
+    std::vector<std::jthread> others;
+    for (int i = 1; i < std::min(workers, threads_at_hand()); ++i) others.emplace_back([&] { work(); });
+    return work();
+  }
   // Isolation keeps a waiting thread from starting unrelated tasks on top of its own buffers.
   Run::current().in_pool([&] {
     tbb::this_task_arena::isolate([&] {
@@ -57,7 +68,6 @@ void run_workers(int workers, FunctionRef<void()> work) {
     });
   });
 }
-#endif
 
 }  // namespace
 

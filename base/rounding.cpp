@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "base/error.hpp"
+#include "base/compute_error.hpp"
 
 namespace framepipe {
 namespace {
@@ -91,9 +91,10 @@ void RoundingGauge::check() const {
     if (!flattened && 2 * own.error * fewest_levels > spread_of(own)) flattened = {i * vectors_per_record_, own};
   }
   const auto refuse = [&](const std::string& harm, const Extremes& values) {
-    throw RunError(fmt::format("{}{} would {}, from {:g} to {:g}; {}", name_of(setting_.stored),
-                               is_integer(setting_.stored) ? fmt::format(" at a scale of {:g}", setting_.scale) : "",
-                               harm, values.lowest, values.highest, remedy(all, least_spread)));
+    throw ComputeError(
+        fmt::format("{}{} would {}, from {:g} to {:g}; {}", name_of(setting_.stored),
+                    is_integer(setting_.stored) ? fmt::format(" at a scale of {:g}", setting_.scale) : "", harm,
+                    values.lowest, values.highest, remedy(all, least_spread)));
   };
   const Extremes limits = limits_of(setting_.stored);
   if (all.lowest / setting_.scale < limits.lowest || all.highest / setting_.scale >= limits.highest) {

@@ -25,7 +25,11 @@ foreach(name blosc lz4 snappy)
 endforeach()
 if(blosc_ARCHIVE AND lz4_ARCHIVE AND snappy_ARCHIVE)
   target_include_directories(framepipe_blosc SYSTEM INTERFACE ${BLOSC_INCLUDE_DIRS})
-  target_link_libraries(framepipe_blosc INTERFACE ${blosc_ARCHIVE} ${lz4_ARCHIVE} ${snappy_ARCHIVE} z PkgConfig::CODECS)
+  add_library(framepipe_blosc_archives INTERFACE)
+  target_link_libraries(framepipe_blosc_archives INTERFACE ${blosc_ARCHIVE} ${lz4_ARCHIVE} ${snappy_ARCHIVE} z PkgConfig::CODECS)
+  # Debian's archives cannot go into a shared object.
+  target_link_libraries(framepipe_blosc INTERFACE
+    $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,framepipe_blosc_archives,PkgConfig::BLOSC>)
 else()
   target_link_libraries(framepipe_blosc INTERFACE PkgConfig::BLOSC)
 endif()

@@ -5,6 +5,7 @@ include(CMakePackageConfigHelpers)
 # Puts `item` and all that it links in front of `link_line`, so that each library comes before those that it needs.
 function(collect_link_line item)
   string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" item "${item}")
+  string(REGEX REPLACE "^\\$<IF:.*,([^,]*)>$" "\\1" item "${item}")  # The choice that suits any host.
   set(file "${item}")
   if(TARGET ${item})
     get_target_property(needs ${item} INTERFACE_LINK_LIBRARIES)

@@ -7,7 +7,7 @@ set(libraries
   "libdeflate ${CODECS_libdeflate_VERSION}" "zstd ${CODECS_libzstd_VERSION}" "Cairo ${CAIRO_VERSION}")
 list(JOIN libraries ", " libraries)
 
-set_property(SOURCE app/version.cpp pipeline/config/config.cpp
+set_property(SOURCE app/version.cpp pipeline/config/config.cpp pipeline/describe/report.cpp
   APPEND PROPERTY COMPILE_DEFINITIONS FRAMEPIPE_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE app/version.cpp
   APPEND PROPERTY COMPILE_DEFINITIONS FRAMEPIPE_LIBRARIES="${libraries}" FRAMEPIPE_GPU_ARCHITECTURES="${gpu_architectures}")

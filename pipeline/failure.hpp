@@ -7,6 +7,14 @@ namespace framepipe {
 
 Error as_error(const std::exception& thrown, const std::string& input = {});
 
+/// The message, naming its input. A config's location stays in front, where editors look for it.
+std::string failure_text(const Error& error);
+/// A note or a warning, naming its input.
+std::string remark_text(const std::string& input, const std::string& text);
+
+/// Whether every output failed over the config.
+bool fits_no_input(const Report& report);
+
 /// Throws the error of the first outcome that has one.
 void throw_any_failure(const Report& report);
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "app/command.hpp"
-#include "app/declared.hpp"
 #include "app/documents/documents.hpp"
+#include "pipeline/describe/declared.hpp"
 
 namespace framepipe {
 namespace {

@@ -1,7 +1,7 @@
-#include "app/declared.hpp"
 #include "app/documents/documents.hpp"
-#include "app/json_text.hpp"
 #include "pipeline/config/option_text.hpp"
+#include "pipeline/describe/declared.hpp"
+#include "pipeline/describe/json_text.hpp"
 
 namespace framepipe {
 namespace {

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "app/command.hpp"
-#include "app/declared.hpp"
 #include "app/documents/documents.hpp"
+#include "pipeline/describe/declared.hpp"
 
 namespace framepipe {
 namespace {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "app/declared.hpp"
 #include "app/documents/documents.hpp"
 #include "pipeline/config/option_text.hpp"
+#include "pipeline/describe/declared.hpp"
 
 namespace framepipe {
 namespace {

@@ -23,6 +23,7 @@ class Config;
 class Crews;
 class Subject;
 struct ConfigNode;
+struct Internals;
 struct Target;
 
 /// All that the library throws, but for what a caller's own step does. It names the cause and the remedy.
@@ -30,7 +31,8 @@ class Error : public std::runtime_error {
  public:
   enum class Kind : std::uint8_t {
     config,     ///< A stage or an option is wrong, or does not fit the data.
-    run,        ///< Data could not be read, processed or written.
+    file,       ///< A file could not be read or written.
+    run,        ///< The values could not be computed, as when they overflow or memory runs out.
     gpu,        ///< The GPU is absent, or can do no more work in this process.
     cancelled,  ///< By `RunOptions::cancelled`.
   };
@@ -310,6 +312,7 @@ class Pipeline {
 
  private:
   friend class Recording;
+  friend struct Internals;
   explicit Pipeline(const std::function<Config()>& make);
   Pipeline with(const std::string& section, const Options& keys) const;
   Pipeline appended(const ConfigNode& name, const Options& options) const;
@@ -341,6 +344,7 @@ class Recording {
 
  private:
   friend class Pipeline;
+  friend struct Internals;
   Recording(Pipeline pipeline, const std::function<std::shared_ptr<const Subject>(const Pipeline&)>& plan);
   Recording with(const Pipeline& pipeline) const;
 

@@ -1,6 +1,9 @@
 #include "io/hdf5/api.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
+#include <memory>
 #include <mutex>
 #include <utility>
 
@@ -50,6 +53,9 @@ struct Library {
 
 Library& library() {
   static Library instance;
+  // A child of `fork` must not find HDF5 in the middle of another thread's call. It does not own the mutex.
+  [[maybe_unused]] static const int guards_forks = pthread_atfork(
+      [] { instance.mutex.lock(); }, [] { instance.mutex.unlock(); }, [] { std::construct_at(&instance.mutex); });
   return instance;
 }
 

@@ -120,6 +120,13 @@ struct CopyItems {
       to += item % extent.size * extent.to_stride;
       item /= extent.size;
     }
+#ifdef __CUDA_ARCH__
+    if ((reinterpret_cast<Index>(from) | reinterpret_cast<Index>(to) | copy.item_bytes) % 4 == 0) {
+      for (Index i = 0; i < copy.item_bytes / 4; ++i)
+        reinterpret_cast<std::uint32_t*>(to)[i] = reinterpret_cast<const std::uint32_t*>(from)[i];
+      return;
+    }
+#endif
     for (Index i = 0; i < copy.item_bytes; ++i) to[i] = from[i];
   }
 };

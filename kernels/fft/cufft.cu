@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/error.hpp"
+#include "base/compute_error.hpp"
 #include "base/setting.hpp"
 #include "kernels/fft/cufft.cuh"
 #include "kernels/runtime/devices.hpp"
@@ -26,8 +26,9 @@ void* open_library() {
   for (const std::string& folder : folders) {
     if (void* library = dlopen((folder + name).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
   }
-  throw RunError("this transform needs cuFFT on the GPU, but " + name + ", the one for " + cuda_version() +
-                 ", was not found; install it, add its folder to LD_LIBRARY_PATH, or use " + setting("backend", "cpu"));
+  throw ComputeError("this transform needs cuFFT on the GPU, but " + name + ", the one for " + cuda_version() +
+                     ", was not found; install it, add its folder to LD_LIBRARY_PATH, or use " +
+                     setting("backend", "cpu"));
 }
 
 /// Stays loaded until the process ends.
@@ -37,7 +38,7 @@ struct Library {
   template <class Function>
   Function* find(const char* name) const {
     void* function = dlsym(handle, name);
-    if (function == nullptr) throw RunError(std::string("the installed cuFFT lacks ") + name + "; reinstall it");
+    if (function == nullptr) throw ComputeError(std::string("the installed cuFFT lacks ") + name + "; reinstall it");
     return reinterpret_cast<Function*>(function);
   }
 
@@ -64,9 +65,9 @@ void check(cufftResult status, const CufftShape& shape) {
   cudaGetLastError();
   const std::string what = "a transform of " + std::to_string(shape.points) + " points";
   if (status == CUFFT_ALLOC_FAILED)
-    throw RunError("the GPU has too little memory for " + what + "; lower " + setting("memory"));
-  throw RunError("cuFFT failed with status " + std::to_string(status) + " on " + what + "; try " +
-                 setting("backend", "cpu"));
+    throw ComputeError("the GPU has too little memory for " + what + "; lower " + setting("memory"));
+  throw ComputeError("cuFFT failed with status " + std::to_string(status) + " on " + what + "; try " +
+                     setting("backend", "cpu"));
 }
 
 struct Plan {

@@ -1,6 +1,7 @@
 // Chooses the form for a block, and joins the sums that its segments gathered.
 #include <cub/block/block_reduce.cuh>
 
+#include "kernels/arrays/sentry.hpp"
 #include "kernels/levels/kernels.hpp"
 #include "kernels/levels/registers.cuh"
 
@@ -93,6 +94,7 @@ void apply_fitted(GpuContext& gpu, const Program& program, const View& in, const
   Task task = make_task(program, in, out, out.type, rows);
   task.fits = states;
   task.fitted = fitted;
+  task.non_finite = Sentry::relieve(gpu, in);
   rows ? launch_rows(gpu, task, out.type, false) : apply_to_columns(gpu, task, out.type);
 }
 
@@ -169,7 +171,9 @@ void run_gpu(Context& context, const Program& program, const View& in, const Vie
   if (states == nullptr && program.statistics > 0) {
     const unsigned most_segments = gpu.properties().most_cluster_blocks;
     if (uses_row_kernel(program, in, out.type) && row_segments(in.size(program.along), out.type) <= most_segments) {
-      return launch_rows(gpu, make_task(program, in, out, out.type, true), out.type, true);
+      Task task = make_task(program, in, out, out.type, true);
+      task.non_finite = Sentry::relieve(gpu, in);
+      return launch_rows(gpu, task, out.type, true);
     }
     auto* own = gpu.scratch<State>(count(in.box) / in.size(program.along) * program.statistics);
     for (int round = 0; round < program.statistics; ++round) gather_round(gpu, program, in, out.type, own, round, true);

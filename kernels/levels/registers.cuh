@@ -16,6 +16,7 @@ struct Task {
   int fitted;      ///< How many statistics have their fit in `fits`.
   Sums* partials;  ///< One per line and segment.
   unsigned segments;
+  unsigned* non_finite;  ///< If set, loading a NaN or an infinity makes it 1.
 };
 
 /// `Packs` groups of 16 bytes. A group's values are adjacent along the walk's dimension 2, and the groups lie `spacing`
@@ -79,6 +80,12 @@ struct Registers {
       if (task.int16) return load_as<std::int16_t>(task);
     }
     load_as<V>(task);
+    if (task.non_finite == nullptr) return;
+    bool finite = true;
+    each([&](V value, int p, int e) {
+      finite &= e >= inside(task.walk, p) || (isfinite(real_part(value)) && isfinite(imaginary_part(value)));
+    });
+    if (!finite) *task.non_finite = 1;
   }
 
   __device__ __forceinline__ void store(const Task& task) const {

@@ -9,7 +9,7 @@
 #include <cstring>
 #include <new>
 
-#include "base/error.hpp"
+#include "base/compute_error.hpp"
 #include "base/setting.hpp"
 #include "base/text.hpp"
 
@@ -35,7 +35,8 @@ class CpuContext final : public Context {
     // Mapped directly, so that it goes back to the system when freed, and first touches fault 2 MiB at a time.
     void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (data == MAP_FAILED) {
-      throw RunError(fmt::format("out of memory when asking for {}; lower {}", format_bytes(bytes), setting("memory")));
+      throw ComputeError(
+          fmt::format("out of memory when asking for {}; lower {}", format_bytes(bytes), setting("memory")));
     }
     madvise(data, size, MADV_HUGEPAGE);
     return {static_cast<std::byte*>(data), [size](std::byte* mapped) { munmap(mapped, size); }};

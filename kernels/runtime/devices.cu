@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/error.hpp"
+#include "base/compute_error.hpp"
 #include "base/setting.hpp"
 #include "base/text.hpp"
 #include "kernels/runtime/devices.hpp"
@@ -83,6 +83,7 @@ class CudaQueue final : public GpuQueue, public GpuContext {
     cudaStreamSynchronize(stream_);
     clear_caches();
     events_.clear();
+    reached_.reset();
     own_stream_.reset();
   }
 
@@ -171,9 +172,10 @@ class CudaQueue final : public GpuQueue, public GpuContext {
   }
 
   void wait_for_stream(void* other) override {
-    const Event reached = new_event();  // It may be destroyed while the wait is still queued.
-    check_cuda(cudaEventRecord(reached.get(), static_cast<cudaStream_t>(other)), "recording an event");
-    check_cuda(cudaStreamWaitEvent(stream(), reached.get()), "waiting for a stream");
+    // A wait that is still queued keeps to the event as it was.
+    if (!reached_) reached_ = new_event(cudaEventDisableTiming);
+    check_cuda(cudaEventRecord(reached_.get(), static_cast<cudaStream_t>(other)), "recording an event");
+    check_cuda(cudaStreamWaitEvent(stream(), reached_.get()), "waiting for a stream");
   }
 
   void set_mark(int mark) override { check_cuda(cudaEventRecord(event(mark), stream()), "recording an event"); }
@@ -187,9 +189,9 @@ class CudaQueue final : public GpuQueue, public GpuContext {
   }
 
  private:
-  static Event new_event() {
+  static Event new_event(unsigned flags = cudaEventDefault) {
     cudaEvent_t created = nullptr;
-    check_cuda(cudaEventCreate(&created), "creating an event");
+    check_cuda(cudaEventCreateWithFlags(&created, flags), "creating an event");
     return {created, cudaEventDestroy};
   }
 
@@ -203,6 +205,7 @@ class CudaQueue final : public GpuQueue, public GpuContext {
   cudaStream_t stream_;
   Stream own_stream_{nullptr, cudaStreamDestroy};
   std::vector<Event> events_;
+  Event reached_{nullptr, cudaEventDestroy};
 };
 
 }  // namespace
@@ -218,7 +221,7 @@ void check_cuda(cudaError_t status, const char* what) {
   remedy += "use " + setting("backend", "cpu");
   const auto message = std::string("the GPU failed when ") + what + ": " + cudaGetErrorString(status) + "; " + remedy;
   if (lost) throw BackendLost(message);
-  throw RunError(message);
+  throw ComputeError(message);
 }
 
 void GpuContext::allow_shared(const void* kernel, Index shared_bytes) const {

@@ -1,5 +1,5 @@
 // What stands in for devices.cu in a build without CUDA.
-#include "base/error.hpp"
+#include "base/compute_error.hpp"
 #include "base/setting.hpp"
 #include "kernels/runtime/devices.hpp"
 
@@ -10,8 +10,8 @@ std::string cuda_version() { return ""; }
 int gpu_count() { return 0; }
 
 std::unique_ptr<GpuQueue> open_gpu(int /*device*/, std::optional<void*> /*stream*/) {
-  throw RunError("this framepipe was built without CUDA; use " + setting("backend", "cpu") +
-                 ", or install the CUDA build");
+  throw ComputeError("this framepipe was built without CUDA; use " + setting("backend", "cpu") +
+                     ", or install the CUDA build");
 }
 
 ProfileRange::ProfileRange(const char* /*name*/) {}

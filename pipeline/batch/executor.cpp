@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <cstdlib>
 
+#include "base/compute_error.hpp"
 #include "base/rounding.hpp"
 #include "base/run.hpp"
 #include "base/setting.hpp"
@@ -23,10 +24,10 @@ Executor::Executor(const Config& config, const RunOptions& options, Journal& jou
     : options_(options),
       journal_(journal),
       backend_(options.backend),
-      crews_(options.session.value_or(Session()).crews_) {
+      crews_(options.session ? options.session->crews_ : Session().crews_) {
   // A caller's function gets memory of a GPU only if the caller expects that.
   if (config.has_own_step() && !backend_) backend_ = Processor::cpu;
-  if (backend_ != Processor::cuda) return;
+  if (backend_ != Processor::cuda || options.session) return;
   // The driver starts while the first inputs are opened.
   gpu_start_ = start_thread([this] {
     try {
@@ -50,7 +51,7 @@ int Executor::start(const Chain& chain, Index inputs, Index most_at_once) {
     setup.device = setup.backend == Backend::cuda ? device() : 0;
     setup.memory = options_.memory;
     setup.fusion = options_.fusion;
-    setup.jobs = static_cast<int>(std::min<Index>(most_at_once, useful_jobs(chain, setup)));
+    if (most_at_once > 1) setup.jobs = static_cast<int>(std::min<Index>(most_at_once, useful_jobs(chain, setup)));
     engine_.emplace(setup, crews_);
   }
   return engine_->options().jobs;
@@ -70,7 +71,11 @@ Report Executor::take_report() {
 }
 
 std::string Executor::scratch_folder() const {
-  if (options_.scratch.empty()) return std::filesystem::temp_directory_path();
+  if (options_.scratch.empty()) {
+    // Few runs spill, so the folder is not looked at here.
+    const char* temporary = std::getenv("TMPDIR");
+    return temporary != nullptr && *temporary != '\0' ? temporary : "/tmp";
+  }
   make_folder(options_.scratch);
   return options_.scratch;
 }
@@ -94,8 +99,8 @@ std::vector<StageError> Executor::verified(const Work& work) {
     journal_.tell([&](Monitor& monitor) { monitor.verified(work.name, comparison, found); });
     for (const StageError& error : found) {
       if (error.relative_error <= verify_limit) continue;
-      throw RunError(fmt::format("{} found {} off by {:.2e}, which is above {:g}; {}", setting("verify"), error.stage,
-                                 error.relative_error, verify_limit, remedy));
+      throw ComputeError(fmt::format("{} found {} off by {:.2e}, which is above {:g}; {}", setting("verify"),
+                                     error.stage, error.relative_error, verify_limit, remedy));
     }
   };
   judge(Comparison::stages_with_float64, errors, "set precision: float64");

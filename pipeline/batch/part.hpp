@@ -7,6 +7,7 @@
 namespace framepipe {
 
 struct Part {
+  Part() = default;
   /// Opens the file, and reads the values that the config takes from it.
   Part(const Config& config, std::string file);
 

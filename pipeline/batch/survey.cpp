@@ -56,7 +56,7 @@ Timeline survey(Batch& batch, std::vector<std::string> inputs) {
   };
   if (parts.empty()) return {};
   if (one_output && parts.size() < inputs.size()) {
-    return refuse(Error::Kind::run, parts.front().path,
+    return refuse(Error::Kind::file, parts.front().path,
                   "one output needs every input; leave out the files above, or put {stem} in the output path");
   }
   for (const Stray& stray : set_aside_strays(parts)) {

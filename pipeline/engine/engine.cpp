@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "io/posix.hpp"
 #include "io/write/pending_file.hpp"
+#include "pipeline/engine/precedent.hpp"
 #include "pipeline/engine/resident.hpp"
 #include "pipeline/engine/result_watch.hpp"
 #include "pipeline/engine/run.hpp"
@@ -45,6 +46,8 @@ void check_scratch_room(const Plan& plan, const std::string& folder) {
 }  // namespace
 
 std::shared_ptr<const Plan> Engine::plan(const Computation& job) const {
+  Precedent* precedent = job.resident ? job.resident->precedent : nullptr;
+  if (auto known = precedent != nullptr ? precedent->plan_for(job, options_) : nullptr) return known;
   Request request = request_for(job.chain, job.source.signal(), job.source.decoding(), job.encoding);
   request.wanted = job.wanted.value_or(request.wanted);
   request.source = job.source.access();
@@ -56,6 +59,7 @@ std::shared_ptr<const Plan> Engine::plan(const Computation& job) const {
   make_resident(request, job);
   auto plan = std::make_shared<Plan>(make_plan(request));
   check_scratch_room(*plan, job.scratch_folder);
+  if (precedent != nullptr && scratch_file_bytes(*plan) == 0 && request.resident) precedent->keep(job, options_, plan);
   return plan;
 }
 

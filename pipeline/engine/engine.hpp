@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,11 +26,15 @@ struct EngineOptions {
   int jobs = 1;  ///< How many calls of `run` may be under way at once. They share the memory.
 };
 
+class Precedent;
+
 /// The values of a job's source and the place for its result, where both lie in the back end's memory.
 struct Resident {
   View input;
   View output;
   std::array<void*, 2> streams{};  ///< On a GPU: those whose work comes first.
+  bool repeatable = false;         ///< Whether the steps may be run twice, as a caller's own may not.
+  Precedent* precedent = nullptr;  ///< Shared by the jobs of one chain.
 };
 
 /// A sink that takes its values in portions along one role. Each holds resources from its first value to its last,
@@ -96,8 +101,10 @@ class Engine {
 
   EngineOptions options_;
   std::shared_ptr<Crews> crews_;
-  Index host_bytes_;
-  Index gpu_bytes_ = 0;
+  // Asking what is free takes longer than a small job, and a plan that is used again needs no answer.
+  mutable std::once_flag measured_;
+  mutable Index host_bytes_ = 0;
+  mutable Index gpu_bytes_ = 0;
 };
 
 /// Passes, blocks, fused groups and memory, as lines of text for a dry run.

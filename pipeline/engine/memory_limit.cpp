@@ -16,16 +16,17 @@ Index host_memory_limit(const EngineOptions& options) {
 }  // namespace
 
 Engine::Engine(const EngineOptions& options, std::shared_ptr<Crews> crews)
-    : options_(options),
-      crews_(crews ? std::move(crews) : std::make_shared<Crews>()),
-      host_bytes_(host_memory_limit(options)) {
-  if (options.backend != Backend::cuda) return;
-  const Index usable = crews_->hire(options)->gpu_bytes_at_hand() / 10 * 8;
-  gpu_bytes_ = options.memory > 0 ? std::min(options.memory, usable) : usable;
+    : options_(options), crews_(crews ? std::move(crews) : std::make_shared<Crews>()) {
+  if (options.backend == Backend::cuda) crews_->hire(options)->lane(0);
 }
 
 Budget Engine::budget(const Access& source, const Access& sink) const {
   const bool gpu = options_.backend == Backend::cuda;
+  std::call_once(measured_, [&] {
+    host_bytes_ = host_memory_limit(options_);
+    const Index usable = gpu ? crews_->hire(options_)->gpu_bytes_at_hand() / 10 * 8 : 0;
+    gpu_bytes_ = options_.memory > 0 ? std::min(options_.memory, usable) : usable;
+  });
   const Index host = host_bytes_ / options_.jobs;
   const auto cache = [&](const Access& access, Index share) {
     return std::min<Index>(host / (access.compressed || access.sequential ? share : 32), Index{1} << 30);

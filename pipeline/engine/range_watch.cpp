@@ -49,8 +49,8 @@ View glance_at(const View& view, Index group) {
 
 }  // namespace
 
-RunError out_of_range(const std::string& what, Scalar precision) {
-  return RunError(fmt::format(
+ComputeError out_of_range(const std::string& what, Scalar precision) {
+  return ComputeError(fmt::format(
       "{} lie outside the range of {}{} bring the data nearer to 1 with gain or normalize first", what,
       name_of(precision), precision == Scalar::f32 ? "; set precision: float64, or" : ", the highest precision;"));
 }

@@ -7,14 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "base/error.hpp"
+#include "base/compute_error.hpp"
 #include "base/function_ref.hpp"
 #include "pipeline/engine/trace.hpp"
 
 namespace framepipe {
 
 /// The error for `what`, such as "the results of psd", lying outside the range of `precision`.
-RunError out_of_range(const std::string& what, Scalar precision);
+ComputeError out_of_range(const std::string& what, Scalar precision);
 
 /// Whether any of the step's parts is `Shrinking`.
 bool may_leave_range(const Step& step);

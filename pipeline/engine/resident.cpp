@@ -1,5 +1,8 @@
 #include "pipeline/engine/resident.hpp"
 
+#include "base/compute_error.hpp"
+#include "kernels/arrays/sentry.hpp"
+#include "pipeline/engine/precedent.hpp"
 #include "pipeline/engine/run.hpp"
 
 namespace framepipe {
@@ -30,6 +33,76 @@ Plan with_marking(const Plan& plan) {
   return make_plan(request);
 }
 
+class ResidentRun {
+ public:
+  ResidentRun(const Plan& plan, Crew& crew, const Computation& job, ResultWatch& watch,
+              const std::function<void(double)>& progress)
+      : plan_(plan), crew_(crew), job_(job), arrays_(*job.resident), watch_(watch), progress_(progress) {}
+
+  RunResult run() {
+    Lane& lane = crew_.lane(0);
+    if (GpuQueue* gpu = lane.gpu()) {
+      gpu->wait_for_stream(arrays_.streams[0]);
+      if (arrays_.streams[1] != arrays_.streams[0]) gpu->wait_for_stream(arrays_.streams[1]);
+#if FRAMEPIPE_CUDA
+      if (std::optional<RunResult> result = run_as_if_whole(lane.context())) return std::move(*result);
+#endif
+    }
+    const Findings found = inspect_input(lane.context(), plan_, arrays_.input);
+    if (arrays_.precedent != nullptr) arrays_.precedent->had_missing = found.missing > 0;
+    RunResult result = found.infinite || found.half_missing ? steps(with_marking(plan_), found) : steps(plan_, found);
+    inspect_output(lane.context());
+    return result;
+  }
+
+ private:
+  RunResult steps(const Plan& plan, const Findings& found) {
+    const Ends ends{.source = &job_.source,
+                    .input = arrays_.input,
+                    .findings = found,
+                    .output = arrays_.output,
+                    .scratch_folder = job_.scratch_folder};
+    return run_plan(plan, crew_, ends, progress_);
+  }
+
+  void inspect_output(Context& context) {
+    watch_.see(inspect_values(context, arrays_.output), count(arrays_.output.box));
+  }
+
+#if FRAMEPIPE_CUDA
+  /// Most inputs lack no value, so the steps do not wait to hear that. Nothing if this one does, or is likely to.
+  std::optional<RunResult> run_as_if_whole(Context& context) {
+    const View input = arrays_.input.slice(plan_.boundaries.front().needed);
+    const bool doubtful = !arrays_.repeatable || (arrays_.precedent != nullptr && arrays_.precedent->had_missing);
+    if (!arrays_.output.dense() || (plan_.request.missing && (doubtful || !input.dense()))) return std::nullopt;
+    Sentry sentry(context, plan_.request.missing ? std::optional(input) : std::nullopt);
+    RunResult result;
+    try {
+      result = steps(plan_, {});
+    } catch (const ComputeError&) {
+      if (!plan_.request.missing) throw;
+      context.synchronize();
+      return std::nullopt;  // It may have taken an infinity of the input for an overflow.
+    }
+    const Sentry::Sightings seen = sentry.finish(arrays_.output, std::max<Index>(watch_.spacing(), 1));
+    if (seen.non_finite_input) return std::nullopt;
+    if (seen.non_finite_output || !seen.nonzero_output) {
+      inspect_output(context);
+    } else {
+      watch_.see({.nonzero = true}, count(arrays_.output.box));
+    }
+    return result;
+  }
+#endif
+
+  const Plan& plan_;
+  Crew& crew_;
+  const Computation& job_;
+  const Resident& arrays_;
+  ResultWatch& watch_;
+  const std::function<void(double)>& progress_;
+};
+
 }  // namespace
 
 void make_resident(Request& request, const Computation& job) {
@@ -44,25 +117,13 @@ void make_resident(Request& request, const Computation& job) {
 
 RunResult run_resident(const Plan& plan, Crew& crew, const Computation& job, ResultWatch& watch,
                        const std::function<void(double)>& progress) {
-  const auto& [input, output, streams] = *job.resident;
-  Lane& lane = crew.lane(0);
-  if (GpuQueue* gpu = lane.gpu()) {
-    for (void* stream : streams) gpu->wait_for_stream(stream);
-  }
-  const Findings found = inspect_input(lane.context(), plan, input);
-  const std::optional<Plan> marking =
-      found.infinite || found.half_missing ? std::optional(with_marking(plan)) : std::nullopt;
-  const Ends ends{
-      .source = &job.source, .input = input, .findings = found, .output = output, .scratch_folder = job.scratch_folder};
-  RunResult result;
   try {
-    result = run_plan(marking ? *marking : plan, crew, ends, progress);
+    return ResidentRun(plan, crew, job, watch, progress).run();
   } catch (...) {
-    crew.synchronize();  // The caller may free its arrays next.
+    if (job.resident->precedent != nullptr) job.resident->precedent->forget();  // Less memory may be free by now.
+    crew.synchronize();                                                         // The caller may free its arrays next.
     throw;
   }
-  watch.see(inspect_values(lane.context(), output), count(output.box));
-  return result;
 }
 
 }  // namespace framepipe

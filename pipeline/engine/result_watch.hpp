@@ -19,6 +19,8 @@ class ResultWatch final : public Sink {
   void write(const View& from) override;
   void commit(const std::vector<SideArray>& side_arrays) override { sink_.commit(side_arrays); }
 
+  /// Of the numbers that `write` checks for overflow.
+  Index spacing() const { return spacing_; }
   /// Like `write`, for a result of so many `values` that stays where it is.
   void see(const Findings& found, Index values);
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
+#include "base/compute_error.hpp"
 #include "base/setting.hpp"
 #include "base/text.hpp"
 #include "kernels/copy/copy.hpp"
@@ -113,7 +113,7 @@ class PassRunner {
     for (std::size_t i = 0; i < steps_.size(); ++i) {
       const Observer* table = shared_.observers[i];
       if (table == nullptr || table->peak_bytes() <= limit) continue;
-      throw RunError(
+      throw ComputeError(
           fmt::format("the table of {} needs at least {} of memory, but the limit is {}; raise {}, or ask for "
                       "fewer rows (a higher threshold, or longer lines)",
                       steps_[i]->name(), format_bytes(table->peak_bytes()), format_bytes(limit), setting("memory")));
@@ -206,7 +206,7 @@ class PassRunner {
 
   void store(const Block& block, Lane& lane) {
     if (tally_.losses().missing > 0) {
-      throw RunError(
+      throw ComputeError(
           "the result has missing values, which an integer output cannot hold; end the chain with fill, or "
           "choose a floating-point output.dtype");
     }

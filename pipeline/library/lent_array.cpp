@@ -7,11 +7,13 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "kernels/arrays/arrays.hpp"
+#include "kernels/copy/copy.hpp"
 
 namespace framepipe {
 namespace {
 
-constexpr Index host_piece_bytes = Index{1} << 20;
+/// Small enough that all threads share in a piece on its way to or from a GPU.
+constexpr Index host_piece_bytes = Index{512} << 10;
 constexpr Index gpu_piece_bytes = Index{8} << 20;
 constexpr Index most_values = Index{1} << 48;
 
@@ -31,11 +33,20 @@ StridedCopy copy_between(const Slab& from, const Slab& to) {
   return copy;
 }
 
-Tiling pieces_within(const View& view, Index bytes) {
-  return {view.box, run_shape(view.shape(), view.order, bytes / view.type.bytes()), view.order};
+[[noreturn]] void refuse_array(const char* what, const Dims& shape, const char* problem) {
+  throw UsageError(fmt::format("{} ({}) {}", what, to_string(shape), problem));
+}
+
+std::optional<View> block_on_gpu(const ArrayView& block) {
+  const ArrayLayout layout(default_axes(block.shape.size()), block.shape);
+  return LentArray(block, layout, type_of(block.dtype), whole(layout.shape())).view(Backend::cuda, *block.gpu);
 }
 
 }  // namespace
+
+Tiling pieces_within(const View& view, Index bytes) {
+  return {view.box, run_shape(view.shape(), view.order, bytes / view.type.bytes()), view.order};
+}
 
 Type type_of(Dtype dtype) {
   if (dtype < Dtype::complex64) return {static_cast<Scalar>(dtype)};
@@ -48,11 +59,9 @@ Dtype dtype_of(Type type) {
   return type.scalar == Scalar::f32 ? Dtype::complex64 : Dtype::complex128;
 }
 
-Slab slab_of(const ArrayView& array, const char* what) {
-  const Dims shape = array.shape.empty() ? Dims{1} : array.shape;
-  const auto refuse = [&](const char* problem) {
-    throw UsageError(fmt::format("{} ({}) {}", what, to_string(shape), problem));
-  };
+Dims dims_of(const ArrayView& array, const char* what) {
+  Dims shape = array.shape.empty() ? Dims{1} : array.shape;
+  const auto refuse = [&](const char* problem) { refuse_array(what, shape, problem); };
   if (shape.size() > max_rank) refuse("has too many dimensions; merge those of its frames");
   Index values = 1;
   for (const Index size : shape) {
@@ -60,6 +69,12 @@ Slab slab_of(const ArrayView& array, const char* what) {
     if (size > most_values / values) refuse("is too large to be in memory; check its shape");
     values *= size;
   }
+  return shape;
+}
+
+Slab slab_of(const ArrayView& array, const char* what) {
+  const Dims shape = dims_of(array, what);
+  const auto refuse = [&](const char* problem) { refuse_array(what, shape, problem); };
   if (array.data == nullptr) refuse("has no data; give the address of its first value");
   if (!array.strides.empty() && array.strides.size() != shape.size()) refuse("needs one stride per dimension, or none");
   if (array.gpu.value_or(0) < 0) refuse("is on no GPU; they count from 0");
@@ -70,6 +85,25 @@ Slab slab_of(const ArrayView& array, const char* what) {
 
 bool may_overlap(const ArrayView& a, const ArrayView& b) {
   return !intersect(bytes_spanned(slab_of(a, "an array")), bytes_spanned(slab_of(b, "an array"))).empty();
+}
+
+void copy_array(const ArrayView& from, const ArrayView& to) {
+  const Slab source = slab_of(from, "the array");
+  const Slab target = slab_of(to, "its copy");
+  if (source.dims() != target.dims() || from.dtype != to.dtype || from.gpu != to.gpu) {
+    throw UsageError("an array's copy must have its shape, type and device");
+  }
+  if (!to.gpu) return copy_overlap(source, target);
+  const CurrentGpuGuard callers_gpu;
+  const std::unique_ptr<GpuQueue> gpu = open_gpu(*to.gpu, to.stream);
+  gpu->bind_thread();
+  if (from.stream != to.stream) gpu->wait_for_stream(from.stream);
+  if (const auto in = block_on_gpu(from), out = block_on_gpu(to); in && out) {
+    copy_view(gpu->context(), *in, *out);
+  } else {
+    copy_strided(gpu->context(), copy_between(source, target));
+  }
+  gpu->context().synchronize();
 }
 
 LentArray::LentArray(const ArrayView& array, ArrayLayout layout, Type type, const Box& box)

@@ -12,11 +12,18 @@ namespace framepipe {
 Type type_of(Dtype dtype);
 Dtype dtype_of(Type type);
 
-/// The array in its own dimensions. Throws UsageError, which calls it `what`, if the description makes no sense.
+/// The array in its own dimensions. Both throw UsageError, which calls it `what`, if the description makes no sense.
+Dims dims_of(const ArrayView& array, const char* what);
 Slab slab_of(const ArrayView& array, const char* what);
 
 /// Whether the bytes between the first and the last value of each overlap.
 bool may_overlap(const ArrayView& a, const ArrayView& b);
+
+/// Within the host or one GPU. Returns when the values are there.
+void copy_array(const ArrayView& from, const ArrayView& to);
+
+/// Cuts a dense view into runs of at most `bytes`.
+Tiling pieces_within(const View& view, Index bytes);
 
 /// All members may be called from several threads.
 class LentArray {

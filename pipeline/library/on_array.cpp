@@ -1,14 +1,18 @@
-// A recording in a caller's memory.
+#include "pipeline/library/on_array.hpp"
+
 #include "base/rounding.hpp"
 #include "io/claims/reading.hpp"
 #include "pipeline/batch/input.hpp"
 #include "pipeline/batch/paths.hpp"
-#include "pipeline/library/subject.hpp"
+#include "pipeline/engine/precedent.hpp"
+#include "pipeline/library/stretches.hpp"
 
 namespace framepipe {
 namespace {
 
 constexpr const char* array_name = "the array";
+/// A reader makes each piece in memory of its own.
+constexpr Index read_piece_bytes = Index{32} << 20;
 
 StoredValue from_named_file(const Reference& reference) {
   if (reference.file.empty()) {
@@ -18,115 +22,186 @@ StoredValue from_named_file(const Reference& reference) {
   return lookup_in("", unused)(reference);
 }
 
-/// An array says nothing about itself, so the config alone describes it.
-claims::Reading reading_of(const ArrayView& array, const InputOptions& options) {
-  const Dims dims = slab_of(array, array_name).dims();
+claims::Reading reading_of(const ArrayView& array, const ArrayLabels& labels, const InputOptions& options) {
+  const Dims dims = dims_of(array, array_name);
   claims::Description found(dims, 1, options);
+  found.set_axes(options.axes);
+  for (const Role role : all_roles) found.set_coordinates(role, labels.coordinates[role]);
+  found.set_unit(labels.unit, array_name);
+  found.set_calibration(labels.scale, labels.offset, array_name);
   found.settle();
   return claims::decide_reading(found, {array_name, "it", dims, type_of(array.dtype)});
 }
 
-class LentSource final : public Source {
+class LentSource final : public InputSource {
  public:
-  LentSource(const ArrayView& array, const claims::Reading& reading)
-      : reading_(reading), array_(array, reading.layout, reading.signal.type, whole(reading.signal.shape())) {}
+  LentSource(const ArrayData& data, const claims::Reading& reading) : data_(data), reading_(reading) {
+    if (!data.read) array_.emplace(data.view, reading.layout, reading.signal.type, whole(reading.signal.shape()));
+  }
 
   const Signal& signal() const override { return reading_.signal; }
   const Decoding& decoding() const override { return reading_.decoding; }
   Access access() const override { return {}; }
-  void read(const View& into) override { array_.read(into); }
-  const LentArray& array() const { return array_; }
+  const std::string& path() const override { return name_; }
+  const InputFacts& facts() const override { return facts_; }
+
+  void read(const View& into) override {
+    if (array_) return array_->read(into);
+    const std::scoped_lock lock(mutex_);
+    const Tiling pieces = pieces_within(into, read_piece_bytes);
+    for (Index i = 0; i < pieces.size(); ++i) {
+      check_interrupt();
+      for (const Slab& slab : reading_.layout.slabs(into.slice(pieces[i]))) data_.read(slab);
+    }
+  }
+
+  /// If this array and `out` both lie in the back end's memory.
+  std::optional<Resident> resident_with(const LentArray& out, const EngineOptions& engine) const {
+    const std::optional<View> input = array_ ? array_->view(engine.backend, engine.device) : std::nullopt;
+    const std::optional<View> output = out.view(engine.backend, engine.device);
+    if (!input || !output) return std::nullopt;
+    return Resident{*input, *output, {array_->stream(), out.stream()}};
+  }
 
  private:
+  const ArrayData& data_;
   const claims::Reading& reading_;
-  LentArray array_;
+  std::string name_ = array_name;
+  InputFacts facts_;
+  std::optional<LentArray> array_;
+  std::mutex mutex_;
 };
 
-std::optional<Resident> resident_ends(const LentArray& in, const LentArray& out, const EngineOptions& engine) {
-  const std::optional<View> input = in.view(engine.backend, engine.device);
-  const std::optional<View> output = out.view(engine.backend, engine.device);
-  if (!input || !output) return std::nullopt;
-  return Resident{*input, *output, {in.stream(), out.stream()}};
-}
+/// All that does not depend on the values, or on where they lie.
+struct ArrayPlan {
+  ArrayPlan(std::shared_ptr<const Config> given, const ArrayView& array, ArrayLabels stated)
+      : config(std::move(given)),
+        labels(std::move(stated)),
+        input(config->resolve_input(from_named_file)),
+        reading(reading_of(array, labels, input.options)) {
+    if (reading.signal.axes.sample.breaks.empty()) {
+      recipe = recipe_in({});
+      return;
+    }
+    series.timed = true;
+    Part& part = series.parts.emplace_back();
+    part.path = array_name;
+    part.bytes = bytes();
+    part.resolved = input;
+    part.signal = reading.signal;
+    part.broken_axis = reading.signal.axes.sample;
+    part.signal.axes.sample.breaks.clear();
+    part.decoding = reading.decoding;
+    stretches.emplace(*config, series);
+  }
+
+  Recipe recipe_in(std::optional<Scalar> precision) const {
+    return config->recipe(reading.signal, reading.decoding, input, from_named_file, precision);
+  }
+  Index bytes() const { return count(reading.signal.shape()) * reading.signal.type.bytes(); }
+
+  std::shared_ptr<const Config> config;
+  ArrayLabels labels;
+  ResolvedInput input;
+  claims::Reading reading;
+  // The first for one unbroken stretch, the others if the coordinates show gaps.
+  std::optional<Recipe> recipe;
+  Series series;
+  std::optional<Stretches> stretches;
+  mutable Precedent precedent;
+};
 
 class OnArray final : public Subject {
  public:
-  OnArray(std::shared_ptr<const Config> config, ArrayView array)
-      : config_(std::move(config)),
-        array_(std::move(array)),
-        input_(config_->resolve_input(from_named_file)),
-        reading_(reading_of(array_, input_.options)),
-        recipe_(recipe_in({})) {}
+  OnArray(std::shared_ptr<const ArrayPlan> plan, ArrayData data) : plan_(std::move(plan)), data_(std::move(data)) {}
 
   std::shared_ptr<const Subject> replanned(std::shared_ptr<const Config> config) const override {
-    return plan_on_array(std::move(config), array_);
+    return plan_on_array(std::move(config), data_, plan_->labels);
   }
-  const Config& config() const override { return *config_; }
-  const Signal& signal() const override { return recipe_.chain.signal(); }
-  const ArrayView* array() const override { return &array_; }
+  std::shared_ptr<const Subject> with(ArrayData data) const {
+    if (data.view.shape != data_.view.shape || data.view.dtype != data_.view.dtype) {
+      throw UsageError("the array has changed its shape or type since its stages were added; start from it again");
+    }
+    return std::make_shared<OnArray>(plan_, std::move(data));
+  }
+
+  const Config& config() const override { return *plan_->config; }
+  const Signal& signal() const override { return plan_->stretches ? plan_->stretches->signal() : chain().signal(); }
+  const Chain& chain() const override { return recipe().chain; }
+  const ArrayView* array() const override { return data_.read ? nullptr : &data_.view; }
 
   std::vector<SideArray> compute(Executor& executor, const Box& wanted, LentArray* out) const override {
-    LentSource source(array_, reading_);
-    Computation job{recipe_.chain, source, {signal().type.scalar}, {}, executor.scratch_folder(), wanted};
-    executor.start(recipe_.chain, 1, 1);
-    if (out != nullptr) job.resident = resident_ends(source.array(), *out, executor.engine_options());
     LentSink sink(out);
-    return execute(executor, job, sink);
+    return deliver(executor, {wanted, sink, {signal().type.scalar}, {}, executor.scratch_folder()}, out);
   }
 
   Report save(const std::string& path, const RunOptions& options) const override {
     const PathPattern pattern(path, ".h5");
     if (path.empty() || pattern.per_input())
       throw UsageError("an array has no name for its output; give a file's path");
-    Target target{array_name, recipe_.output, signal()};
+    Target target{array_name, recipe().output, signal()};
     target.options.path = pattern.for_stem("");
     target.options.overwrite = options.overwrite;
-    target.signal.history.push_back(recipe_.history({}, target.options.path));
+    target.signal.history.push_back(recipe().history({}, target.options.path));
     check_output(target.options, target.signal, nullptr);
 
     Journal journal(options.monitor);
-    Executor executor(*config_, options, journal);
-    LentSource source(array_, reading_);
-    Computation job{recipe_.chain, source, target.options.encoding, output_access(target.options),
-                    options.scratch.empty() ? folder_beside(target.options.path) : executor.scratch_folder()};
-    job.encoding.gauge = rounding_gauge(target.options, target.signal);
-    executor.start(recipe_.chain, 1, 1);
+    Executor executor(config(), options, journal);
+    executor.start(chain(), 1, 1);
+    Encoding encoding = target.options.encoding;
+    encoding.gauge = rounding_gauge(target.options, target.signal);
     const std::unique_ptr<Sink> sink =
         options.dry_run ? std::make_unique<LentSink>(nullptr) : create_output(target.options, target.signal, nullptr);
-    sink->commit(execute(executor, job, *sink));
+    const std::string scratch =
+        options.scratch.empty() ? folder_beside(target.options.path) : executor.scratch_folder();
+    sink->commit(deliver(executor, {whole(signal().shape()), *sink, encoding, output_access(target.options), scratch}));
     journal.record(target, options.dry_run ? Outcome::Status::planned : Outcome::Status::written);
     return executor.take_report();
   }
 
  private:
-  Recipe recipe_in(std::optional<Scalar> precision) const {
-    return config_->recipe(reading_.signal, reading_.decoding, input_, from_named_file, precision);
-  }
+  const Recipe& recipe() const { return plan_->stretches ? plan_->stretches->recipe() : *plan_->recipe; }
 
-  std::vector<SideArray> execute(Executor& executor, const Computation& job, Sink& sink) const {
+  /// `out` is the sink's array, if it has one.
+  std::vector<SideArray> deliver(Executor& executor, const WantedPart& to, const LentArray* out = nullptr) const {
+    if (plan_->stretches) {
+      Series series = plan_->series;
+      series.parts.front().recording = std::make_shared<LentSource>(data_, plan_->reading);
+      return plan_->stretches->compute(executor, series, to);
+    }
+    LentSource source(data_, plan_->reading);
+    Computation job{chain(), source, to.encoding, to.access, to.scratch_folder, to.wanted};
+    executor.start(chain(), 1, 1);
+    if (out != nullptr) job.resident = source.resident_with(*out, executor.engine_options());
+    if (job.resident) {
+      job.resident->repeatable = !config().has_own_step();
+      job.resident->precedent = &plan_->precedent;
+    }
     Journal& journal = executor.journal();
-    const Index bytes = count(reading_.signal.shape()) * reading_.signal.type.bytes();
-    journal.tell([&](Monitor& monitor) { monitor.begin(1, bytes); });
-    journal.note(array_name, recipe_.chain.notes());
-    const Work work{array_name, static_cast<double>(bytes), job, [&] { return recipe_in(Scalar::f64).chain; }};
-    std::optional<RunRecord> run = executor.execute(work, sink, [] {});
+    journal.tell([&](Monitor& monitor) { monitor.begin(1, plan_->bytes()); });
+    journal.note(array_name, chain().notes());
+    const Work work{array_name, static_cast<double>(plan_->bytes()), job,
+                    [&] { return plan_->recipe_in(Scalar::f64).chain; }};
+    std::optional<RunRecord> run = executor.execute(work, to.sink, [] {});
     if (!run) return {};
     std::vector<SideArray> tables = std::move(run->result.side_arrays);
     journal.record(std::move(*run));
     return tables;
   }
 
-  std::shared_ptr<const Config> config_;
-  ArrayView array_;
-  ResolvedInput input_;
-  claims::Reading reading_;
-  Recipe recipe_;
+  std::shared_ptr<const ArrayPlan> plan_;
+  ArrayData data_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Subject> plan_on_array(std::shared_ptr<const Config> config, const ArrayView& array) {
-  return std::make_shared<OnArray>(std::move(config), array);
+std::shared_ptr<const Subject> plan_on_array(std::shared_ptr<const Config> config, const ArrayData& data,
+                                             const ArrayLabels& labels) {
+  return std::make_shared<OnArray>(std::make_shared<const ArrayPlan>(std::move(config), data.view, labels), data);
+}
+
+std::shared_ptr<const Subject> moved_to(const Subject& subject, ArrayData data) {
+  return dynamic_cast<const OnArray&>(subject).with(std::move(data));
 }
 
 }  // namespace framepipe

@@ -1,5 +1,6 @@
 #include "pipeline/library/own_step.hpp"
 
+#include "base/compute_error.hpp"
 #include "base/parallel.hpp"
 #include "kernels/arrays/arrays.hpp"
 #include "kernels/copy/copy.hpp"
@@ -67,7 +68,7 @@ class OwnOperation final : public Operation {
     // Later stages would take such values for numbers.
     const Findings found = inspect_values(context, call.out);
     if (found.infinite || (found.missing > 0 && !call.missing)) {
-      throw RunError("map: the function gave infinities, or NaN where its input has none; make it return numbers");
+      throw ComputeError("map: the function gave infinities, or NaN where its input has none; make it return numbers");
     }
   }
 

@@ -1,6 +1,7 @@
 #include "pipeline/config/arguments.hpp"
+#include "pipeline/config/yaml.hpp"
 #include "pipeline/library/entry.hpp"
-#include "pipeline/library/subject.hpp"
+#include "pipeline/library/internals.hpp"
 
 namespace framepipe {
 namespace {
@@ -70,25 +71,33 @@ std::string Pipeline::output_path() const { return config_->output_path(); }
 bool Pipeline::plots() const { return config_->plots(); }
 
 Recording Pipeline::operator()(const ArrayView& array, const Options& input) const {
-  return {with("input.", input), [&](const Pipeline& all) { return plan_on_array(all.config_, array); }};
+  as_run({}, [&] { return slab_of(array, "the array"); });
+  return {with("input.", input), [&](const Pipeline& all) { return plan_on_array(all.config_, {array}, {}); }};
 }
 
 Recording Pipeline::operator()(const Recording& recording) const {
-  // The recording has been opened already, and its stages come first.
-  return recording.with(Pipeline([&] {
-    ConfigNode tree = recording.pipeline_.config_->tree();
-    for (const char* key : {"precision", "output"}) {
-      if (const ConfigNode* own = config_->tree().find(key)) tree.set(ConfigNode::scalar(key), *own);
-    }
-    ConfigNode stages = stages_of(tree);
-    for (ConfigNode& stage : stages_of(config_->tree()).items) stages.items.push_back(std::move(stage));
-    return with_entry(std::move(tree), "stages", std::move(stages));
-  }));
+  return recording.with(Internals::joined(recording.pipeline_, *this));
 }
 
 Report Pipeline::run(const std::vector<std::string>& inputs, const std::string& output,
                      const RunOptions& options) const {
   return as_run(options, [&] { return run_batch(*config_, inputs, output, options); });
+}
+
+Pipeline Internals::from_yaml(const std::string& text, const std::string& folder) {
+  return Pipeline([&] { return Config(parse_config(text, {"", folder}), {}); });
+}
+
+Pipeline Internals::joined(const Pipeline& first, const Pipeline& second) {
+  return Pipeline([&] {
+    ConfigNode tree = first.config_->tree();
+    for (const char* key : {"precision", "output"}) {
+      if (const ConfigNode* own = second.config_->tree().find(key)) tree.set(ConfigNode::scalar(key), *own);
+    }
+    ConfigNode stages = stages_of(tree);
+    for (ConfigNode& stage : stages_of(second.config_->tree()).items) stages.items.push_back(std::move(stage));
+    return with_entry(std::move(tree), "stages", std::move(stages));
+  });
 }
 
 }  // namespace framepipe

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "pipeline/library/entry.hpp"
-#include "pipeline/library/subject.hpp"
+#include "pipeline/library/internals.hpp"
 
 namespace framepipe {
 namespace {
@@ -90,7 +90,7 @@ Recording::Recording(Pipeline pipeline, const std::function<std::shared_ptr<cons
       description_(std::make_shared<const Description>(description_of(subject_->signal()))) {}
 
 Recording Recording::open(const std::vector<std::string>& paths, const Options& input) {
-  return {Pipeline().with("input.", input), [&](const Pipeline& all) { return plan_on_files(all.config_, paths); }};
+  return Internals::open(Pipeline().with("input.", input), paths);
 }
 
 Recording Recording::array(const ArrayView& array, const Options& input) { return Pipeline()(array, input); }
@@ -131,6 +131,19 @@ Report Recording::save(const std::string& path, const Options& output, const Run
     throw_any_failure(report);
     return report;
   });
+}
+
+Recording Internals::open(const Pipeline& pipeline, const std::vector<std::string>& paths) {
+  return {pipeline, [&](const Pipeline& all) { return plan_on_files(all.config_, paths); }};
+}
+
+Recording Internals::array(const Pipeline& pipeline, const ArrayData& data, const ArrayLabels& labels) {
+  return {pipeline, [&](const Pipeline& all) { return plan_on_array(all.config_, data, labels); }};
+}
+
+Recording Internals::on(Recording recording, ArrayData data) {
+  recording.subject_ = moved_to(*recording.subject_, std::move(data));
+  return recording;
 }
 
 }  // namespace framepipe

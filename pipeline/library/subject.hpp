@@ -16,7 +16,9 @@ class Subject {
   virtual const Config& config() const = 0;
   /// Of the result.
   virtual const Signal& signal() const = 0;
-  /// Null for files.
+  /// Of the result; that of the longest stretch if there are gaps.
+  virtual const Chain& chain() const = 0;
+  /// Null for files, and for an array that is not in memory.
   virtual const ArrayView* array() const { return nullptr; }
 
   /// Returns the tables. Without `out`, the values are dropped.
@@ -25,25 +27,19 @@ class Subject {
 };
 
 std::shared_ptr<const Subject> plan_on_files(std::shared_ptr<const Config> config, std::vector<std::string> paths);
-std::shared_ptr<const Subject> plan_on_array(std::shared_ptr<const Config> config, const ArrayView& array);
 
-/// Moves each block of a result `shift` points along `role` and into the array, or drops it if there is none.
+/// Puts each block of a result into the array, or drops it if there is none.
 class LentSink final : public Sink {
  public:
-  explicit LentSink(LentArray* array, Role role = Role::sample, Index shift = 0)
-      : array_(array), role_(role), shift_(shift) {}
+  explicit LentSink(LentArray* array) : array_(array) {}
 
   void write(const View& from) override {
-    View moved = from;
-    moved.box[role_] = {from.box[role_].begin + shift_, from.box[role_].end + shift_};
-    if (array_ != nullptr) array_->write(moved);
+    if (array_ != nullptr) array_->write(from);
   }
   void commit(const std::vector<SideArray>& /*side_arrays*/) override {}
 
  private:
   LentArray* array_;
-  Role role_;
-  Index shift_;
 };
 
 }  // namespace framepipe

@@ -60,7 +60,7 @@ BACKEND_TEST("library: joined files are one recording, whole or in slices") {
 TEST_CASE("library: files that are not one recording are refused") {
   const Files files;
   CHECK(mentions(error_of([&] { Recording::open({files.path("in*.h5")}); }), "`input.continuous=true`"));
-  CHECK(error_of([&] { Recording::open({files.path("absent.h5")}); }).kind() == Error::Kind::run);
+  CHECK(error_of([&] { Recording::open({files.path("absent.h5")}); }).kind() == Error::Kind::file);
   files.save_part(2, 9);
   CHECK(mentions(error_of([&] { Recording::open({files.path("in*.h5")}, {{"continuous", true}}); }), "gap"));
 }

@@ -1,10 +1,10 @@
-#include "app/declared.hpp"
+#include "pipeline/describe/declared.hpp"
 
 #include <fmt/core.h>
 
-#include "app/json_text.hpp"
 #include "pipeline/config/option_text.hpp"
 #include "pipeline/config/quantity.hpp"
+#include "pipeline/describe/json_text.hpp"
 
 namespace framepipe {
 namespace {

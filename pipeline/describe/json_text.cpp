@@ -1,4 +1,4 @@
-#include "app/json_text.hpp"
+#include "pipeline/describe/json_text.hpp"
 
 #include "base/text.hpp"
 
