@@ -3,6 +3,7 @@ project(framepipe VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Signal processing f
 
 option(FRAMEPIPE_CUDA "Build the CUDA back end if a CUDA compiler is found" ON)
 option(FRAMEPIPE_TESTS "Build the tests" ON)
+option(FRAMEPIPE_PYTHON "Build the Python module; needs nanobind in the Python that Python_EXECUTABLE names" OFF)
 option(FRAMEPIPE_WERROR "Treat compiler warnings as errors" OFF)
 option(FRAMEPIPE_FUZZ "Build the libFuzzer program; needs Clang" OFF)
 set(FRAMEPIPE_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined or thread")
@@ -53,6 +54,10 @@ precompile_headers(framepipe)
 include(cmake/version.cmake)
 
 add_subdirectory(bench)
+
+if(FRAMEPIPE_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(FRAMEPIPE_TESTS)
   enable_testing()

@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ("app", "base", "bench", "io", "kernels", "pipeline", "tests")
+FOLDERS = ("app", "base", "bench", "io", "kernels", "pipeline", "python", "tests")
 FILES_PER_UNIT = 30
 DEFINITION = re.compile(
     r"^(?:(?:struct|class|enum class|using) (\w+)|\w[^(={\n]*? [*&]?(\w+)(?:\(| =|\{))", re.MULTILINE

@@ -13,6 +13,7 @@ ALLOWED = {
     "kernels": {"base"},
     "pipeline": {"base", "include", "io", "kernels"},
     "app": {"base", "include", "io", "kernels", "pipeline"},
+    "python": {"base", "include", "io", "kernels", "pipeline"},
 }
 FOREIGN = {
     "include": r"\w+[./]",  # Only the standard library.
@@ -21,12 +22,13 @@ FOREIGN = {
     "kernels": "hdf5|yaml",
     "pipeline": "hdf5|cuda",
     "app": "hdf5|cuda",
+    "python": "hdf5|cuda|yaml",
 }
 
 
 @pytest.mark.parametrize("layer", ALLOWED)
 def test_a_layer_includes_only_those_below_it(layer):
-    sources = [path for path in (ROOT / layer).rglob("*") if path.is_file()]
+    sources = [path for path in (ROOT / layer).rglob("*") if path.is_file() and path.suffix != ".pyc"]
     assert sources
     for source in sources:
         text = source.read_text()
@@ -36,9 +38,20 @@ def test_a_layer_includes_only_those_below_it(layer):
 
 @pytest.mark.parametrize("layer", sorted(set(ALLOWED) - {"app"}))
 def test_only_the_command_names_flags_and_handles_signals(layer):
-    for source in (ROOT / layer).rglob("*.*"):
+    for source in *(ROOT / layer).rglob("*.c*"), *(ROOT / layer).rglob("*.hpp"):
         text = source.read_text()
         assert not re.search(
             r'"[^"\n]*--(memory|overwrite|resume|backend|device|scratch|shard|report|set|verify)', text
         ), source
         assert not re.search(r"\b(sigaction|std::signal|setlocale|locale::global)\(", text), source
+
+
+def test_no_two_headers_define_one_class():
+    """The linker would silently give both the members of one."""
+    seen = {}
+    for header in (path for layer in ALLOWED for path in (ROOT / layer).rglob("*.hpp")):
+        text = header.read_text()
+        space = re.search(r"^namespace ([\w:]+)", text, re.MULTILINE)
+        for name in re.findall(r"^(?:struct|class) (\w+)(?: final)?(?: : [^{]*)? \{", text, re.MULTILINE):
+            assert seen.setdefault((space and space[1], name), header) == header, name
+    assert seen

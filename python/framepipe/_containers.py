@@ -1,0 +1,84 @@
+"""The arrays with labels that other libraries have, in one form. Each has a bridge, which is imported on first use."""
+
+import importlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import is_a
+from ._description import ROLES
+
+_BRIDGES = {
+    "_xarray": ("xarray", "DataArray"),
+    "_dascore": ("dascore", "Patch"),
+    "_xdas": ("xdas", "DataArray"),
+    "_spikeinterface": ("spikeinterface.core", "BaseRecording"),
+}
+
+
+@dataclass
+class Coordinate:
+    dims: tuple[Any, ...]
+    values: NDArray[Any]
+    unit: str = ""
+    attributes: dict[Any, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Labels:
+    dims: tuple[Any, ...]
+    coordinates: dict[Any, Coordinate]
+    unit: str = ""
+    scale: list[float] = field(default_factory=list)
+    offset: list[float] = field(default_factory=list)
+    keys: dict[str, Any] = field(default_factory=dict)
+    """Defaults for the config's `input` section."""
+
+    def own(self, dim: Any) -> Coordinate | None:
+        """The coordinate that places the points of a dimension: its namesake, else a list of times along it."""
+        along = {name: each for name, each in self.coordinates.items() if each.dims == (dim,)}
+        if dim in along and along[dim].values.dtype.kind in "iufmM":
+            return along[dim]
+        return next((each for each in along.values() if each.values.dtype.kind == "M"), None)
+
+    def roles(self) -> list[str]:
+        roles = {dim: dim for dim in self.dims if dim in ROLES}
+        timed = [dim for dim in self.dims if (own := self.own(dim)) is not None and own.values.dtype.kind == "M"]
+        for dim in (*(dim for dim in self.dims if dim == "time"), *timed):
+            if dim not in roles and "sample" not in roles.values():
+                roles[dim] = "sample"
+        left = [role for role in ROLES if role not in roles.values()]
+        for dim in reversed(self.dims):
+            if dim not in roles:
+                roles[dim] = left.pop() if left else "frame"
+        return [roles[dim] for dim in self.dims]
+
+
+def bridge_for(x: Any) -> Any:
+    """None unless `x` is a container.
+
+    A bridge has `unpack(x)`, which gives the array and its labels, and `apply(chain, x, keys, flags)`.
+    """
+    for bridge, (module, name) in _BRIDGES.items():
+        if is_a(x, module, name):
+            return importlib.import_module(f"{__package__}.{bridge}")
+    return None
+
+
+def epoch_of(times: NDArray[np.datetime64]) -> int:
+    known = times[:1] if not np.isnat(times[:1]).any() else times[~np.isnat(times)][:1]
+    return int(known.astype("M8[ns]").astype("i8")[0]) if known.size else 0
+
+
+def for_core(name: Any, coordinate: Coordinate) -> tuple[str, NDArray[np.float64], str, float, int | None]:
+    """The core tells a step, gaps and bad stamps from the numbers, as it does in a file."""
+    values, unit, epoch = coordinate.values, coordinate.unit, None
+    rounding = float(np.finfo(values.dtype).eps) if values.dtype.kind == "f" else 0.0
+    if values.dtype.kind == "M":
+        epoch = epoch_of(values)
+        values = values - np.datetime64(epoch, "ns")
+    if values.dtype.kind == "m":
+        values, unit = values / np.timedelta64(1, "ns"), "ns"
+    return f"the coordinate {name}", np.ascontiguousarray(values, "f8"), unit, rounding, epoch

@@ -1,0 +1,121 @@
+"""Where the values of a recording come from."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import Values, source_values
+from ._chain import Chain
+from ._containers import Coordinate, Labels, bridge_for, for_core
+from ._description import ROLES, Planned
+from ._errors import ConfigError, warn
+from ._options import core_flags, path_texts
+
+
+class _NoValues(Values):
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _NoValues, (None, (), 0)
+
+    def data(self) -> None:
+        return None
+
+
+class Files:
+    labels = None
+    session = None
+    values: Values = _NoValues(None, (), 0)
+
+    def __init__(self, paths: Any) -> None:
+        # Files that appear later, or another current folder, must not change what the recording is.
+        self.paths = [
+            path if path == "-" else os.path.join(os.getcwd(), path) for path in _core.expand(path_texts(paths))
+        ]
+
+    def name(self) -> str:
+        return self.paths[0] if len(self.paths) == 1 else f"{len(self.paths)} files from {self.paths[0]}"
+
+    def plan(self, chain: Chain) -> Planned:
+        return Planned(chain.core.open(self.paths))
+
+    def save(self, chain: Chain, path: str, flags: dict[str, Any]) -> dict[str, Any]:
+        return run_batch(chain, self.paths, path, flags)
+
+
+class InMemory:
+    def __init__(self, values: Values, labels: Labels | None = None, roles: list[str] | None = None) -> None:
+        self.values, self.labels, self.roles = values, labels, roles or []
+        # Freeing a GPU's memory waits for the whole device, so buffers there last as long as the recording.
+        self.session = None if values.gpu is None else _core.Session()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return InMemory, (self.values, self.labels, self.roles)
+
+    @staticmethod
+    def of(x: Any, keys: dict[str, Any]) -> tuple[InMemory, dict[str, Any]]:
+        """With the input keys, to which a container adds its own."""
+        bridge = bridge_for(x)
+        if bridge is None:
+            return InMemory(source_values(x)), keys
+        array, labels = bridge.unpack(x)
+        given = keys.get("axes", labels.roles())
+        roles = [
+            str(role).lower()
+            for role in (given.replace(",", " ").split() if isinstance(given, str) else np.ravel(given))
+        ]
+        rivals = {key.replace("_step", "_rate") for key in keys}
+        own = {key: value for key, value in labels.keys.items() if key not in rivals}
+        return InMemory(source_values(array), labels, roles), {**own, **keys, "axes": roles or None}
+
+    def name(self) -> str:
+        return "an array" + ("" if self.values.gpu is None else f" on GPU {self.values.gpu}")
+
+    def dims_of(self, role: str) -> list[Any]:
+        return [
+            dim for dim, own in zip(self.labels.dims if self.labels else (), self.roles, strict=False) if own == role
+        ]
+
+    def coordinate_of(self, role: str) -> Coordinate | None:
+        dims = self.dims_of(role)
+        return self.labels.own(dims[0]) if self.labels and len(dims) == 1 else None
+
+    def plan(self, chain: Chain, **others: Coordinate) -> Planned:
+        """`others` replace the coordinates of those roles."""
+        labels = self.labels or Labels((), {})
+        found = [(role, others.get(role) or self.coordinate_of(role)) for role in ROLES]
+        coordinates = [own and for_core((*self.dims_of(role), role)[0], own) for role, own in found]
+        values = self.values
+        return Planned(
+            chain.core.on_array(values.code, values.shape, coordinates, labels.unit, labels.scale, labels.offset)
+        )
+
+    def save(self, chain: Chain, path: str, flags: dict[str, Any]) -> dict[str, Any]:
+        if flags.get("resume"):
+            raise ConfigError("resume cannot tell whether an array has changed; use overwrite=True")
+        return _reported(*self.plan(chain).core.save(self.values.data(), path, core_flags(flags, self.session)))
+
+
+Source = Files | InMemory
+
+
+def _reported(report: str, warnings: list[str]) -> dict[str, Any]:
+    warn(warnings)
+    return json.loads(report)
+
+
+def run_batch(chain: Chain, inputs: list[str], output: str, flags: dict[str, Any]) -> dict[str, Any]:
+    outcome, error = chain.core.run(inputs, output, core_flags(flags))
+    report = _reported(*outcome)
+    if error is None:
+        return report
+    if len(report["outputs"]) > 1:
+        counts = f"{len(report['failures'])} of {len(report['outputs'])} failed; this exception's `report` lists them"
+        error = type(error)(f"{error} ({counts})")
+    vars(error)["report"] = report
+    raise error

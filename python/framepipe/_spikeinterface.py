@@ -1,0 +1,110 @@
+"""The bridge to SpikeInterface, which stays lazy both ways."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from spikeinterface.core import BaseRecording, BaseRecordingSegment
+
+from ._arrays import DTYPES
+from ._chain import Chain
+from ._containers import Coordinate, Labels
+from ._errors import ConfigError
+from ._labelling import before_stages, descent
+from ._options import core_flags
+from ._recording import Recording, recording_of
+
+_MICROVOLTS = {"uV": 1.0, "µV": 1.0, "microvolts": 1.0, "mV": 1e3, "V": 1e6, "volts": 1e6}
+_CALIBRATION = ["gain_to_uV", "offset_to_uV", "gain_to_physical_unit", "offset_to_physical_unit", "physical_unit"]
+
+
+class _Traces:
+    """One segment, as an array [sample, vector] to slice."""
+
+    def __init__(self, recording: Any) -> None:
+        self.recording, self.dtype = recording, np.dtype(recording.get_dtype())
+        self.shape = (recording.get_num_samples(), recording.get_num_channels())
+
+    def __getitem__(self, key: tuple[Any, ...]) -> NDArray[Any]:
+        rows, channels = key[0], self.recording.channel_ids[key[1]]
+        return self.recording.get_traces(start_frame=rows.start, end_frame=rows.stop, channel_ids=channels)
+
+
+def unpack(recording: Any) -> tuple[_Traces, Labels]:
+    if recording.get_num_segments() != 1:
+        raise ConfigError("the recording has several segments; take one with select_segments, or call a Pipeline on it")
+    labels = Labels(("time", "channel"), {"channel": Coordinate(("channel",), recording.channel_ids.astype(object))})
+    if recording.has_time_vector():
+        labels.coordinates["time"] = Coordinate(("time",), recording.get_times(), "s")
+    else:
+        labels.keys = {"sample_rate": recording.get_sampling_frequency(), "sample_start": recording.get_start_time()}
+    if recording.has_scaleable_traces():
+        labels.unit = "uV"
+        labels.scale, labels.offset = recording.get_channel_gains().tolist(), recording.get_channel_offsets().tolist()
+    return _Traces(recording), labels
+
+
+class _Segment(BaseRecordingSegment):
+    def __init__(self, recording: Recording, flags: dict[str, Any]) -> None:
+        axis = recording._description.axes["sample"]
+        if axis.even and axis.step:
+            super().__init__(sampling_frequency=1 / axis.step, t_start=axis.start or None)
+        else:
+            super().__init__(time_vector=axis.coordinates())
+        self._recording, self._flags, self._samples = recording, flags, axis.size
+
+    def get_num_samples(self) -> int:
+        return self._samples
+
+    def get_traces(self, start_frame: Any = None, end_frame: Any = None, channel_indices: Any = None) -> NDArray[Any]:
+        roles = self._recording.axes
+        channels = slice(None) if channel_indices is None else channel_indices
+        keys = {"frame": 0, "sample": slice(start_frame, end_frame), "vector": channels}
+        traces = self._recording._part(tuple(keys[role] for role in roles), self._flags)
+        if "vector" not in roles:
+            return traces[:, None][:, channels]
+        return traces if roles.index("sample") < roles.index("vector") else traces.T
+
+
+class FramepipeRecording(BaseRecording):
+    """SpikeInterface pickles it as the arguments of its constructor."""
+
+    def __init__(self, segments: list[Recording], flags: dict[str, Any], parent: Any = None) -> None:
+        first = segments[0]
+        found = first._planned_for(flags).description
+        samples, vectors = found.axes["sample"], found.axes["vector"].size
+        if found.axes["frame"].size > 1 or "sample" not in found.roles or samples.unit != "s" or not samples.step:
+            raise ConfigError(
+                "SpikeInterface takes one frame of samples in time; give sample_rate, or use fewer stages"
+            )
+        source = before_stages(first)
+        channels, labels = descent(first, "vector", source), first._source.labels
+        names: Any = source.vector_names
+        if labels is not None and "channel" in labels.coordinates:
+            names = labels.coordinates["channel"].values.tolist()
+        named = len(names) > 0 and channels.points is not None and not channels.regridded
+        ids = np.array(names)[channels.points] if named else np.arange(vectors)
+        named = named and len(set(ids)) == vectors
+        super().__init__(1 / samples.step, ids if named else np.arange(vectors), DTYPES[found.code])
+        for segment in segments:
+            self.add_recording_segment(_Segment(segment, flags))
+        if parent is not None and named:
+            whole = isinstance(channels.points, slice)
+            kept = parent if whole else parent.select_channels(parent.channel_ids[channels.points])
+            kept.copy_metadata(self, skip_properties=_CALIBRATION)
+        if found.unit in _MICROVOLTS:
+            self.set_channel_gains(_MICROVOLTS[found.unit])
+            self.set_channel_offsets(0.0)
+        self._kwargs = {"segments": segments, "flags": flags, "parent": parent}
+        self._serializability["json"] = False
+
+
+def apply(chain: Chain, recording: Any, keys: dict[str, Any], flags: dict[str, Any]) -> FramepipeRecording:
+    count = recording.get_num_segments()
+    segments = [recording] if count == 1 else [recording.select_segments([i]) for i in range(count)]
+    return convert([recording_of(segment, chain, keys) for segment in segments], flags, recording)
+
+
+def convert(segments: list[Recording], flags: dict[str, Any], parent: Any = None) -> FramepipeRecording:
+    core_flags(flags)  # A wrong flag shows now, and not with the first traces.
+    return FramepipeRecording(segments, flags, parent)

@@ -1,0 +1,63 @@
+"""The bridge to xarray, and its backend: `xarray.open_dataarray(path, engine="framepipe")`."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from xarray.core import indexing
+
+from ._chain import Chain
+from ._containers import Coordinate, Labels
+from ._labelling import kept_attributes, labels_of
+from ._recording import Recording, open, recording_of
+
+
+def unpack(x: xr.DataArray) -> tuple[Any, Labels]:
+    coordinates = {}
+    for name, each in x.coords.items():
+        attributes = {key: value for key, value in each.attrs.items() if key != "units"}
+        coordinates[name] = Coordinate(each.dims, each.values, str(each.attrs.get("units", "")), attributes)
+    # `x.data` would load a variable that is still in its file.
+    held = x.variable._data
+    array = held if hasattr(held, "__dlpack__") else x.variable
+    return array, Labels(x.dims, coordinates, str(x.attrs.get("units", "")))
+
+
+def _labelled(values: Any, recording: Recording, name: Any = None, attributes: Any = None) -> xr.DataArray:
+    labels = labels_of(recording)
+    coordinates = {
+        key: (each.dims, each.values, each.attributes | ({"units": each.unit} if each.unit else {}))
+        for key, each in labels.coordinates.items()
+    }
+    variable = xr.Variable(labels.dims, values, kept_attributes(attributes, recording._description))
+    return xr.DataArray(variable, coordinates, name=name, attrs=variable.attrs)
+
+
+def apply(chain: Chain, x: xr.DataArray, keys: dict[str, Any], flags: dict[str, Any]) -> xr.DataArray:
+    recording = recording_of(x, chain, keys)
+    return _labelled(recording.compute(**flags), recording, x.name, x.attrs)
+
+
+def convert(recording: Recording, flags: dict[str, Any]) -> xr.DataArray:
+    return _labelled(recording._part(..., flags), recording)
+
+
+class _Lazy(xr.backends.BackendArray):
+    def __init__(self, recording: Recording) -> None:
+        self.recording, self.shape, self.dtype = recording, recording.shape, recording.dtype
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
+        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER_1VECTOR, self._read)
+
+    def _read(self, key: tuple[Any, ...]) -> Any:
+        return np.asarray(self.recording[key])
+
+
+class Backend(xr.backends.BackendEntrypoint):
+    description = "Any file that framepipe reads. Further keywords are those of framepipe.open."
+    open_dataset_parameters = ("filename_or_obj", "drop_variables")
+
+    def open_dataset(self, filename_or_obj: Any, *, drop_variables: Any = None, **input: Any) -> xr.Dataset:
+        recording = open(filename_or_obj, **input)
+        array = _labelled(indexing.LazilyIndexedArray(_Lazy(recording)), recording, "data")
+        return array.to_dataset().drop_vars(drop_variables or (), errors="ignore")

@@ -1,0 +1,125 @@
+"""The Python module on files."""
+
+import os
+import pickle
+
+import h5py
+import numpy as np
+import pytest
+
+from module_support import CHAIN, RATE, demeaned, expected, fp
+from support import BACKEND, ROOT, assert_close, framepipe, info, random_array, read_output, write_dataset
+
+FIBRE = ROOT / "data/fibre.h5"
+
+
+@pytest.fixture
+def archive(tmp_path):
+    x = random_array(4, 12000)
+    return x, [write_dataset(tmp_path / f"raw/p{i}.h5", part) for i, part in enumerate(np.split(x, 4, 1))]
+
+
+def test_a_file_gives_what_the_command_gives(tmp_path):
+    framepipe("apply", FIBRE, tmp_path / "command.h5", "demean", "decimate", "factor=5")
+    lazy = fp.open(FIBRE).demean().decimate(5)
+    with h5py.File(tmp_path / "command.h5") as file:
+        assert_close(lazy.compute(backend=BACKEND), file["data"][()])
+    report = lazy.save(tmp_path / "module.h5", compression="zstd", backend=BACKEND)
+    assert (report["outputs"][0]["status"], report["backend"]) == ("written", BACKEND)
+    assert_close(fp.open(tmp_path / "module.h5")[...], lazy[...])
+    assert fp.open(FIBRE).info == info(FIBRE)
+    saved = info(tmp_path / "command.h5")
+    assert {key: value for key, value in lazy.info.items() if saved[key] != value}.keys() == {"history"}
+
+
+def test_a_slice_reads_only_its_files(archive):
+    x, paths = archive
+    lazy = CHAIN(fp.open(paths, continuous=True, **RATE))
+    paths[3].unlink()
+    assert_close(lazy[1:3, 700:800], expected(x)[1:3, 700:800])
+    for call in (lazy.compute, lazy.demean):
+        with pytest.raises(fp.FileError, match="p3.h5"):
+            call()
+
+
+def test_a_recording_stays_what_it_was_opened_as(archive, tmp_path, monkeypatch):
+    x, paths = archive
+    monkeypatch.chdir(tmp_path)
+    lazy = fp.open("raw/*.h5", continuous=True, **RATE)
+    write_dataset(tmp_path / "raw/p4.h5", x)
+    monkeypatch.chdir("/")
+    sent = pickle.dumps(CHAIN(lazy))
+    assert_close(pickle.loads(sent).compute(), expected(x))
+    paths[3].unlink()
+    write_dataset(paths[3], x[:, :100])
+    with pytest.raises(fp.FileError, match="changed"):
+        pickle.loads(sent).compute()
+
+
+@pytest.mark.parametrize("name", ["a [1]*.h5", "input.axes", "größe.h5", os.fsdecode(b"\xff.h5")])
+def test_odd_names(tmp_path, name):
+    x = random_array(2, 9)
+    os.rename(write_dataset(tmp_path / "plain.h5", x), tmp_path / name)
+    lazy = fp.open(tmp_path / name).demean()
+    assert_close(lazy.compute(), demeaned(x))
+    repr(lazy).encode()
+    with pytest.raises(fp.FileError) as raised:
+        fp.open(os.fsencode(tmp_path / "absent" / name))
+    assert name in str(raised.value) or "\\xff" in str(raised.value)
+
+
+def test_what_cannot_be_opened(archive, tmp_path):
+    (tmp_path / "text.h5").write_text("no HDF5")
+    for path in (tmp_path / "absent.h5", tmp_path / "*.nc", tmp_path / "text.h5"):
+        with pytest.raises(fp.FileError, match=path.suffix):
+            fp.open(path)
+    for path in ([], "", "a\0b", 3, None, np.ones(3), "-"):
+        with pytest.raises(fp.ConfigError):
+            fp.open(path)
+    with pytest.raises(fp.ConfigError, match="continuous=True"):
+        fp.open(tmp_path / "raw")
+    with pytest.raises(fp.FileError):
+        fp.open(archive[1][0]).save(tmp_path / "text.h5/out.h5")
+
+
+def test_a_continuous_recording_is_saved_without_seams_and_resumed(archive, tmp_path):
+    x, paths = archive
+    lazy = CHAIN(fp.open(paths, continuous=True, **RATE))
+    lazy.save(tmp_path / "out/{stem}.h5", sync=False)
+    assert_close(np.concatenate([read_output(tmp_path / f"out/p{i}.h5")[0] for i in range(4)], 1), expected(x))
+    assert {each["status"] for each in lazy.save(tmp_path / "out", resume=True)["outputs"]} == {"current"}
+    mapped = lazy.map(np.negative, margin={"sample": 0})
+    for _ in range(2):
+        assert {each["status"] for each in mapped.save(tmp_path / "out", resume=True)["outputs"]} == {"written"}
+
+
+def test_a_batch_does_the_other_files_before_it_raises(archive, tmp_path):
+    x, paths = archive
+    paths[1].write_bytes(b"broken")
+    with pytest.raises(fp.FileError, match="p1.h5.*1 of 4 failed") as raised:
+        fp.Pipeline().demean().run(tmp_path / "raw", tmp_path / "out/{stem}.h5", dtype="float64", sync=False)
+    assert [each["status"] for each in raised.value.report["outputs"]].count("written") == 3
+    assert_close(read_output(tmp_path / "out/p3.h5")[0], demeaned(x[:, 9000:]))
+    with pytest.raises(fp.ConfigError, match="sample_rate"):
+        CHAIN.run([paths[0], paths[2]], tmp_path / "other/{stem}.h5")
+
+
+def test_a_config_is_loaded_pickled_and_written(archive, tmp_path, monkeypatch):
+    x, _ = archive
+    write_dataset(tmp_path / "gains.h5", np.array([2.0]))
+    stages = "[lowpass: {cutoff: 40}, select: {step: 4}, gain: {factor: {dataset: /x, file: gains.h5}}]"
+    text = f"input: {{path: raw/p0.h5, sample_rate: 1 kHz}}\nstages: {stages}\noutput: {{path: made.h5}}\n"
+    (tmp_path / "c.yaml").write_text(text)
+    monkeypatch.chdir(tmp_path)
+    sent = pickle.dumps(fp.Pipeline.load("c.yaml"))
+    (tmp_path / "c.yaml").write_text("stages:\n  - lowpass: {cutof: 1}\n")
+    monkeypatch.chdir("/")
+    chain = pickle.loads(sent)
+    assert_close(chain(x), 2 * expected(x))
+    chain.run()
+    assert_close(read_output(tmp_path / "made.h5")[0], 2 * expected(x[:, :3000]))
+    with pytest.raises(fp.ConfigError, match="c.yaml:2:"):
+        fp.Pipeline.load(tmp_path / "c.yaml")
+
+    (tmp_path / "d.yaml").write_text(CHAIN.gain(factor=1 / 3).to_yaml())
+    assert np.array_equal(fp.Pipeline.load(tmp_path / "d.yaml")(x, **RATE), CHAIN.gain(factor=1 / 3)(x, **RATE))
