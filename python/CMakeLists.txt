@@ -27,6 +27,7 @@ endforeach()
 
 set(stubs ${package}/_stages.pyi)
 add_custom_command(OUTPUT ${stubs} COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py ${package}
+                   COMMAND Python::Interpreter -m compileall -qf ${package}
                    DEPENDS write_stubs.py framepipe_core ${copies} COMMENT "Writing the stages' type stubs")
 add_custom_target(framepipe_python ALL DEPENDS ${stubs})
 

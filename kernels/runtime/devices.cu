@@ -172,6 +172,9 @@ class CudaQueue final : public GpuQueue, public GpuContext {
   }
 
   void wait_for_stream(void* other) override {
+    const cudaError_t state = cudaStreamQuery(static_cast<cudaStream_t>(other));
+    if (state != cudaErrorNotReady) return check_cuda(state, "asking for the state of a stream");
+    cudaGetLastError();
     // A wait that is still queued keeps to the event as it was.
     if (!reached_) reached_ = new_event(cudaEventDisableTiming);
     check_cuda(cudaEventRecord(reached_.get(), static_cast<cudaStream_t>(other)), "recording an event");

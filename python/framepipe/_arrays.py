@@ -1,6 +1,8 @@
 """Lends the arrays of any library to the core, and makes results in that library."""
 
+import functools
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -102,8 +104,11 @@ class CuPy(Values):
         return self._lend(self.x)
 
     def new(self, shape: Shape, code: int) -> _core.Array:
+        cupy = sys.modules["cupy"]
+        if cupy.cuda.runtime.getDevice() == self.gpu:
+            return self._lend(cupy.ndarray(shape, DTYPES[code]))
         with self.x.device:
-            return self._lend(sys.modules["cupy"].empty(shape, DTYPES[code]))
+            return self._lend(cupy.ndarray(shape, DTYPES[code]))
 
     def _lend(self, x: Any) -> _core.Array:
         assert self.gpu is not None
@@ -215,25 +220,24 @@ class DeviceArray:
         return f"<{self.dtype} array {self.shape} on GPU {self._array.gpu}, for from_dlpack>"
 
 
-def is_a(x: Any, module: str, name: str) -> bool:
-    """Imports nothing: there is no instance of a class that is not loaded."""
-    if module not in sys.modules:
-        return False
-    kind: Any = getattr(sys.modules[module], name, ())
-    return isinstance(x, kind)
+def derives_from(kind: type, module: str, name: str) -> bool:
+    """Imports nothing: no class derives from one that is not loaded."""
+    base: Any = getattr(sys.modules.get(module, None), name, None)
+    return isinstance(base, type) and issubclass(kind, base)
 
 
-def values_of(x: Any) -> Values:
-    if isinstance(x, np.ndarray):
-        code = _CODES.get(x.dtype)
-        packed = x.flags.c_contiguous or (code is not None and not any(stride % x.itemsize for stride in x.strides))
-        if code is not None and packed and not (type(x) is not np.ndarray and np.ma.isMaskedArray(x)):
-            return NumPy(x, x.shape, code)
-        return Sliced(x)
-    if is_a(x, "cupy", "ndarray"):
-        return CuPy(x, x.shape, _CODES[x.dtype] if x.dtype in _CODES else _code_of(x.dtype), x.device.id)
-    if is_a(x, "torch", "Tensor"):
-        return Torch(x)
+def _of_numpy(x: NDArray[Any]) -> Values:
+    code = _CODES.get(x.dtype)
+    if code is not None and (x.flags.c_contiguous or not any(stride % x.itemsize for stride in x.strides)):
+        return NumPy(x, x.shape, code)
+    return Sliced(x)
+
+
+def _of_cupy(x: Any) -> Values:
+    return CuPy(x, x.shape, _CODES.get(x.dtype) or _code_of(x.dtype), x.device.id)
+
+
+def _of_any(x: Any) -> Values:
     if hasattr(x, "__dlpack__"):
         return DLPack(x)
     if isinstance(getattr(x, "dtype", None), np.dtype) and getattr(x, "shape", ()) and not hasattr(x, "iloc"):
@@ -241,13 +245,30 @@ def values_of(x: Any) -> Values:
     if isinstance(x, str | bytes) or hasattr(x, "__fspath__"):
         raise ConfigError(f"{x!r} is no array; a file goes to framepipe.open")
     try:
-        return values_of(np.asarray(x))
-    except ConfigError:
-        raise
-    except (ValueError, TypeError) as error:
+        # A list of masked rows would lose its masks.
+        masked = isinstance(x, list | tuple) and any(hasattr(row, "mask") for row in x)
+        array = np.ma.array(x) if masked else np.asarray(x)
+    except (ValueError, TypeError, RuntimeError) as error:
         raise ConfigError(
             f"the values make no array ({error}); give numbers in rows of one length, padded with NaN if need be"
         ) from error
+    return values_of(array)
+
+
+@functools.lru_cache
+def _reader_for(kind: type) -> Callable[[Any], Values]:
+    readers: dict[tuple[str, str], Callable[[Any], Values]] = {
+        ("numpy.ma", "MaskedArray"): Sliced,
+        ("numpy", "ndarray"): _of_numpy,
+        ("cupy", "ndarray"): _of_cupy,
+        ("torch", "Tensor"): Torch,
+    }
+    return next((reader for base, reader in readers.items() if derives_from(kind, *base)), _of_any)
+
+
+def values_of(x: Any) -> Values:
+    kind: type = type(x)
+    return _reader_for(kind)(x)
 
 
 def source_values(x: Any) -> Values:
@@ -268,8 +289,8 @@ def lend_out(out: Any) -> _core.Array:
 
 def on_host(x: Any) -> NDArray[Any]:
     """For small arrays, such as an option's."""
-    if is_a(x, "cupy", "ndarray"):
+    if derives_from(type(x), "cupy", "ndarray"):
         return x.get()
-    if is_a(x, "torch", "Tensor"):
+    if derives_from(type(x), "torch", "Tensor"):
         return Torch(x).x.cpu().numpy()
     return np.asarray(x) if hasattr(x, "__array__") else np.from_dlpack(x)

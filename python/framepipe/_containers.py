@@ -1,5 +1,6 @@
 """The arrays with labels that other libraries have, in one form. Each has a bridge, which is imported on first use."""
 
+import functools
 import importlib
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import is_a
+from ._arrays import derives_from
 from ._description import ROLES
+from ._errors import ConfigError
 
 _BRIDGES = {
     "_xarray": ("xarray", "DataArray"),
@@ -56,20 +58,28 @@ class Labels:
         return [roles[dim] for dim in self.dims]
 
 
-def bridge_for(x: Any) -> Any:
-    """None unless `x` is a container.
+@functools.lru_cache
+def bridge_for(kind: type) -> Any:
+    """None unless that is a class of containers.
 
     A bridge has `unpack(x)`, which gives the array and its labels, and `apply(chain, x, keys, flags)`.
     """
     for bridge, (module, name) in _BRIDGES.items():
-        if is_a(x, module, name):
+        if derives_from(kind, module, name):
             return importlib.import_module(f"{__package__}.{bridge}")
     return None
 
 
 def epoch_of(times: NDArray[np.datetime64]) -> int:
-    known = times[:1] if not np.isnat(times[:1]).any() else times[~np.isnat(times)][:1]
-    return int(known.astype("M8[ns]").astype("i8")[0]) if known.size else 0
+    """The first instant, in nanoseconds since 1970."""
+    known = times[~np.isnat(times)]
+    if known.size == 0:
+        return 0
+    # NumPy would wrap around without a word.
+    first, last = np.array([known.min(), known.max()]).astype("M8[Y]").astype("i8") + 1970
+    if first < 1678 or last > 2261 or last - first > 290:
+        raise ConfigError(f"dates from {first} to {last} do not fit in nanoseconds; give that coordinate as numbers")
+    return int(known[0].astype("M8[ns]").astype("i8"))
 
 
 def for_core(name: Any, coordinate: Coordinate) -> tuple[str, NDArray[np.float64], str, float, int | None]:

@@ -73,12 +73,13 @@ def labels_of(recording: Recording) -> Labels:
     coordinates: dict[Any, Coordinate] = {}
     if isinstance(source, InMemory) and source.labels is not None:
         coordinates = _inherited(recording, source, source.labels, names)
+    dated = any(each.dims and each.values.dtype.kind == "M" for each in coordinates.values())
+    times = None if dated or "time" in coordinates else _times(result, names)
+    if times and (times.dims == ("time",) or "time" not in sum(names.values(), [])):
+        coordinates["time"] = times
     for role, (dim, *others) in names.items():
         if (axis := result.axes[role]).spaced and not others and dim not in coordinates:
             coordinates[dim] = Coordinate((dim,), axis.coordinates(), axis.unit)
-    dated = any(each.dims and each.values.dtype.kind == "M" for each in coordinates.values())
-    if not dated and (times := _times(result, names)) and "time" not in sum(names.values(), []):
-        coordinates["time"] = times
     return Labels(tuple(names[role].pop(0) for role in result.roles), coordinates, result.unit)
 
 

@@ -1,7 +1,6 @@
 """Turns what callers give into the plain values of a config, and sorts their keywords."""
 
 import datetime
-import difflib
 import operator
 import os
 from collections.abc import Collection, Iterable, Mapping
@@ -88,6 +87,8 @@ def sort_keywords(keywords: Mapping[str, Any], *groups: Collection[str]) -> list
     known = sorted(name for group in groups for name in group)
     for name in keywords:
         if name not in known:
+            import difflib
+
             nearest = difflib.get_close_matches(name, known, n=1)
             advice = f"did you mean '{nearest[0]}'?" if nearest else f"known here: {', '.join(known)}"
             raise ConfigError(f"unknown keyword '{name}'; {advice}")

@@ -15,7 +15,7 @@ from ._options import FILE_FLAGS, FLAGS, Path, core_flags, path_text, path_texts
 from ._recording import Recording, own_step
 from ._sources import InMemory, run_batch
 from ._stages import Stages
-from ._tables import INPUT_KEYS, OUTPUT_KEYS
+from ._tables import ARRAY_KEYS, INPUT_KEYS, OUTPUT_KEYS
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -93,10 +93,11 @@ class Pipeline(Stages):
             if keywords or out is not None:
                 raise ConfigError("a recording is opened already and stays lazy; give keywords to open or to compute")
             return Recording._of(x._source, x._chain.joined(self._chain))
-        if bridge := bridge_for(x):
+        kind: type = type(x)
+        if bridge := bridge_for(kind):
             if out is not None:
                 raise ConfigError("out is for plain arrays; use framepipe.array(x), the stages, and compute(out)")
-            return bridge.apply(self._chain, x, *sort_keywords(keywords, INPUT_KEYS, FLAGS))
+            return bridge.apply(self._chain, x, *sort_keywords(keywords, ARRAY_KEYS, FLAGS))
 
         values = source_values(x)
         simple = _SIMPLE.issuperset(map(type, keywords.values()))
@@ -110,7 +111,7 @@ class Pipeline(Stages):
     def _plan(
         self, case: Any, source: InMemory, keywords: dict[str, Any]
     ) -> tuple[_core.Recording, _core.Flags, tuple[int, ...], int]:
-        keys, flags = sort_keywords(keywords, INPUT_KEYS, FLAGS)
+        keys, flags = sort_keywords(keywords, ARRAY_KEYS, FLAGS)
         planned = source.plan(self._chain.set("input.", keys).in_precision(flags))
         plan = planned.core, core_flags(flags, self._session), planned.description.shape, planned.description.code
         if len(self._plans) >= _MOST_PLANS:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import inspect
 import json
 import math
@@ -21,7 +20,7 @@ from ._options import FILE_FLAGS, FLAGS, Path, core_flags, path_text, sort_keywo
 from ._own_step import OwnStep
 from ._sources import Files, InMemory, Source
 from ._stages import Stages
-from ._tables import INPUT, INPUT_KEYS, OUTPUT, OUTPUT_KEYS, described
+from ._tables import ARRAY_KEYS, INPUT, INPUT_KEYS, OUTPUT, OUTPUT_KEYS, described
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -159,6 +158,9 @@ class Recording(Stages):
         """NumPy values, for slices and integers as in h5py. Reads only what they need."""
         return self._part(key, {})
 
+    def __len__(self) -> int:
+        return self._shape[0]
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ConfigError("a recording has no values until they are computed; allow a copy")
@@ -239,6 +241,8 @@ class Recording(Stages):
         return "\n".join([f"<{self._title()}>", *(f"  {name:8}{text}" for name, text in self._summary().items())])
 
     def _repr_html_(self) -> str:
+        import html
+
         cell = '<td style="text-align: left">'
         rows = "".join(
             f"<tr><th>{name}</th>{cell}{html.escape(text)}</td></tr>" for name, text in self._summary().items()
@@ -266,7 +270,7 @@ def array(x: Any, **input: Any) -> Recording:
     `x` is a NumPy array, has `__dlpack__` (CuPy, PyTorch, JAX), or can be sliced (h5py, Zarr, Dask). Or it is a
     container with coordinates, of xarray, DASCore, Xdas or SpikeInterface. The keywords are the config's `input` keys.
     """
-    return recording_of(x, Chain(), *sort_keywords(input, INPUT_KEYS))
+    return recording_of(x, Chain(), *sort_keywords(input, ARRAY_KEYS))
 
 
 def _list_keys(function: Callable[..., Any], table: list[dict[str, Any]]) -> None:
@@ -274,5 +278,5 @@ def _list_keys(function: Callable[..., Any], table: list[dict[str, Any]]) -> Non
 
 
 _list_keys(open, INPUT)
-_list_keys(array, [key for key in INPUT if key["name"] not in ("dataset", "imaginary", "continuous")])
+_list_keys(array, [key for key in INPUT if key["name"] in ARRAY_KEYS])
 _list_keys(Recording.save, OUTPUT)

@@ -60,7 +60,8 @@ class InMemory:
     @staticmethod
     def of(x: Any, keys: dict[str, Any]) -> tuple[InMemory, dict[str, Any]]:
         """With the input keys, to which a container adds its own."""
-        bridge = bridge_for(x)
+        kind: type = type(x)
+        bridge = bridge_for(kind)
         if bridge is None:
             return InMemory(source_values(x)), keys
         array, labels = bridge.unpack(x)

@@ -16,7 +16,9 @@ def unpack(x: xr.DataArray) -> tuple[Any, Labels]:
     coordinates = {}
     for name, each in x.coords.items():
         attributes = {key: value for key, value in each.attrs.items() if key != "units"}
-        coordinates[name] = Coordinate(each.dims, each.values, str(each.attrs.get("units", "")), attributes)
+        zoned = getattr(each.dtype, "tz", None) is not None
+        values = each.to_index().tz_convert(None).values if zoned else each.values
+        coordinates[name] = Coordinate(each.dims, values, str(each.attrs.get("units", "")), attributes)
     # `x.data` would load a variable that is still in its file.
     held = x.variable._data
     array = held if hasattr(held, "__dlpack__") else x.variable
@@ -35,7 +37,12 @@ def _labelled(values: Any, recording: Recording, name: Any = None, attributes: A
 
 def apply(chain: Chain, x: xr.DataArray, keys: dict[str, Any], flags: dict[str, Any]) -> xr.DataArray:
     recording = recording_of(x, chain, keys)
-    return _labelled(recording.compute(**flags), recording, x.name, x.attrs)
+    result = _labelled(recording.compute(**flags), recording, x.name, x.attrs)
+    for dim in x.dims:
+        levels = x.indexes[dim].names if dim in x.indexes else ()
+        if len(levels) > 1 and all(name in result.coords for name in (dim, *levels)):
+            result = result.drop_vars([dim]).set_index({dim: list(levels)})
+    return result
 
 
 def convert(recording: Recording, flags: dict[str, Any]) -> xr.DataArray:

@@ -89,6 +89,7 @@ def test_axes_give_the_roles():
 def test_masked_values_are_missing(dtype):
     x = np.ma.masked_equal(np.array([[1, 3, -999], [2, 2, 5]], dtype), -999)
     assert_close(DEMEAN(x), [[-1, 1, np.nan], [-1, -1, 2]])
+    assert_close(DEMEAN(list(x)), DEMEAN(x))
     assert x.data[0, 2] == -999
 
 
@@ -220,6 +221,7 @@ def test_an_array_that_changed_its_shape_is_refused():
         (lambda r: fp.Pipeline(["demaen"]), "did you mean 'demean'"),
         (lambda r: fp.Pipeline([{"gain": 3}]), "name: options"),
         (lambda r: fp.array(np.ones(9), axes=["vector", "sample"]), "`axes` has 2 roles"),
+        (lambda r: fp.array(np.ones(9), imaginary="q"), "unknown keyword"),
         (lambda r: DEMEAN(r, backend="cpu"), "lazy"),
     ],
 )

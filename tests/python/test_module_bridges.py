@@ -85,6 +85,23 @@ def test_times_without_a_date(times):
     assert_close(got.values, expected(x))
 
 
+def test_dates_of_any_kind_stay_true():
+    pandas = pytest.importorskip("pandas")
+    x = random_array(100)
+    zoned = pandas.date_range("2020-01-01 01:00", periods=100, freq="ms", tz="Europe/Berlin")
+    want = np.datetime64("2020-01-01") + np.arange(0, 100, 4) * MS
+    assert np.array_equal(CHAIN(xr.DataArray(x, {"time": zoned})).time, want)
+    assert np.array_equal(CHAIN(xr.DataArray(x, dims="time"), **RATE, start_time="2020-01-01T00:00Z").time, want)
+    with pytest.raises(fp.ConfigError, match="1500"):
+        DEMEAN(xr.DataArray(x, {"time": np.datetime64("1500-01-01") + np.arange(100)}))
+
+
+def test_stacked_dimensions_can_be_unstacked():
+    x = xr.DataArray(random_array(2, 3, 9), {"row": [5, 6]}, ("row", "column", "time"))
+    got = DEMEAN(x.stack(pixel=["row", "column"])).unstack()
+    assert_close(got.transpose(*x.dims).values, demeaned(x))
+
+
 def test_nothing_is_filtered_across_a_gap(tmp_path):
     x = section(3000).isel(time=np.r_[:1200, 2000:3000])
     want = np.concatenate([expected(x[:1200], 0), expected(x[1200:], 0)])

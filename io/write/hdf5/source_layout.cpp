@@ -218,8 +218,7 @@ std::unique_ptr<FileLayout> source_layout(const OutputOptions& options, const Si
                                           const InputSource* input) {
   const auto* file = dynamic_cast<const Hdf5Input*>(input);
   if (file == nullptr) {
-    throw UsageError(
-        "output.layout: source needs an input file to copy, and a pipe is none. Use output.layout: plain.");
+    throw UsageError("output.layout: source needs a file to copy, and this input is none. Use output.layout: plain.");
   }
   if (file->facts().format == "framepipe" && !file->choice().stacked()) {
     check_additions(*file, signal);
