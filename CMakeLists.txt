@@ -3,6 +3,7 @@ project(framepipe VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Signal processing f
 
 option(FRAMEPIPE_CUDA "Build the CUDA back end if a CUDA compiler is found" ON)
 option(FRAMEPIPE_TESTS "Build the tests" ON)
+option(FRAMEPIPE_PYTHON "Build the Python module; needs nanobind in the Python that Python_EXECUTABLE names" OFF)
 option(FRAMEPIPE_WERROR "Treat compiler warnings as errors" OFF)
 option(FRAMEPIPE_FUZZ "Build the libFuzzer program; needs Clang" OFF)
 set(FRAMEPIPE_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined or thread")
@@ -26,7 +27,7 @@ target_link_libraries(framepipe_base PRIVATE TBB::tbb utf8cpp)
 target_include_directories(framepipe_base SYSTEM PRIVATE ${DATE_INCLUDE_DIR})
 
 framepipe_library(kernels framepipe_base)
-target_link_libraries(framepipe_kernels PRIVATE framepipe_simd PkgConfig::FFTW ${CMAKE_DL_LIBS})
+target_link_libraries(framepipe_kernels PRIVATE framepipe_simd ${CMAKE_DL_LIBS})
 target_compile_options(framepipe_kernels PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:${hot_optimisation};-fno-math-errno;-fno-trapping-math;-ffp-contract=fast>")
 if(FRAMEPIPE_CUDA)
@@ -54,6 +55,10 @@ precompile_headers(framepipe)
 include(cmake/version.cmake)
 
 add_subdirectory(bench)
+
+if(FRAMEPIPE_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(FRAMEPIPE_TESTS)
   enable_testing()
