@@ -33,7 +33,7 @@ Value value_of(nb::handle plain) {
     real = real && nb::isinstance<nb::float_>(item);
     complex = complex && PyComplex_Check(item.ptr());
   }
-  if (list.size() == 0) return Value(std::vector<Value>{});
+  if (list.empty()) return Value(std::vector<Value>{});
   if (real) return Value(numbers_of<double>(list));
   if (complex) return Value(numbers_of<std::complex<double>>(list));
   std::vector<Value> items;

@@ -240,7 +240,7 @@ def _of_cupy(x: Any) -> Values:
 def _of_any(x: Any) -> Values:
     if hasattr(x, "__dlpack__"):
         return DLPack(x)
-    if isinstance(getattr(x, "dtype", None), np.dtype) and getattr(x, "shape", ()) and not hasattr(x, "iloc"):
+    if isinstance(getattr(x, "dtype", None), np.dtype) and len(getattr(x, "shape", ())) > 0 and not hasattr(x, "iloc"):
         return Sliced(x)
     if isinstance(x, str | bytes) or hasattr(x, "__fspath__"):
         raise ConfigError(f"{x!r} is no array; a file goes to framepipe.open")

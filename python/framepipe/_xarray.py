@@ -39,9 +39,9 @@ def apply(chain: Chain, x: xr.DataArray, keys: dict[str, Any], flags: dict[str, 
     recording = recording_of(x, chain, keys)
     result = _labelled(recording.compute(**flags), recording, x.name, x.attrs)
     for dim in x.dims:
-        levels = x.indexes[dim].names if dim in x.indexes else ()
+        levels: Any = list(x.indexes[dim].names) if dim in x.indexes else ()
         if len(levels) > 1 and all(name in result.coords for name in (dim, *levels)):
-            result = result.drop_vars([dim]).set_index({dim: list(levels)})
+            result = result.drop_vars([dim]).set_index({dim: levels})
     return result
 
 
