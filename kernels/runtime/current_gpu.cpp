@@ -13,10 +13,20 @@ namespace {
 
 /// dlopen would search the disk for a library that is not loaded.
 bool driver_is_loaded() {
-  const auto is_driver = [](dl_phdr_info* library, std::size_t /*size*/, void* /*data*/) {
-    return std::strstr(library->dlpi_name, "libcuda.so") != nullptr ? 1 : 0;
+  // How many libraries had been loaded when it was last absent. A Python process has hundreds to go through.
+  static std::atomic<std::uint64_t> absent_at{0};
+  struct Search {
+    std::uint64_t loaded = 0;
+    bool found = false;
+  } search;
+  const auto look_at = [](dl_phdr_info* library, std::size_t /*size*/, void* data) {
+    Search& own = *static_cast<Search*>(data);
+    own = {library->dlpi_adds, std::strstr(library->dlpi_name, "libcuda.so") != nullptr};
+    return own.found || own.loaded == absent_at ? 1 : 0;
   };
-  return dl_iterate_phdr(is_driver, nullptr) != 0;
+  dl_iterate_phdr(look_at, &search);
+  if (!search.found) absent_at = search.loaded;
+  return search.found;
 }
 
 /// Remembers one address for each signature.

@@ -71,6 +71,7 @@ Block BlockRunner::run(Block block) {
   const auto mark = [](std::size_t group) { return Lane::first_free_mark + static_cast<int>(group); };
   if (gpu != nullptr) gpu->set_mark(mark(0));
   for (std::size_t g = 0; g < groups_.size(); ++g) {
+    check_interrupt();
     const std::string name = groups_[g].name(steps_);
     const ProfileRange range(name.c_str());
     const Stopwatch stopwatch;
@@ -117,6 +118,7 @@ Block BlockRunner::run_tiled(const Group& group, const Block& in, const View& ou
     for (std::size_t i = 0; i < steps.size(); ++i) {
       const Step& step = steps[i];
       if (count(slots[i].out) == 0) continue;
+      check_interrupt();
       const Block from = part_of(block, slots[i].in, step);
       const View to = i + 1 == steps.size()
                           ? out.slice(tile)
