@@ -21,6 +21,8 @@ struct Internals {
   static Recording array(const Pipeline& pipeline, const ArrayData& data, const ArrayLabels& labels);
   /// A recording of an array, for other values of that shape and type. Nothing is planned again.
   static Recording on(Recording recording, ArrayData data);
+  /// The same data under another pipeline.
+  static Recording replanned(const Recording& recording, const Pipeline& pipeline) { return recording.with(pipeline); }
   static const Subject& subject(const Recording& recording) { return *recording.subject_; }
 };
 

@@ -13,13 +13,70 @@
 namespace framepipe {
 namespace {
 
+/// What opening the files showed.
+struct OpenedFiles {
+  Series series;
+  std::vector<Warning> warnings;
+};
+
+OpenedFiles opened(const Config& config, const std::vector<std::string>& paths) {
+  std::vector<GivenPath> given;
+  given.reserve(paths.size());
+  for (const std::string& path : paths) given.push_back({path, {}});
+  const std::vector<std::string> inputs = expand_inputs(given);
+  if (inputs.empty()) throw UsageError("there is no input; name a file");
+  if (std::ranges::any_of(inputs, is_standard_stream)) {
+    throw UsageError("standard input can be read only once; save it to a file, or run the pipeline as a batch");
+  }
+  if (inputs.size() > 1 && !config.continuous()) {
+    throw UsageError(fmt::format("there are {} files; open one, or join them with {}", inputs.size(),
+                                 setting("input.continuous", "true")));
+  }
+  if (inputs.size() == 1) {
+    Series series{.timed = true};
+    series.parts.emplace_back(config, inputs.front()).recording = nullptr;
+    return {std::move(series), {}};
+  }
+  const RunOptions options;
+  Journal journal(nullptr);
+  Executor executor(config, options, journal);
+  Batch batch{config, options, Stretches::one_output(), journal, executor};
+  Timeline timeline = survey(batch, inputs);
+  Report report = executor.take_report();
+  throw_any_failure(report);
+  return {std::move(timeline.series.front()), std::move(report.warnings)};
+}
+
+std::string input_section(const Config& config) {
+  const ConfigNode* section = config.tree().find("input");
+  return section != nullptr ? to_yaml(*section) : "";
+}
+
+/// Such values may differ from file to file.
+bool takes_values_from_files(const Config& config, const Part& part) {
+  try {
+    config.look_up_values(part.resolved, [](const Reference& /*wanted*/) -> StoredValue { throw UsageError(""); });
+    return false;
+  } catch (const UsageError&) {
+    return true;
+  }
+}
+
 class OnFiles final : public Subject {
  public:
-  OnFiles(std::shared_ptr<const Config> config, std::vector<std::string> paths)
-      : config_(std::move(config)), paths_(std::move(paths)), series_(opened()), plan_(*config_, series_) {}
+  OnFiles(std::shared_ptr<const Config> config, std::vector<std::string> paths,
+          std::shared_ptr<const OpenedFiles> files)
+      : config_(std::move(config)),
+        paths_(std::move(paths)),
+        files_(std::move(files)),
+        plan_(*config_, files_->series) {}
 
+  /// There may be thousands of files, so they are opened again only if the new config could read them otherwise.
   std::shared_ptr<const Subject> replanned(std::shared_ptr<const Config> config) const override {
-    return plan_on_files(std::move(config), paths_);
+    if (input_section(*config) != input_section(*config_) || takes_values_from_files(*config, files_->series.part(0))) {
+      return plan_on_files(std::move(config), paths_);
+    }
+    return std::make_shared<OnFiles>(std::move(config), paths_, files_);
   }
   const Config& config() const override { return *config_; }
   const Signal& signal() const override { return plan_.signal(); }
@@ -27,9 +84,10 @@ class OnFiles final : public Subject {
 
   std::vector<SideArray> compute(Executor& executor, const Box& wanted, LentArray* out) const override {
     Journal& journal = executor.journal();
-    for (const Warning& warning : warnings_) journal.warn(warning.input, warning.text);
+    for (const Warning& warning : files_->warnings) journal.warn(warning.input, warning.text);
     LentSink sink(out);
-    return plan_.compute(executor, series_, {wanted, sink, {signal().type.scalar}, {}, executor.scratch_folder()});
+    return plan_.compute(executor, files_->series,
+                         {wanted, sink, {signal().type.scalar}, {}, executor.scratch_folder()});
   }
 
   Report save(const std::string& path, const RunOptions& options) const override {
@@ -37,45 +95,17 @@ class OnFiles final : public Subject {
   }
 
  private:
-  Series opened() {
-    std::vector<GivenPath> given;
-    for (const std::string& path : paths_) given.push_back({path, {}});
-    const std::vector<std::string> inputs = expand_inputs(given);
-    if (inputs.empty()) throw UsageError("there is no input; name a file");
-    if (std::ranges::any_of(inputs, is_standard_stream)) {
-      throw UsageError("standard input can be read only once; save it to a file, or run the pipeline as a batch");
-    }
-    if (inputs.size() > 1 && !config_->continuous()) {
-      throw UsageError(fmt::format("there are {} files; open one, or join them with {}", inputs.size(),
-                                   setting("input.continuous", "true")));
-    }
-    if (inputs.size() == 1) {
-      Series series{.timed = true};
-      series.parts.emplace_back(*config_, inputs.front()).recording = nullptr;
-      return series;
-    }
-    const RunOptions options;
-    Journal journal(nullptr);
-    Executor executor(*config_, options, journal);
-    Batch batch{*config_, options, Stretches::one_output(), journal, executor};
-    Timeline timeline = survey(batch, inputs);
-    Report report = executor.take_report();
-    throw_any_failure(report);
-    warnings_ = std::move(report.warnings);
-    return std::move(timeline.series.front());
-  }
-
   std::shared_ptr<const Config> config_;
   std::vector<std::string> paths_;
-  std::vector<Warning> warnings_;
-  Series series_;
+  std::shared_ptr<const OpenedFiles> files_;
   Stretches plan_;
 };
 
 }  // namespace
 
 std::shared_ptr<const Subject> plan_on_files(std::shared_ptr<const Config> config, std::vector<std::string> paths) {
-  return std::make_shared<OnFiles>(std::move(config), std::move(paths));
+  auto files = std::make_shared<const OpenedFiles>(opened(*config, paths));
+  return std::make_shared<OnFiles>(std::move(config), std::move(paths), std::move(files));
 }
 
 }  // namespace framepipe

@@ -154,6 +154,10 @@ void bind_pipeline(nb::module_& module) {
            [](const Pipeline& self, const nb::list& paths) {
              return with_files([&, files = paths_of(paths)] { return Internals::open(self, files); });
            })
+      .def("on_files_of",
+           [](const Pipeline& self, const Recording& opened) {
+             return with_files([&] { return Internals::replanned(opened, self); });
+           })
       .def("info",
            [](const Pipeline& self, const nb::str& path) {
              return with_files([&, file = bytes_of(path)] {

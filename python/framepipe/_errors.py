@@ -27,6 +27,10 @@ class Warning(UserWarning):
 _KEYS = "|".join([*(rf"input\.{key}" for key in INPUT_KEYS), *(rf"output\.{key}" for key in OUTPUT_KEYS)])
 # A setting as a config has it, and perhaps its value. Names in quotes or in a path are the user's own text.
 _SETTING = re.compile(rf"(?<![^\s(])({_KEYS}|precision(?=: ))(?![\w/'])(?:: (\w+(?:\.\d+)?(?:e[-+]\d+)?))?")
+_REMEDIES = {
+    "'framepipe stages'": "help(framepipe.Pipeline)",
+    "is complete, then use": "is complete, then open it again, or save with",
+}
 
 
 def _as_keyword(found: re.Match[str]) -> str:
@@ -39,7 +43,9 @@ def _as_keyword(found: re.Match[str]) -> str:
 
 
 def _in_python(text: str) -> str:
-    return _SETTING.sub(_as_keyword, text).replace("'framepipe stages'", "help(framepipe.Pipeline)")
+    for in_command, in_python in _REMEDIES.items():
+        text = text.replace(in_command, in_python)
+    return _SETTING.sub(_as_keyword, text)
 
 
 def exception_for(kind: str, text: str, in_config_file: bool) -> Error:

@@ -20,9 +20,6 @@ from ._options import core_flags, path_texts
 class _NoValues(Values):
     __slots__ = ()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _NoValues, (None, (), 0)
-
     def data(self) -> None:
         return None
 
@@ -31,6 +28,7 @@ class Files:
     labels = None
     session = None
     values: Values = _NoValues(None, (), 0)
+    _opened: _core.Recording | None = None
 
     def __init__(self, paths: Any) -> None:
         # Files that appear later, or another current folder, must not change what the recording is.
@@ -38,11 +36,17 @@ class Files:
             path if path == "-" else os.path.join(os.getcwd(), path) for path in _core.expand(path_texts(paths))
         ]
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"paths": self.paths}
+
     def name(self) -> str:
         return self.paths[0] if len(self.paths) == 1 else f"{len(self.paths)} files from {self.paths[0]}"
 
     def plan(self, chain: Chain) -> Planned:
-        return Planned(chain.core.open(self.paths))
+        if self._opened is not None:
+            return Planned(chain.core.on_files_of(self._opened))
+        self._opened = chain.core.open(self.paths)
+        return Planned(self._opened)
 
     def save(self, chain: Chain, path: str, flags: dict[str, Any]) -> dict[str, Any]:
         return run_batch(chain, self.paths, path, flags)

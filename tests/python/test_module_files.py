@@ -37,7 +37,7 @@ def test_a_slice_reads_only_its_files(archive):
     lazy = CHAIN(fp.open(paths, continuous=True, **RATE))
     paths[3].unlink()
     assert_close(lazy[1:3, 700:800], expected(x)[1:3, 700:800])
-    for call in (lazy.compute, lazy.demean):
+    for call in (lazy.compute, lazy.demean().compute, lambda: lazy.gain(factor={"dataset": "/x"})):
         with pytest.raises(fp.FileError, match="p3.h5"):
             call()
 
@@ -52,8 +52,20 @@ def test_a_recording_stays_what_it_was_opened_as(archive, tmp_path, monkeypatch)
     assert_close(pickle.loads(sent).compute(), expected(x))
     paths[3].unlink()
     write_dataset(paths[3], x[:, :100])
-    with pytest.raises(fp.FileError, match="changed"):
-        pickle.loads(sent).compute()
+    for stale in (pickle.loads(sent), lazy.demean()):
+        with pytest.raises(fp.FileError, match="changed.*open it again"):
+            stale.compute()
+
+
+def test_files_that_give_a_stage_other_values_are_not_joined(archive):
+    x, paths = archive
+    for i, path in enumerate(paths):
+        write_dataset(path, np.array([2.0]), "same")
+        write_dataset(path, np.array([float(i)]), "own")
+    lazy = fp.open(paths, continuous=True, dataset="/x")
+    assert_close(lazy.gain(factor={"dataset": "/same"}).compute(), 2 * x)
+    with pytest.raises(fp.ConfigError):
+        lazy.gain(factor={"dataset": "/own"})
 
 
 @pytest.mark.parametrize("name", ["a [1]*.h5", "input.axes", "größe.h5", os.fsdecode(b"\xff.h5")])
