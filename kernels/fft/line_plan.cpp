@@ -6,6 +6,7 @@
 #include <numbers>
 #include <utility>
 
+#include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "kernels/fft/butterflies.hpp"
 #include "kernels/fft/line_tables.hpp"
@@ -166,6 +167,7 @@ class MatrixPlan final : public LinePlan<T> {
     parallel_for(shares, [&](Index share) {
       const Index end = strips * (share + 1) / shares;
       for (Index first = strips * share / shares; first < end; first += method_.bundle) {
+        check_interrupt();
         work(share, Range{first, std::min(first + method_.bundle, end)});
       }
     });

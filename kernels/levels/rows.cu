@@ -1,7 +1,5 @@
 // Lines whose points are adjacent. Each stays in the registers of a part of a warp, a block, or a cluster of blocks
 // that exchange their sums, so that memory is read once and written once however many steps there are.
-#include <cooperative_groups.h>
-
 #include <bit>
 
 #include "kernels/levels/registers.cuh"
@@ -17,6 +15,7 @@ struct RowLaunch {
   int threads_per_line;  ///< With statistics, a power of two up to 32, or the whole block.
   int lines_per_block;
   SmallDivisor by_line;
+  unsigned* arrivals;  ///< One per line and statistic when several blocks hold a line, else null.
   bool resident;
 };
 
@@ -40,16 +39,20 @@ __device__ __forceinline__ void reduce_threads(Sums& sums, int threads, Sums* of
   for (int warp = 0; warp < threads / 32; ++warp) merge<K, V>(sums, of_warps[warp]);
 }
 
-/// The line's blocks are one cluster. They meet in global memory, which unlike shared memory outlives a block that
-/// ends.
+/// The line's blocks are one cluster, so all of them are running. With the cluster's own barrier in place of the
+/// counter, the kernel spills its registers.
 template <Kind K, class V>
-__device__ __forceinline__ void reduce_segments(Sums& sums, Sums* partials, unsigned segment, unsigned segments) {
-  if (threadIdx.x == 0) for_each_sum<K, V>([&](double Sums::*sum) { __stcg(&(partials[segment].*sum), sums.*sum); });
-#if __CUDA_ARCH__ >= 900
-  cooperative_groups::this_cluster().sync();  // It also makes the stores visible to the cluster.
-#else
-  __trap();  // Without clusters, no resident line has several segments.
-#endif
+__device__ __forceinline__ void reduce_segments(Sums& sums, Sums* partials, unsigned segment, unsigned segments,
+                                                unsigned* arrived) {
+  if (threadIdx.x == 0) {
+    for_each_sum<K, V>([&](double Sums::*sum) { __stcg(&(partials[segment].*sum), sums.*sum); });
+    __threadfence();
+    atomicAdd(arrived, 1);
+    while (*static_cast<volatile unsigned*>(arrived) < segments) {
+    }
+    __threadfence();
+  }
+  __syncthreads();
   const unsigned lane = threadIdx.x % 32;
   for_each_sum<K, V>([&](double Sums::*sum) { sums.*sum = lane < segments ? __ldcg(&(partials[lane].*sum)) : 0; });
   reduce_lanes<K, V>(sums, 32);
@@ -95,7 +98,8 @@ __global__ void __launch_bounds__(most_threads, Packs == few_packs ? 4 : 3)
         }
         if (task.segments > 1) {
           const Index slot = line * program.statistics + statistic;
-          reduce_segments<K, V>(sums, task.partials + slot * task.segments, segment, task.segments);
+          reduce_segments<K, V>(sums, task.partials + slot * task.segments, segment, task.segments,
+                                launch.arrivals + slot);
         }
         fit = fit_of<K, V>(sums);
       }
@@ -136,9 +140,12 @@ unsigned row_segments(Index length, Type working) { return blocks_for(length, se
 
 void launch_rows(GpuContext& gpu, Task task, Type working, bool resident) {
   task.segments = row_segments(task.walk.size[2], working);
-  const RowLaunch launch{.resident = resident};
+  RowLaunch launch{.resident = resident};
   if (resident && task.segments > 1) {
-    task.partials = gpu.scratch<Sums>(task.walk.rows() * task.program.statistics * task.segments);
+    const Index slots = task.walk.rows() * task.program.statistics;
+    task.partials = gpu.scratch<Sums>(slots * task.segments);
+    launch.arrivals = gpu.scratch<unsigned>(slots);
+    gpu.fill_bytes(launch.arrivals, 0, slots * sizeof(unsigned));
   }
   with_value_type(working, [&]<class V>(V) {
     // Short lines need more than one thread each for whole sectors; strided ones must leave neighbours to the warp.

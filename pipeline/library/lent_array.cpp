@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/run.hpp"
 #include "kernels/arrays/arrays.hpp"
 #include "kernels/copy/copy.hpp"
 
@@ -139,6 +141,21 @@ std::optional<View> LentArray::view(Backend backend, int device) const {
     spanned += (view.size(*role) - 1) * view.stride[*role];
   }
   return view;
+}
+
+void LentArray::map_pages() const {
+  constexpr Index page_bytes = 4096;
+  constexpr Index task_bytes = Index{16} << 20;
+  const Range spanned = bytes_spanned(slab_);
+  // A part of a larger array is left alone, and so is a mapped file that would not stay in memory.
+  if (array_.gpu || spanned.size() < 4 * task_bytes || spanned.size() != count(box_) * type_.bytes()) return;
+  if (spanned.size() > Run::current().free_memory() / 2) return;
+  auto* first = reinterpret_cast<unsigned char*>(slab_.data + (spanned.begin - reinterpret_cast<Index>(slab_.data)));
+  parallel_ranges(spanned.size(), task_bytes, [&](Range part) {
+    check_interrupt();
+    for (Index at = part.begin; at < part.end; at += page_bytes)
+      std::atomic_ref(first[at]).fetch_or(0, std::memory_order_relaxed);
+  });
 }
 
 void LentArray::transfer(View host, bool reading) {

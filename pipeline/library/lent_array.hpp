@@ -35,6 +35,9 @@ class LentArray {
   std::optional<View> view(Backend backend, int device) const;
   void* stream() const { return array_.stream; }
 
+  /// Has all threads map the pages of a new host array, which a few lanes would do one by one as they write to it.
+  void map_pages() const;
+
   // Between the array and a dense host view of a part of the box.
   void read(const View& into) { transfer(into, true); }
   void write(const View& from) { transfer(from, false); }

@@ -173,6 +173,7 @@ class OnArray final : public Subject {
     Computation job{chain(), source, to.encoding, to.access, to.scratch_folder, to.wanted};
     executor.start(chain(), 1, 1);
     if (out != nullptr) job.resident = source.resident_with(*out, executor.engine_options());
+    if (out != nullptr && executor.engine_options().backend == Backend::cuda) out->map_pages();
     if (job.resident) {
       job.resident->repeatable = !config().has_own_step();
       job.resident->precedent = &plan_->precedent;

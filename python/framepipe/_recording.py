@@ -33,6 +33,12 @@ def own_step(function: Callable[[Any], Any], margin: Any) -> tuple[OwnStep, dict
     return OwnStep(function), dict(margin or {})
 
 
+def _computed(argument: Any) -> Any:
+    if type(argument) in (list, tuple):
+        return type(argument)(map(_computed, argument))
+    return np.asarray(argument) if isinstance(argument, Recording) else argument
+
+
 class Recording(Stages):
     """Data and stages, from `framepipe.open` or `framepipe.array`.
 
@@ -165,6 +171,12 @@ class Recording(Stages):
         if copy is False:
             raise ConfigError("a recording has no values until they are computed; allow a copy")
         return np.asarray(self[...], dtype)
+
+    def __array_function__(self, function: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """NumPy would take the stages `real`, `imag` and `clip` for an array's own members."""
+        if function in (np.shape, np.ndim):
+            return getattr(self, function.__name__)
+        return function(*_computed(args), **{key: _computed(value) for key, value in kwargs.items()})
 
     def tables(self, **flags: Any) -> dict[str, dict[str, NDArray[Any]]]:
         """The tables of `stats` and `detect`, as {name: {column: array}}. The flags are those of `compute`."""

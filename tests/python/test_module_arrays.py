@@ -416,3 +416,12 @@ def test_any_library_with_dlpack():
     elsewhere.__dlpack_device__ = lambda: (8, 0)
     with pytest.raises(fp.ConfigError, match="neither on the host nor on a CUDA GPU"):
         DEMEAN(elsewhere)
+
+
+def test_numpys_functions_see_values_and_not_stages():
+    x = random_array(3, 50, dtype="c8")
+    lazy = fp.array(x)
+    assert_close(np.real(lazy), x.real)
+    assert_close(np.clip(lazy.imag(), -1, 1), x.imag.clip(-1, 1))
+    assert_close(np.concatenate([lazy, x]), np.concatenate([x, x]))
+    assert np.shape(lazy) == x.shape
