@@ -130,8 +130,15 @@ void launch_packed(GpuContext& gpu, const Task& task, RowLaunch launch) {
   launch.lines_per_block = (tight ? most_threads : threads > 32 ? in_warps : 128) / launch.threads_per_line;
   launch.by_line = SmallDivisor(launch.threads_per_line);
   const unsigned blocks = blocks_for(task.walk.rows(), launch.lines_per_block) * task.segments;
-  gpu.launch_clusters(row_kernel<V, Packs>, blocks, launch.resident ? task.segments : 1,
-                      launch.lines_per_block * launch.threads_per_line, task, launch);
+  const unsigned cluster = launch.resident ? task.segments : 1;
+  if (cluster > 1) {
+    // A cluster then starts wherever there is room, also with several blocks on one multiprocessor.
+    check_cuda(cudaFuncSetAttribute(row_kernel<V, Packs>, cudaFuncAttributeClusterSchedulingPolicyPreference,
+                                    cudaClusterSchedulingPolicyLoadBalancing),
+               "placing clusters");
+  }
+  gpu.launch_clusters(row_kernel<V, Packs>, blocks, cluster, launch.lines_per_block * launch.threads_per_line, task,
+                      launch);
 }
 
 }  // namespace
