@@ -61,6 +61,7 @@ def time_process(words: list[str | Path], output: Path, repeats: int) -> Result:
         timer = subprocess.check_output([sys.executable, "-S", "-c", TIMER, *words], cwd=Path(__file__).parent)
         runs.append([float(number) for number in timer.split()])
         shutil.rmtree(output)
+    print(f"{' '.join(map(str, words[2:4] + words[-2:]))}: {runs[-1][0]:.3g} s", file=sys.stderr)
     return spread([run[0] for run in runs]) | {"peak_mib": runs[-1][1] / 1024}
 
 
@@ -102,12 +103,15 @@ def measure(program: str, folder: Path, gpu: bool) -> dict[str, dict[str, Result
         return results
 
     write_compressed(folder / "gzip.h5", x)
+    libraries = [library for library in ("cupy", "torch") if importlib.util.find_spec(library)]
+    for library in libraries:
+        time_script(library, 1, folder, [plain])  # Fills the caches of compiled kernels.
     for name, first in ((f"{FILES} files, GPU", plain), (f"{FILES} gzip files, GPU", folder / "gzip.h5")):
         inputs = copies_of(first)
         results[name] = {"framepipe": time_command(program, folder, inputs, "--backend", "cuda")}
-        for library in filter(importlib.util.find_spec, ("cupy", "torch")):
-            time_script(library, 1, folder, inputs[:1])  # Fills the caches of compiled kernels.
-            results[name][library] = time_script(library, 1, folder, inputs)
+        results[name] |= {library: time_script(library, 1, folder, inputs) for library in libraries}
+        # Inflating adds the same time to each script, so only the faster one goes on.
+        libraries = sorted(libraries, key=lambda library: results[name][library]["seconds"])[:1]
         for path in inputs:
             path.unlink()
     return results
