@@ -10,6 +10,9 @@ set(FRAMEPIPE_SANITIZE "" CACHE STRING "Sanitizers for host code, such as addres
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+if(FRAMEPIPE_TOOLS)
+  include(packages/portable.cmake)
+endif()
 
 # One library per folder. Includes run one way: app -> pipeline -> kernels, io -> base.
 # pipeline/ implements the public header in include/.
@@ -57,6 +60,7 @@ include(cmake/version.cmake)
 add_subdirectory(bench)
 
 if(FRAMEPIPE_PYTHON)
+  include(cmake/wheel.cmake)
   add_subdirectory(python)
 endif()
 

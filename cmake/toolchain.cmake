@@ -1,5 +1,9 @@
 # Languages, warnings and sanitizers, gathered in the target framepipe_options.
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "framepipe needs GCC 12 or newer, and this is ${CMAKE_CXX_COMPILER_VERSION}. Set CXX to a newer one.")
+endif()
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()

@@ -11,10 +11,9 @@ file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)
 # From Python 3.12 on, one file serves all later versions.
 nanobind_add_module(framepipe_core STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN framepipe ${core_sources})
 set_target_properties(framepipe_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
-target_link_libraries(framepipe_core PRIVATE framepipe_pipeline nlohmann_json::nlohmann_json)
+target_link_libraries(framepipe_core PRIVATE framepipe_shared nlohmann_json::nlohmann_json)
 target_compile_definitions(framepipe_core PRIVATE FRAMEPIPE_VERSION="${PROJECT_VERSION}")
-# Other modules of the process have their own CUDA runtime, fmt and Blosc.
-target_link_options(framepipe_core PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(framepipe_core PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON BUILD_RPATH_USE_ORIGIN ON)
 
 file(GLOB sources CONFIGURE_DEPENDS framepipe/*.py framepipe/*.pyi framepipe/py.typed)
 set(copies "")

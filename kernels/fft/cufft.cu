@@ -26,9 +26,11 @@ void* open_library() {
   for (const std::string& folder : folders) {
     if (void* library = dlopen((folder + name).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
   }
+  // A wheel's run path leads to that package's folder.
+  const std::string package = CUFFT_VER_MAJOR < 12 ? "nvidia-cufft-cu12" : "nvidia-cufft==12.*";
   throw ComputeError("this transform needs cuFFT on the GPU, but " + name + ", the one for " + cuda_version() +
-                     ", was not found; install it, add its folder to LD_LIBRARY_PATH, or use " +
-                     setting("backend", "cpu"));
+                     ", was not found; install it (if pip installed framepipe: pip install '" + package +
+                     "'), add its folder to LD_LIBRARY_PATH, or use " + setting("backend", "cpu"));
 }
 
 /// Stays loaded until the process ends.

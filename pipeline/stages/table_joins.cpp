@@ -101,7 +101,7 @@ std::vector<SideArray> join_events(const std::vector<TablePart>& parts, Role tim
   std::ranges::stable_sort(order, {}, [&](std::size_t row) { return std::pair(frame[row], vector[row]); });
   std::vector<SideArray> sorted = without_values(all);
   for (std::size_t c = 0; c < all.size(); ++c) {
-    sorted[c].shape = {std::ssize(order)};
+    sorted[c].shape.assign(1, std::ssize(order));
     for (const std::size_t row : order) append(sorted[c], all[c], static_cast<Index>(row), 1);
   }
   return sorted;

@@ -82,3 +82,39 @@ def test_install_from_a_clone(tmp_path):
     run("cmake", "--install", clone / "build", "--prefix", tmp_path / "usr")
     shutil.rmtree(clone)
     check_installed(tmp_path / "usr", tmp_path)
+
+
+def test_one_message_names_all_missing_libraries(tmp_path):
+    hidden = ["-DCMAKE_DISABLE_FIND_PACKAGE_HDF5=ON", "-DCMAKE_DISABLE_FIND_PACKAGE_TBB=ON"]
+    done = subprocess.run(
+        ["cmake", "-S", ROOT, "-B", tmp_path, "-DFRAMEPIPE_CUDA=OFF", *hidden],
+        env={**os.environ, "PKG_CONFIG_LIBDIR": os.devnull},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode != 0
+    named = set(done.stderr.split("apt-get install")[1].splitlines()[0].split())
+    assert {"libhdf5-dev", "libtbb-dev", "libhwy-dev", "libzstd-dev"} <= named and "libfmt-dev" not in named
+
+
+def test_dev_installs_nothing_where_the_packages_are_too_old(tmp_path):
+    if not shutil.which("dpkg"):
+        pytest.skip("needs dpkg to compare versions")
+    ubuntu_22_04 = {
+        "sudo": '"$@"',
+        "dpkg-query": "exit 1",
+        "apt-get": f'echo "$1" >> "{tmp_path}/calls"',
+        "apt-cache": "case $2 in cmake) v=3.22.1-1 ;; g++) v=4:11.2.0-1 ;; *) v=0.16.0-2 ;; esac\n"
+        'echo "  Candidate: $v"',
+    }
+    for name, script in ubuntu_22_04.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    environment = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    done = subprocess.run(
+        [shutil.copy(ROOT / "dev", tmp_path), "build"], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 1
+    for words in ("cmake 3.25", "g++ 12 or newer (this system has 11.2", "libhwy-dev 1.0", "./dev package wheel"):
+        assert words in done.stderr
+    assert (tmp_path / "calls").read_text() == "update\n"
