@@ -77,15 +77,18 @@ def time_script(library: str, threads: int, folder: Path, inputs: list[Path], re
     return time_process([*words, *inputs], folder / "out", repeats)
 
 
-def measure(program: str, folder: Path, gpu: bool) -> dict[str, dict[str, Result]]:
+def prepare(folder: Path) -> np.ndarray:
     (folder / "job.yaml").write_text(CONFIG)
     pattern = (np.random.default_rng(0).standard_normal(4_000_037) * 300).astype(np.int16)
     x = np.resize(pattern, (SAMPLES, VECTORS))
-    plain, long, small = folder / "plain.h5", folder / "long.h5", folder / "small.h5"
-    for path, samples in ((plain, x), (small, x[:2000, :512])):
-        with h5py.File(path, "w") as file:
+    for name, samples in (("plain.h5", x), ("small.h5", x[:2000, :512])):
+        with h5py.File(folder / name, "w") as file:
             file["x"] = samples
+    return x
 
+
+def on_cpu(program: str, folder: Path, x: np.ndarray) -> dict[str, dict[str, Result]]:
+    plain, long, small = folder / "plain.h5", folder / "long.h5", folder / "small.h5"
     results = {"2 MB file": {"framepipe": time_command(program, folder, [small], repeats=9)}}
     for name, threads in (("1 file, CPU, one thread", 1), ("1 file, CPU, all cores", len(os.sched_getaffinity(0)))):
         ours = time_command(program, folder, [plain], "--backend", "cpu", "--threads", str(threads))
@@ -99,9 +102,11 @@ def measure(program: str, folder: Path, gpu: bool) -> dict[str, dict[str, Result
         ours = time_command(program, folder, [path], "--backend", "cpu", "--memory", "512M", repeats=2)
         results[f"{name}, CPU, --memory 512M"] = {"framepipe": ours}
     long.unlink()
-    if not gpu:
-        return results
+    return results
 
+
+def on_gpu(program: str, folder: Path, x: np.ndarray) -> dict[str, dict[str, Result]]:
+    plain, results = folder / "plain.h5", {}
     write_compressed(folder / "gzip.h5", x)
     libraries = [library for library in ("cupy", "torch") if importlib.util.find_spec(library)]
     for library in libraries:
@@ -115,3 +120,8 @@ def measure(program: str, folder: Path, gpu: bool) -> dict[str, dict[str, Result
         for path in inputs:
             path.unlink()
     return results
+
+
+def measure(program: str, folder: Path, gpu: bool) -> dict[str, dict[str, Result]]:
+    x = prepare(folder)
+    return on_cpu(program, folder, x) | (on_gpu(program, folder, x) if gpu else {})
