@@ -1,4 +1,4 @@
-// A tile whose rows lie in ordinary memory and are transformed by a library. Each step is one sweep over the batch.
+// A tile whose rows lie in ordinary memory and are transformed whole. Each step is one sweep over the batch.
 #pragma once
 
 #include <algorithm>

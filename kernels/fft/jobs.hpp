@@ -1,6 +1,6 @@
 // Everything that is done with transforms, written once as short programs for a tile of rows.
 //
-// A tile is shared memory on a GPU, SIMD lanes on a CPU, or a batch for cuFFT or FFTW. It offers:
+// A tile is shared memory on a GPU, SIMD lanes on a CPU, or a batch in ordinary memory. It offers:
 //   points(), paired()                             as in `Transform`
 //   forward(from, loading)                         loads a segment and transforms it
 //   backward(to, finish, source, demean)           transforms back and stores

@@ -21,13 +21,11 @@ struct ResidueJob;
 bool row_fits_shared_memory(Context& context, const Transform& transform);
 void run_in_shared_memory(Context& context, const Transform& transform, const ResidueJob& job);
 
-/// Any size and precision.
-template <class T>
-void run_with_fftw(Context& context, const Transform& transform, const Job<T>& job);
+/// Any size and precision. cpu_batch.hpp has the CPU's form.
 template <class T>
 void run_with_cufft(Context& context, const Transform& transform, const Job<T>& job);
 
-/// The slots from one row of a library's batch to the next: room for a Nyquist bin, and aligned.
+/// The slots from one row of a batch to the next: room for a Nyquist bin, and aligned.
 inline Index batch_pitch(const Transform& transform) { return round_up(transform.points() + 1, 4); }
 /// The rows in such a batch. A CPU's stays in cache from step to step; a GPU's outlasts the gaps between its kernels.
 Index batch_rows(Backend backend, const Transform& transform, Index rows);

@@ -32,7 +32,7 @@ class Transform {
   /// As `LineOperation::fewest_columns`.
   Index fewest_columns(Backend backend) const;
 
-  /// Tables and library plans, made as `Plan(*this)` when first asked for.
+  /// Tables and plans, made as `Plan(*this)` when first asked for.
   template <class Plan>
   const Plan& plan() const {
     const std::lock_guard lock(mutex_);

@@ -9,7 +9,7 @@
 
 namespace framepipe {
 
-/// Laid out like cuFFT's and FFTW's. std::complex is not usable in kernels, and its product is slow.
+/// Laid out like cuFFT's. std::complex is not usable in kernels, and its product is slow.
 template <class T>
 struct alignas(2 * sizeof(T)) Complex {
   T re;
