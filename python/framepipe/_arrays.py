@@ -77,7 +77,7 @@ class Sliced(Values):
         if not all(isinstance(size, int | np.integer) for size in shape):
             raise ConfigError(f"the array's shape {shape} is not known; compute it first")
         # A netCDF variable gives other numbers than it stores, and masks them.
-        corner = x[(slice(0, 1),) * len(shape) or ...]
+        corner = _loaded(x[(slice(0, 1),) * len(shape) or ...])
         dtype = np.asarray(corner).dtype
         if isinstance(corner, np.ma.MaskedArray) and dtype.kind in "biu":
             dtype = np.result_type(dtype, "f4")
@@ -88,7 +88,12 @@ class Sliced(Values):
 
     def _read(self, corner: list[int], shape: list[int]) -> _core.Array:
         slices = [slice(first, first + size) for first, size in zip(corner, shape, strict=True)]
-        return lend_numpy(_packed(self.x[tuple(slices) if self.shape else ...], DTYPES[self.code]))
+        return lend_numpy(_packed(_loaded(self.x[tuple(slices) if self.shape else ...]), DTYPES[self.code]))
+
+
+def _loaded(part: Any) -> Any:
+    """NumPy would take a Dask array's values without their mask."""
+    return part.compute() if derives_from(type(part), "dask.array", "Array") else part
 
 
 def _packed(part: Any, dtype: np.dtype[Any]) -> NDArray[Any]:

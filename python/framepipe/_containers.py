@@ -3,7 +3,7 @@
 import functools
 import importlib
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,8 @@ _BRIDGES = {
     "_xdas": ("xdas", "DataArray"),
     "_spikeinterface": ("spikeinterface.core", "BaseRecording"),
 }
+_SAME_SECONDS = 1e-6
+_MOST_SECONDS = 2**32
 
 
 @dataclass
@@ -80,6 +82,29 @@ def epoch_of(times: NDArray[np.datetime64]) -> int:
     if first < 1678 or last > 2261 or last - first > 290:
         raise ConfigError(f"dates from {first} to {last} do not fit in nanoseconds; give that coordinate as numbers")
     return int(known[0].astype("M8[ns]").astype("i8"))
+
+
+class Clock(NamedTuple):
+    """A list of dates beside a coordinate in seconds, as `to_xarray` gives them."""
+
+    name: Any
+    start_time: str
+    """The instant of coordinate 0."""
+
+
+def clock_of(labels: Labels, frames: Coordinate | None, samples: Coordinate | None) -> Clock | None:
+    """None unless the dates and the seconds keep in step."""
+    timed = [own for own in (frames, samples) if own and own.unit == "s" and own.values.dtype.kind in "iuf"]
+    for own in timed:
+        for name, dates in labels.coordinates.items():
+            if dates.dims != own.dims or dates.values.dtype.kind != "M" or dates.values.size == 0:
+                continue
+            first = np.datetime64(epoch_of(dates.values), "ns")
+            drift = (dates.values - first) / np.timedelta64(1, "s") - (own.values - own.values[0])
+            seconds = sum(float(each.values[0]) for each in timed if each.values.size > 0)
+            if (abs(drift) <= _SAME_SECONDS).all() and abs(seconds) < _MOST_SECONDS:
+                return Clock(name, f"{first - np.timedelta64(round(seconds * 1e9), 'ns')}Z")
+    return None
 
 
 def for_core(name: Any, coordinate: Coordinate) -> tuple[str, NDArray[np.float64], str, float, int | None]:

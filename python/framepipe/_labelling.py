@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._containers import Coordinate, Labels, epoch_of
-from ._description import Axis, Description, as_times
+from ._description import ROLES, Axis, Description, as_times
 from ._errors import Error
 from ._sources import InMemory
 
@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from ._recording import Recording
 
 _SAME_POINT = 1e-6
+MARKS_OF_STORAGE = ("_FillValue", "missing_value", "_Unsigned")
+_RANGES = ("valid_range", "valid_min", "valid_max", "actual_range")
+_SPACINGS = {"fs", "dt", "dx", "sampling_rate", "sampling_frequency"} | {
+    f"{axis}_{what}" for axis in (*ROLES, "time", "distance") for what in ("rate", "step", "start", "min", "max")
+}
 
 
 @dataclass
@@ -40,15 +45,33 @@ def descent(recording: Recording, role: str, source: Description) -> Descent:
         return Descent()
     if not before.unit and isinstance(recording._source, InMemory):
         # Without a unit, nothing shows what became of the axis. So it is planned once more, with one.
-        marked = {role: Coordinate((), before.coordinates(), "m")}
-        try:
-            before = recording._source.plan(recording._chain.without_stages(), **marked).description.axes[role]
-            after = recording._source.plan(recording._chain, **marked).description.axes[role]
-        except Error:
+        # Options such as "40 Hz" fit only one of the two.
+        marked = _marked(recording, role, before.coordinates(), "m")
+        marked = marked or _marked(recording, role, before.coordinates(), "s")
+        if marked is None:
             return Descent()
+        before, after = marked
     if before.unit != after.unit:
         return Descent()
-    return Descent(True, _points(before, after), after.regridded)
+    points = _points(before, after)
+    if points is None and before.listed and not after.regridded:
+        # Channels may share a place, as on a probe, and are then told apart by their numbers.
+        numbered = _marked(recording, role, np.arange(before.size), before.unit)
+        points = _points(*numbered) if numbered else None
+    return Descent(True, points, after.regridded)
+
+
+def _marked(recording: Recording, role: str, places: NDArray[Any], unit: str) -> tuple[Axis, Axis] | None:
+    """An array's axis before and after the stages, if it had that coordinate."""
+    source, chain = recording._source, recording._chain
+    if not isinstance(source, InMemory):
+        return None
+    mark = {role: Coordinate((), places, unit)}
+    try:
+        before, after = (source.plan(each, **mark).description.axes[role] for each in (chain.without_stages(), chain))
+    except Error:
+        return None
+    return before, after
 
 
 def _points(before: Axis, after: Axis) -> NDArray[np.intp] | slice | None:
@@ -71,12 +94,14 @@ def labels_of(recording: Recording) -> Labels:
         count = result.roles.count(role)
         names[role] = [role] if count == 1 else [f"{role}_{i}" for i in range(count)]
     coordinates: dict[Any, Coordinate] = {}
+    clock = "time"
     if isinstance(source, InMemory) and source.labels is not None:
         coordinates = _inherited(recording, source, source.labels, names)
+        clock = source.clock.name if source.clock else clock
     dated = any(each.dims and each.values.dtype.kind == "M" for each in coordinates.values())
-    times = None if dated or "time" in coordinates else _times(result, names)
-    if times and (times.dims == ("time",) or "time" not in sum(names.values(), [])):
-        coordinates["time"] = times
+    times = None if dated or clock in coordinates else _times(result, names)
+    if times and (times.dims == (clock,) or clock not in sum(names.values(), [])):
+        coordinates[clock] = times
     for role, (dim, *others) in names.items():
         if (axis := result.axes[role]).spaced and not others and dim not in coordinates:
             coordinates[dim] = Coordinate((dim,), axis.coordinates(), axis.unit)
@@ -106,6 +131,8 @@ def _inherited(
     keys = recording._chain.core.input_keys()
     descents: dict[Any, Descent] = {}
     moved: dict[Any, Coordinate | None] = {}
+    if source.clock and any(key.startswith(("sample_", "frame_", "start_time")) for key in keys):
+        moved[source.clock.name] = None
     for role in names:
         dims, found = source.dims_of(role), descent(recording, role, before)
         if "trim" in keys and role == "sample":
@@ -128,6 +155,7 @@ def _inherited(
 
 def _recomputed(own: Coordinate, axis: Axis, epoch: int | None) -> Coordinate:
     """In the kind of number that the source has."""
+    own = replace(own, attributes={key: value for key, value in own.attributes.items() if key not in _RANGES})
     if own.values.dtype.kind == "M" and axis.unit == "s":
         return replace(own, values=as_times(epoch_of(own.values) if epoch is None else epoch, axis.coordinates()))
     if own.values.dtype.kind == "m" and axis.unit == "s":
@@ -148,8 +176,7 @@ def _taken(coordinate: Coordinate, descents: dict[Any, Descent]) -> Coordinate |
 
 def kept_attributes(attributes: Any, result: Description) -> dict[Any, Any]:
     """Without those that the stages may have made untrue."""
-    untrue = {"units", "scale_factor", "add_offset", "valid_range", "valid_min", "valid_max", "actual_range"}
-    untrue |= {"sampling_rate", *(f"{role}_{what}" for role in result.axes for what in ("rate", "step", "start"))}
+    untrue = {"units", "scale_factor", "add_offset", *_RANGES, *MARKS_OF_STORAGE, *_SPACINGS}
     untrue |= set() if result.same_quantity else {"long_name", "standard_name"}
     kept = {key: value for key, value in (attributes or {}).items() if key not in untrue}
     return kept | ({"units": result.unit} if result.unit else {})

@@ -41,7 +41,7 @@ def _plain(value: Any, key: str, depth: int) -> Any:
         return complex(value)
     if isinstance(value, str | bytes | os.PathLike):
         return str(os.fsdecode(value))
-    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.number)):
+    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.number | float | int)):
         return np.dtype(value).name
     if isinstance(value, Mapping):
         return plain(value, depth + 1)
@@ -55,12 +55,16 @@ def _plain(value: Any, key: str, depth: int) -> Any:
 def _plain_array(value: Any, key: str, depth: int) -> Any:
     if hasattr(value, "units") and hasattr(value, "magnitude"):
         raise ConfigError(f"{key} has a unit of another library; write it as text, such as '40 Hz'")
+    if unit := getattr(value, "attrs", {}).get("units"):
+        raise ConfigError(f"{key} has the unit '{unit}'; write it as text, such as '40 Hz', or give its bare `.values`")
     if np.ma.is_masked(value):
         raise ConfigError(f"{key} has masked values; fill them in")
     array = on_host(value)
     if array.ndim > 2:
         raise ConfigError(f"{key} has {array.ndim} dimensions; give a list, or a list of rows")
-    if array.ndim > 0 and array.dtype.kind in "biufc":
+    if array.ndim > 0 and array.dtype.kind == "b":
+        raise ConfigError(f"{key} is a mask; give numpy.flatnonzero(mask) for indices, or mask * 1 for factors")
+    if array.ndim > 0 and array.dtype.kind in "iufc":
         return array.astype(complex if array.dtype.kind == "c" else float).tolist()
     return _plain(list(array) if array.ndim > 0 else array[()], key, depth + 1)
 

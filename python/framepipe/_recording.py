@@ -264,7 +264,9 @@ class Recording(Stages):
 
 def recording_of(x: Any, chain: Chain, keys: dict[str, Any]) -> Recording:
     source, keys = InMemory.of(x, keys)
-    return Recording._of(source, chain.set("input.", keys))
+    recording = Recording._of(source, chain.set("input.", keys))
+    source.warn_if_contradicted(chain, keys)
+    return recording
 
 
 def open(path: Path | Iterable[Path], **input: Any) -> Recording:
@@ -282,6 +284,8 @@ def array(x: Any, **input: Any) -> Recording:
     `x` is a NumPy array, has `__dlpack__` (CuPy, PyTorch, JAX), or can be sliced (h5py, Zarr, Dask). Or it is a
     container with coordinates, of xarray, DASCore, Xdas or SpikeInterface. The keywords are the config's `input` keys.
     """
+    if isinstance(x, Recording) and not input:
+        return x
     return recording_of(x, Chain(), *sort_keywords(input, ARRAY_KEYS))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 from typing import Any
 
@@ -11,10 +12,17 @@ import numpy as np
 from . import _core
 from ._arrays import Values, source_values
 from ._chain import Chain
-from ._containers import Coordinate, Labels, bridge_for, for_core
+from ._containers import Coordinate, Labels, bridge_for, clock_of, for_core
 from ._description import ROLES, Planned
-from ._errors import ConfigError, warn
+from ._errors import ConfigError, FileError, warn
 from ._options import core_flags, path_texts
+
+_SAME_STEP = 1e-4
+# The core plans a recording as a batch with one output, and gives the remedy for that.
+_ACROSS_A_GAP = (
+    "one output cannot span it; put {stem} in the output path, or run each side on its own",
+    "one recording cannot span it; open each side on its own, or use Pipeline.run with {stem} in the output path",
+)
 
 
 class _NoValues(Values):
@@ -22,6 +30,14 @@ class _NoValues(Values):
 
     def data(self) -> None:
         return None
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_size, found.st_mtime_ns
 
 
 class Files:
@@ -35,9 +51,16 @@ class Files:
         self.paths = [
             path if path == "-" else os.path.join(os.getcwd(), path) for path in _core.expand(path_texts(paths))
         ]
+        self._stamps = list(map(_stamp, self.paths))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"paths": self.paths}
+        return {"paths": self.paths, "_stamps": self._stamps}
+
+    def _require_unchanged(self) -> None:
+        """Before the files are opened anew. The core reports one that is gone."""
+        for path, stamp in zip(self.paths, self._stamps, strict=True):
+            if _stamp(path) not in (stamp, None):
+                raise FileError(f"{path} has changed since it was opened; open it again")
 
     def name(self) -> str:
         return self.paths[0] if len(self.paths) == 1 else f"{len(self.paths)} files from {self.paths[0]}"
@@ -45,16 +68,23 @@ class Files:
     def plan(self, chain: Chain) -> Planned:
         if self._opened is not None:
             return Planned(chain.core.on_files_of(self._opened))
-        self._opened = chain.core.open(self.paths)
+        self._require_unchanged()
+        try:
+            self._opened = chain.core.open(self.paths)
+        except ConfigError as error:
+            raise ConfigError(str(error).replace(*_ACROSS_A_GAP)) from None
         return Planned(self._opened)
 
     def save(self, chain: Chain, path: str, flags: dict[str, Any]) -> dict[str, Any]:
+        if not flags.get("resume"):  # Its job is to follow inputs that have changed.
+            self._require_unchanged()
         return run_batch(chain, self.paths, path, flags)
 
 
 class InMemory:
     def __init__(self, values: Values, labels: Labels | None = None, roles: list[str] | None = None) -> None:
         self.values, self.labels, self.roles = values, labels, roles or []
+        self.clock = labels and clock_of(labels, self.coordinate_of("frame"), self.coordinate_of("sample"))
         # Freeing a GPU's memory waits for the whole device, so buffers there last as long as the recording.
         self.session = None if values.gpu is None else _core.Session()
 
@@ -96,9 +126,23 @@ class InMemory:
         found = [(role, others.get(role) or self.coordinate_of(role)) for role in ROLES]
         coordinates = [own and for_core((*self.dims_of(role), role)[0], own) for role, own in found]
         values = self.values
+        if self.clock and "start_time" not in chain.core.input_keys():
+            chain = chain.set("input.", {"start_time": self.clock.start_time})
         return Planned(
             chain.core.on_array(values.code, values.shape, coordinates, labels.unit, labels.scale, labels.offset)
         )
+
+    def warn_if_contradicted(self, loaded: Chain, keys: dict[str, Any]) -> None:
+        """A loaded config's rate overrides the coordinates, as it does a file's, but the caller may not know of it."""
+        rates = [key for key in loaded.core.input_keys() if key.endswith(("_rate", "_step"))]
+        if self.labels is None or not rates:
+            return
+        own, used = (self.plan(each.set("input.", keys)).description for each in (Chain(), loaded.without_stages()))
+        for key in rates:
+            stated, taken = (found.axes[key.partition("_")[0]].step for found in (own, used))
+            if stated and taken and not math.isclose(stated, taken, rel_tol=_SAME_STEP):
+                steps = f"a step of {taken:g}, and the coordinates {stated:g}"
+                warn([f"the config's `{key}` gives {steps}; it is used unless the call has that keyword"])
 
     def save(self, chain: Chain, path: str, flags: dict[str, Any]) -> dict[str, Any]:
         if flags.get("resume"):

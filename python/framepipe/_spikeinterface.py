@@ -10,7 +10,7 @@ from ._arrays import DTYPES
 from ._chain import Chain
 from ._containers import Coordinate, Labels
 from ._errors import ConfigError
-from ._labelling import before_stages, descent
+from ._labelling import before_stages, descent, labels_of
 from ._options import core_flags
 from ._recording import Recording, recording_of
 
@@ -45,9 +45,12 @@ def unpack(recording: Any) -> tuple[_Traces, Labels]:
 
 
 class _Segment(BaseRecordingSegment):
-    def __init__(self, recording: Recording, flags: dict[str, Any]) -> None:
+    def __init__(self, recording: Recording, flags: dict[str, Any], stamped: bool) -> None:
+        """`stamped` if it comes from a segment with a time for each sample. Those are kept, jitter and all."""
         axis = recording._description.axes["sample"]
-        if axis.even and axis.step:
+        if stamped:
+            super().__init__(time_vector=labels_of(recording).coordinates["time"].values)
+        elif axis.even and axis.step:
             super().__init__(sampling_frequency=1 / axis.step, t_start=axis.start or None)
         else:
             super().__init__(time_vector=axis.coordinates())
@@ -73,9 +76,10 @@ class FramepipeRecording(BaseRecording):
         first = segments[0]
         found = first._planned_for(flags).description
         samples, vectors = found.axes["sample"], found.axes["vector"].size
-        if found.axes["frame"].size > 1 or "sample" not in found.roles or samples.unit != "s" or not samples.step:
+        timed = "sample" in found.roles and samples.unit == "s"
+        if found.axes["frame"].size > 1 or not timed or samples.step is None or samples.step <= 0:
             raise ConfigError(
-                "SpikeInterface takes one frame of samples in time; give sample_rate, or use fewer stages"
+                "SpikeInterface takes one frame of samples in time, going forward; give sample_rate, or use fewer stages"
             )
         source = before_stages(first)
         channels, labels = descent(first, "vector", source), first._source.labels
@@ -86,8 +90,9 @@ class FramepipeRecording(BaseRecording):
         ids = np.array(names)[channels.points] if named else np.arange(vectors)
         named = named and len(set(ids)) == vectors
         super().__init__(1 / samples.step, ids if named else np.arange(vectors), DTYPES[found.code])
-        for segment in segments:
-            self.add_recording_segment(_Segment(segment, flags))
+        for i, segment in enumerate(segments):
+            stamped = parent is not None and parent.has_time_vector(i) and "time" in labels_of(segment).coordinates
+            self.add_recording_segment(_Segment(segment, flags, stamped))
         if parent is not None and named:
             whole = isinstance(channels.points, slice)
             kept = parent if whole else parent.select_channels(parent.channel_ids[channels.points])

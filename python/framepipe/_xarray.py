@@ -8,7 +8,7 @@ from xarray.core import indexing
 
 from ._chain import Chain
 from ._containers import Coordinate, Labels
-from ._labelling import kept_attributes, labels_of
+from ._labelling import MARKS_OF_STORAGE, kept_attributes, labels_of
 from ._recording import Recording, open, recording_of
 
 
@@ -19,10 +19,25 @@ def unpack(x: xr.DataArray) -> tuple[Any, Labels]:
         zoned = getattr(each.dtype, "tz", None) is not None
         values = each.to_index().tz_convert(None).values if zoned else each.values
         coordinates[name] = Coordinate(each.dims, values, str(each.attrs.get("units", "")), attributes)
+    variable = _masked(x.variable)
     # `x.data` would load a variable that is still in its file.
-    held = x.variable._data
-    array = held if hasattr(held, "__dlpack__") else x.variable
-    return array, Labels(x.dims, coordinates, str(x.attrs.get("units", "")))
+    held = variable._data
+    array = held if hasattr(held, "__dlpack__") else variable
+    labels = Labels(x.dims, coordinates, str(x.attrs.get("units", "")))
+    if "scale_factor" in x.attrs or "add_offset" in x.attrs:
+        labels.scale = np.ravel(x.attrs.get("scale_factor", 1)).astype(float).tolist()
+        labels.offset = np.ravel(x.attrs.get("add_offset", 0)).astype(float).tolist()
+    return array, labels
+
+
+def _masked(variable: xr.Variable) -> xr.Variable:
+    """Under `mask_and_scale=False`, the attributes still say which stored numbers are missing. It stays lazy."""
+    marks = {key: variable.attrs[key] for key in MARKS_OF_STORAGE if key in variable.attrs}
+    if all(isinstance(mark, float | np.floating) and np.isnan(mark) for mark in marks.values()):
+        return variable
+    stored = variable.copy(deep=False)
+    stored.attrs, stored.encoding = marks, {}
+    return xr.decode_cf(xr.Dataset({"stored values": stored}))["stored values"].variable
 
 
 def _labelled(values: Any, recording: Recording, name: Any = None, attributes: Any = None) -> xr.DataArray:

@@ -425,3 +425,18 @@ def test_numpys_functions_see_values_and_not_stages():
     assert_close(np.clip(lazy.imag(), -1, 1), x.imag.clip(-1, 1))
     assert_close(np.concatenate([lazy, x]), np.concatenate([x, x]))
     assert np.shape(lazy) == x.shape
+
+
+def test_a_mask_is_not_taken_for_indices():
+    with pytest.raises(fp.ConfigError, match="flatnonzero"):
+        fp.Pipeline().select(indices=np.array([True, False, True]))
+
+
+def test_a_recording_keeps_its_axes_as_an_array():
+    lazy = fp.array(random_array(50, 3), axes=["sample", "vector"], **RATE)
+    assert fp.array(lazy).info == lazy.info
+
+
+def test_pythons_float_is_a_dtype(tmp_path):
+    fp.array(random_array(3, 50).astype("f4")).save(tmp_path / "x.h5", dtype=float)
+    assert fp.open(tmp_path / "x.h5").dtype == np.float64

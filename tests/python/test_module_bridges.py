@@ -246,3 +246,83 @@ def test_spikeinterface_stays_lazy_both_ways():
     )
     opened = fp.open(ROOT / "data/electrodes.h5")
     assert_close(opened.to_spikeinterface().get_traces(start_frame=5, end_frame=9), opened[5:9])
+
+
+def test_dates_beside_seconds_stay_true(tmp_path):
+    lazy = fp.array(random_array(3, 2000), sample_start=2, start_time=START, **RATE)
+    for source in (lazy, lazy.split(500)):
+        x = source.to_xarray()
+        for chain in (fp.Pipeline().resample(up=2), fp.Pipeline().stack(size=2, along=source.axes[0]).stack(size=4)):
+            assert np.array_equal(chain(x).time, chain(source).to_xarray().time)
+    x = lazy.to_xarray()
+    assert np.array_equal(fp.Pipeline().split(500)(x).time, START + (2000 + np.arange(4) * 500) * MS)
+    assert np.array_equal(DEMEAN(x, sample_rate=500).time, START + (2000 + np.arange(2000) * 2) * MS)
+    assert DEMEAN(x, start_time="2021-01-01").time[0] == np.datetime64("2021-01-01T00:00:02")
+    assert fp.Pipeline().resample(up=2)(x.rename(time="utc")).utc[2] == START + 2001 * MS
+    xr.testing.assert_identical(DEMEAN(x).coords.to_dataset(), x.coords.to_dataset())
+    fp.array(x).save(tmp_path / "x.h5")
+    assert np.array_equal(fp.open(tmp_path / "x.h5").to_xarray().time, x.time)
+    unrelated = x.assign_coords(time=("sample", START + np.arange(2000) * 7 * MS))
+    assert "time" not in fp.Pipeline().resample(up=2)(unrelated).coords
+
+
+def test_a_time_without_a_unit_keeps_its_name_whatever_the_options_units():
+    x = xr.DataArray(random_array(400), {"time": np.arange(400) / 100}, "time")
+    xr.testing.assert_identical(fp.Pipeline().lowpass("10 Hz")(x), fp.Pipeline().lowpass(10)(x))
+
+
+def test_channels_at_one_place_keep_their_names():
+    x = section().assign_coords(distance=[0, 0, 20, 20, 40, 40])
+    got = fp.Pipeline().select(indices=[5, 0, 1], along="vector")(x)
+    xr.testing.assert_identical(got.coords.to_dataset(), x[:, [5, 0, 1]].coords.to_dataset())
+
+
+def test_a_dataarray_that_is_not_decoded_yet():
+    attrs = {"_FillValue": -999, "scale_factor": 0.5, "add_offset": 10, "units": "V"}
+    x = xr.DataArray(np.array([2, 4, -999, 6], "i2"), dims="time", attrs=attrs)
+    got = fp.Pipeline()(x)
+    assert_close(got.values, [11, 12, np.nan, 13])
+    assert got.attrs == {"units": "V"} and x.attrs == attrs and x[2] == -999
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i2"])
+def test_a_dask_arrays_mask_counts(dtype):
+    dask_array = pytest.importorskip("dask.array")
+    x = np.ma.masked_equal(np.array([[1, 2, -999, 3]], dtype), -999)
+    assert_close(DEMEAN(dask_array.from_array(x, 2)), [[-1, 0, np.nan, 1]])
+
+
+def test_an_options_unit_is_not_dropped():
+    with pytest.raises(fp.ConfigError, match="by has the unit 's'"):
+        fp.Pipeline().shift(xr.DataArray([0.01, 0.02], attrs={"units": "s"}))
+
+
+def test_a_loaded_rate_that_contradicts_the_coordinates_is_told(tmp_path, recwarn):
+    (tmp_path / "c.yaml").write_text("{input: {sample_rate: 1000}, stages: [demean]}")
+    chain = fp.Pipeline.load(tmp_path / "c.yaml")
+    chain(section())
+    chain(section()[::2], sample_rate=500)
+    assert not recwarn
+    with pytest.warns(fp.Warning, match="sample_rate.*0.001.*0.002"):
+        chain(section()[::2])
+
+
+def test_spikeinterface_keeps_its_stamps_and_names():
+    core = pytest.importorskip("spikeinterface.core")
+    recording = core.NumpyRecording([random_array(400, 2)], 100.0, channel_ids=["a", "b"])
+    times = 5 + np.arange(400) / 100 + np.random.default_rng(0).uniform(-1e-4, 1e-4, 400)
+    recording.set_times(times)
+    assert np.array_equal(fp.Pipeline().decimate(4)(recording).get_times(), times[::4])
+    assert fp.Pipeline().resample(up=2)(recording).get_times()[::2] == pytest.approx(times, abs=3e-4)
+    with pytest.raises(fp.ConfigError, match="going forward"):
+        fp.Pipeline().select(step=-1)(recording)
+    pytest.importorskip("dascore")
+    assert list(fp.array(recording).to_dascore().get_array("channel")) == ["a", "b"]
+
+
+def test_stale_rates_and_ranges_go():
+    x = section().assign_attrs(fs=1000, dt=0.001, time_step=0.001, distance_max=1.05)
+    x.distance.attrs.update(actual_range=[1, 1.05], long_name="along the cable")
+    got = fp.Pipeline().decimate(2).stack(size=2, along="vector")(x)
+    assert got.attrs == {"units": "Pa", "operator": "someone"}
+    assert got.distance.attrs == {"units": "m", "long_name": "along the cable"}

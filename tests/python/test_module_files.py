@@ -135,3 +135,26 @@ def test_a_config_is_loaded_pickled_and_written(archive, tmp_path, monkeypatch):
 
     (tmp_path / "d.yaml").write_text(CHAIN.gain(factor=1 / 3).to_yaml())
     assert np.array_equal(fp.Pipeline.load(tmp_path / "d.yaml")(x, **RATE), CHAIN.gain(factor=1 / 3)(x, **RATE))
+
+
+def test_a_file_of_the_same_shape_is_not_taken_for_the_one_that_was_opened(tmp_path):
+    x, path = random_array(4, 100), tmp_path / "x.h5"
+    fp.array(x).save(path)
+    os.utime(path, (0, 0))
+    doubled = fp.open(path).gain(factor=2)
+    sent = pickle.dumps(doubled)
+    doubled.save(path, overwrite=True)
+    for again in (pickle.loads(sent).compute, lambda: doubled.save(path, overwrite=True)):
+        with pytest.raises(fp.FileError, match="changed.*open it again"):
+            again()
+    assert_close(fp.open(path).compute(), 2 * x)
+
+
+def test_a_gap_between_files_has_a_remedy_that_works(tmp_path):
+    for name, start in (("a", "00:00:00"), ("b", "00:00:09")):
+        fp.array(random_array(2, 1000), start_time=f"2024-01-01T{start}", **RATE).save(tmp_path / f"{name}.h5")
+    with pytest.raises(fp.ConfigError, match="gap of 8 s.*open each side on its own, or use Pipeline.run"):
+        fp.open(tmp_path / "*.h5", continuous=True)
+    with pytest.warns(fp.Warning, match="gap"):
+        report = CHAIN.run(tmp_path / "*.h5", tmp_path / "out/{stem}.h5", continuous=True)
+    assert [each["status"] for each in report["outputs"]] == ["written"] * 2
