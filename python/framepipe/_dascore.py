@@ -4,7 +4,6 @@ from typing import Any
 
 import dascore
 import dascore.units
-from dascore.core.coords import CoordArray
 
 from ._chain import Chain
 from ._containers import Coordinate, Labels
@@ -22,12 +21,6 @@ def _unit(text: str) -> Any:
         return dascore.get_quantity(text or None)
     except Exception:  # Its parser has no error of its own for all that it refuses.
         return None
-
-
-def _coord(coordinate: Coordinate) -> Any:
-    if coordinate.values.dtype.kind in "OSU":  # `get_coord` would look for a step between sorted names.
-        return CoordArray(values=coordinate.values.astype(str))
-    return dascore.get_coord(data=coordinate.values, units=_unit(coordinate.unit))
 
 
 def unpack(patch: Any) -> tuple[Any, Labels]:
@@ -50,8 +43,12 @@ def _patch(recording: Recording, flags: dict[str, Any], attributes: dict[str, An
         if names.get(role) == role and axes[role].unit == unit and name not in (*names.values(), *coordinates):
             names[role] = "lag_time" if role == "sample" and recording._description.lagged else name
     coords = {
-        names.get(name, name): (tuple(names[dim] for dim in each.dims), _coord(each))
+        names.get(name, name): (
+            tuple(names[dim] for dim in each.dims),
+            dascore.get_coord(data=each.values, units=_unit(each.unit)),
+        )
         for name, each in coordinates.items()
+        if each.values.dtype.kind not in "OSU"  # DASCore takes the least and greatest of every coordinate.
     }
     for name, size in zip(names.values(), recording.shape, strict=True):
         coords.setdefault(name, ((name,), dascore.get_coord(start=0, stop=size, step=1)))

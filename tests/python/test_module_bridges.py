@@ -307,7 +307,7 @@ def test_a_loaded_rate_that_contradicts_the_coordinates_is_told(tmp_path, recwar
         chain(section()[::2])
 
 
-def test_spikeinterface_keeps_its_stamps_and_names():
+def test_spikeinterface_keeps_its_stamps():
     core = pytest.importorskip("spikeinterface.core")
     recording = core.NumpyRecording([random_array(400, 2)], 100.0, channel_ids=["a", "b"])
     times = 5 + np.arange(400) / 100 + np.random.default_rng(0).uniform(-1e-4, 1e-4, 400)
@@ -316,8 +316,14 @@ def test_spikeinterface_keeps_its_stamps_and_names():
     assert fp.Pipeline().resample(up=2)(recording).get_times()[::2] == pytest.approx(times, abs=3e-4)
     with pytest.raises(fp.ConfigError, match="going forward"):
         fp.Pipeline().select(step=-1)(recording)
+
+
+def test_dascore_gets_numbers_for_named_channels():
     pytest.importorskip("dascore")
-    assert list(fp.array(recording).to_dascore().get_array("channel")) == ["a", "b"]
+    x = xr.DataArray(random_array(2, 400), {"channel": ["a", "b"], "time": np.arange(400) / 100})
+    patch = fp.array(x).to_dascore()
+    assert list(patch.get_array("channel")) == [0, 1]
+    assert_close(patch.data, x.values)
 
 
 def test_stale_rates_and_ranges_go():
