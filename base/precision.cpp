@@ -23,7 +23,8 @@ Scalar sufficient_precision(Scalar stored, const Decoding& decoding) {
     return numbers.empty() ? absent : numbers[std::min(vector, numbers.size() - 1)];
   };
   for (std::size_t v = 0; v < std::max(decoding.scale.size(), decoding.offset.size()); ++v) {
-    if (!float32_keeps_steps(stored, of_vector(decoding.scale, v, 1), of_vector(decoding.offset, v, 0))) return Scalar::f64;
+    if (!float32_keeps_steps(stored, of_vector(decoding.scale, v, 1), of_vector(decoding.offset, v, 0)))
+      return Scalar::f64;
   }
   return exact_precision(stored);
 }

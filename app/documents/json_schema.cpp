@@ -31,7 +31,7 @@ Json quantity(const Option& option, const char* type) {
 }
 
 Json value_schema(const Option& option) {
-  const Json number = quantity(option, "number");
+  Json number = quantity(option, "number");
   switch (kind_of(option)) {
     case OptionKind::flag: return typed("boolean");
     case OptionKind::choice: return {{"enum", std::get<Choice>(option.target).names}};

@@ -154,6 +154,7 @@ void Bridge::restore(const View& out) const {
   for (const Survey& survey : surveys_) {
     const View marked = out.slice(with_range(survey.view.box, along, out.box[along]));
     const auto [outer, inner] = roles_across(survey.view, along);
+    const Index per_outer = outer == Role::vector ? per_vector : 0, per_inner = inner == Role::vector ? per_vector : 0;
     with_precision(out.type.scalar, [&]<class T>(T) {
       const gaps::RestoreMarks<T> job{{survey.view, along},
                                       survey.segments,
@@ -161,8 +162,8 @@ void Bridge::restore(const View& out) const {
                                       survey.beyond,
                                       bridging_.ratio,
                                       context_.table(bridging_.delays) + per_vector * marked.box.vector.begin,
-                                      outer == Role::vector ? per_vector : 0,
-                                      inner == Role::vector ? per_vector : 0};
+                                      per_outer,
+                                      per_inner};
       run_items(context_, job, survey.segments.length);
     });
   }

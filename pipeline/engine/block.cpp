@@ -91,7 +91,7 @@ Block BlockRunner::run(Block block) {
 
 Block BlockRunner::run_group(const Group& group, const Block& in, const View& out) {
   const Step& step = steps_[group.first];
-  const Block input = part_of(in, slots_[group.first].in, step);
+  Block input = part_of(in, slots_[group.first].in, step);
   if (step.observes) {
     observe_step(lane_.context(), step, input.view, *shared_.observers[group.first]);
     return input;

@@ -79,7 +79,7 @@ class FramepipeRecording(BaseRecording):
         timed = "sample" in found.roles and samples.unit == "s"
         if found.axes["frame"].size > 1 or not timed or samples.step is None or samples.step <= 0:
             raise ConfigError(
-                "SpikeInterface takes one frame of samples in time, going forward; give sample_rate, or use fewer stages"
+                "SpikeInterface takes one frame of samples going forward in time; give sample_rate, or use fewer stages"
             )
         source = before_stages(first)
         channels, labels = descent(first, "vector", source), first._source.labels

@@ -74,7 +74,8 @@ TEST_CASE("a fusion rule leaves near misses alone") {
            {"magnitude-on-store", "fft phase"},
            {"mean-from-bin-zero", "demean along=vector envelope"},
            {"summed-cross-spectra", "correlate reference=1 max_lag=20 select stop=1 along=frame"}}) {
-    CHECK_MESSAGE(!fires(rule, {stages, false, examples.at(rule).stored}, Backend::cuda), stages);
+    const std::string& chain = stages;  // Clang 14 cannot capture a binding.
+    CHECK_MESSAGE(!fires(rule, {chain, false, examples.at(rule).stored}, Backend::cuda), chain);
   }
 }
 

@@ -59,6 +59,7 @@ BACKEND_TEST("library: eight threads run with limits of their own, and one is ca
   };
   {
     std::vector<std::jthread> threads;
+    threads.reserve(callers);
     for (int number = 0; number < callers; ++number) threads.emplace_back(call, number);
   }
   for (int number = 0; number < callers; ++number) {
