@@ -9,6 +9,7 @@
 #include "kernels/runtime/devices.hpp"
 #include "kernels/runtime/gpu.cuh"
 #include "kernels/runtime/lines.hpp"
+#include "kernels/runtime/operation.hpp"
 
 namespace framepipe {
 namespace {
