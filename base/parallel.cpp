@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/run.hpp"
 
 namespace framepipe {
@@ -82,8 +83,12 @@ int thread_limit() { return Run::current().threads(); }
 int threads_at_hand() { return std::max(thread_limit() / Sharing::current, 1); }
 
 void parallel_for(Index count, FunctionRef<void(Index)> task) {
+  const auto unless_interrupted = [&](Index i) {
+    if (i > 0) check_interrupt();
+    task(i);
+  };
   if (count <= 1 || thread_limit() == 1) {
-    for (Index i = 0; i < count; ++i) task(i);
+    for (Index i = 0; i < count; ++i) unless_interrupted(i);
     return;
   }
   std::atomic<Index> next{0};
@@ -98,7 +103,7 @@ void parallel_for(Index count, FunctionRef<void(Index)> task) {
     const Sharing sharing(all_workers);
     const FlushDenormals like_the_caller(flush);
     try {
-      for (Index i = next++; i < count; i = next++) task(i);
+      for (Index i = next++; i < count; i = next++) unless_interrupted(i);
     } catch (...) {
       next = count;
       std::call_once(failed, [&] { failure = std::current_exception(); });

@@ -1,5 +1,6 @@
 #include "kernels/fft/cpu_batch.hpp"
 
+#include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "kernels/fft/cpu_sweeps.hpp"
 #include "kernels/fft/line_plan.hpp"
@@ -85,6 +86,7 @@ void run_in_batches(Context& context, const Transform& transform, const Job<T>& 
           tile.batch.slots = own;
           tile.batch.sums = own + slots;
           for (Index number = batches.begin; number < batches.end; ++number) {
+            check_interrupt();
             tile.batch.select(number, rows);
             any.run(tile);
           }

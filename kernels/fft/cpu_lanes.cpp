@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/error.hpp"
 #include "kernels/fft/layout.hpp"
 #include "kernels/fft/tiles.hpp"
 
@@ -246,6 +247,7 @@ void run_on_lanes(Context& context, const Transform& transform, const Job<float>
   share_tiles(LaneTile::tile_count(rows, by_run), workers, [&, all = rows](Index worker, Range tiles) {
     LaneTile tile(transform, plan, memory + worker * slots);
     for (Index number = tiles.begin; number < tiles.end; ++number) {
+      check_interrupt();
       tile.select(all, by_run, number);
       std::visit([&](const auto& any) { tile.run(any); }, job);
     }
