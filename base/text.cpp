@@ -115,4 +115,9 @@ std::string nearest_name(std::string_view name, const std::vector<std::string>& 
   return nearest == known.end() ? "" : *nearest;
 }
 
+bool resembles(std::string_view name, std::string_view meant) {
+  const std::string typed = lower_case(name.substr(0, 200));
+  return 2 * edit_distance(typed, lower_case(meant)) <= std::max(typed.size(), meant.size());
+}
+
 }  // namespace framepipe

@@ -29,5 +29,7 @@ bool natural_less(std::string_view a, std::string_view b);
 
 /// The entry of `known` with the smallest edit distance from `name`; empty if there are none.
 std::string nearest_name(std::string_view name, const std::vector<std::string>& known);
+/// Whether `name` could be a slip of the keys for `meant`.
+bool resembles(std::string_view name, std::string_view meant);
 
 }  // namespace framepipe

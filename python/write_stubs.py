@@ -10,6 +10,7 @@ from pathlib import Path
 HEADER = '''"""Written by the build from the option tables."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any, Literal, SupportsFloat, SupportsIndex
 
 from numpy.typing import ArrayLike

@@ -62,6 +62,7 @@ using Options = std::vector<std::pair<std::string, Value>>;
 class Value {
  public:
   Value(bool flag);
+  Value(const void*) = delete;  // It would become a flag.
   template <std::integral T>
   Value(T number) : Value(whole_number(static_cast<std::int64_t>(number))) {}
   Value(double number);
@@ -295,7 +296,7 @@ class Pipeline {
   /// Any key of the config: "precision", "input.sample_rate", "output.dtype".
   Pipeline set(const std::string& key, const Value& value) const;
 
-  /// Throws if there is a `map`.
+  /// Its paths are as seen from the current folder. Throws if there is a `map`.
   std::string to_yaml() const;
   /// The config's `output.path`, from the current folder; empty if it has none.
   std::string output_path() const;

@@ -28,8 +28,9 @@ void check_spares_origin(const OutputOptions& options, const InputSource* input)
 void check_spares_sources(const OutputOptions& options) {
   for (const std::string& source : options.inputs) {
     if (!same_file(source, options.path) || same_file(source, options.inputs.front())) continue;
-    throw UsageError(fmt::format("{}: the input {} takes values from this file. Write to another one.", options.path,
-                                 options.inputs.front()));
+    const std::string& input = options.inputs.front();
+    throw UsageError(fmt::format("{}: the {} takes values from this file. Write to another one.", options.path,
+                                 input.empty() ? "array" : "input " + input));
   }
 }
 

@@ -3,19 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/setting.hpp"
 #include "pipeline/batch/dense_pieces.hpp"
 #include "pipeline/batch/spilled.hpp"
 
 namespace framepipe {
 namespace {
-
-void require_unchanged(const Part& part) {
-  for (const auto& [path, stamp] : part.files) {
-    if (part.access.sequential || stamp_of(path).has_size_and_time_of(stamp)) continue;
-    throw RunError(path + " changed while it was being read; wait until it is complete, then use " + setting("resume"));
-  }
-}
 
 /// For any floating-point type, in which all bits set are a NaN.
 void mark_missing(const View& view) {
@@ -49,7 +41,7 @@ std::shared_ptr<Source> OpenParts::open(Index place) {
   }
   const Part& part = series_.part(place);
   std::shared_ptr<Source> source = part.recording ? part.recording : open_input(part.path, part.resolved.options);
-  require_unchanged(part);
+  part.require_unchanged();
   if (part.access.sequential) source = spilled(*source, scratch_);
   source->set_cache(cache_bytes_ / static_cast<Index>(most_open_));
   if (open_.size() == most_open_) open_.pop_front();
@@ -65,7 +57,7 @@ void OpenParts::read(const Piece& piece, Index first_sample, const View& into) {
     transfer_densely(into, Role::sample, origin, Transfer::read, part.access.compressed,
                      [&](const View& dense) { source->read(dense); });
     // Outputs appear before the last read, so this cannot wait until the end.
-    require_unchanged(part);
+    part.require_unchanged();
   } catch (const RunError&) {
     failed_part_ = piece.part;
     throw;

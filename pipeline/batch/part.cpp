@@ -1,6 +1,7 @@
 #include "pipeline/batch/part.hpp"
 
 #include <cmath>
+#include "base/setting.hpp"
 
 #include "io/claims/series.hpp"
 
@@ -49,6 +50,13 @@ Part::Part(const Config& config, std::string file) : path(std::move(file)) {
   digest = input.files.add_digest(reading).value();
   resolved = std::move(input.resolved);
   recording = std::move(input.recording);
+}
+
+void Part::require_unchanged() const {
+  for (const auto& [file, stamp] : files) {
+    if (access.sequential || stamp_of(file).has_size_and_time_of(stamp)) continue;
+    throw RunError(file + " changed while it was being read; wait until it is complete, then use " + setting("resume"));
+  }
 }
 
 double Part::tolerance() const { return signal.clock_tolerance.value_or(std::abs(axis().step.value_or(0)) / 2); }

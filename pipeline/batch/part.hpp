@@ -17,6 +17,8 @@ struct Part {
   Moment end() const { return {signal.start_time, axis().coordinate(axis().size - 1) + axis().step.value_or(0)}; }
   /// How far its clock may be off without a gap, in the unit of the axis.
   double tolerance() const;
+  /// Throws RunError if one of its files is no longer as it was opened.
+  void require_unchanged() const;
 
   std::string path;
   Index bytes = 0;

@@ -66,8 +66,8 @@ Timeline survey(Batch& batch, std::vector<std::string> inputs) {
   if (!one_output || timeline.gaps.empty()) return timeline;
   const Gap& gap = timeline.gaps.front();
   return refuse(Error::Kind::config, gap.after,
-                fmt::format("there is {}, and one output cannot span it; put {{stem}} in the output path, or run each "
-                            "side on its own{}",
+                fmt::format("there is {}, and one result cannot span it; take each side on its own, or run a batch "
+                            "with {{stem}} in the output path{}",
                             gap.description, gap.seconds ? ". If only the clock is off, raise input.tolerance" : ""));
 }
 

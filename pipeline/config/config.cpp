@@ -87,8 +87,13 @@ ConfigNode path_node(const std::string& path, std::string_view wildcards) {
 /// Makes each `file:` relative to the current folder, as the history's other paths are.
 void resolve_files(ConfigNode& node) {
   for (ConfigNode& item : node.items) resolve_files(item);
-  if (const ConfigNode* file = node.find("file"))
+  if (const ConfigNode* file = node.find("file"); file != nullptr && file->kind == ConfigNode::Kind::scalar)
     node.set(ConfigNode::scalar("file"), path_node(file->location.resolve(file->text), ""));
+}
+
+void collect_files(const ConfigNode& node, std::vector<std::string>& files) {
+  for (const ConfigNode& item : node.items) collect_files(item, files);
+  if (const ConfigNode* file = node.find("file")) files.push_back(file->location.resolve(file->text));
 }
 
 }  // namespace
@@ -127,6 +132,27 @@ Config Config::from_arguments(const std::vector<std::string>& words, const std::
   ConfigNode root;
   root.set(ConfigNode::scalar("stages"), stages_from_arguments(words));
   return {std::move(root), overrides};
+}
+
+ConfigNode Config::detached_tree() const {
+  ConfigNode tree = tree_;
+  resolve_files(tree);
+  ConfigNode inputs{ConfigNode::Kind::list};
+  for (const GivenPath& given : input_paths())
+    inputs.items.push_back(path_node(given.location.resolve(given.text), ""));
+  if (!inputs.items.empty())
+    entry_at(tree, "input.path", {}) = inputs.items.size() == 1 ? inputs.items.front() : inputs;
+  if (!output_path().empty()) entry_at(tree, "output.path", {}) = path_node(output_path(), "");
+  if (!plot_path().empty()) entry_at(tree, "output.plot", {}) = path_node(plot_path(), "");
+  return tree;
+}
+
+std::vector<std::string> Config::named_files() const {
+  std::vector<std::string> files;
+  for (const char* key : {"input", "stages", "output"}) {
+    if (const ConfigNode* section = tree_.find(key)) collect_files(*section, files);
+  }
+  return files;
 }
 
 std::vector<GivenPath> Config::input_paths() const {

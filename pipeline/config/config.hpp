@@ -38,6 +38,10 @@ class Config {
 
   /// As given, with the overrides.
   const ConfigNode& tree() const { return tree_; }
+  /// The same with paths that are relative to the current folder, and no longer to the config's.
+  ConfigNode detached_tree() const;
+  /// The files that options take their values from, other than the input.
+  std::vector<std::string> named_files() const;
   bool has_own_step() const { return stages_.has_own_step(); }
 
   std::vector<GivenPath> input_paths() const;

@@ -123,8 +123,9 @@ std::string in_quotes(const ConfigNode& node) {
 std::string suggestion(const std::string& name, const std::vector<std::string>& known) {
   if (known.empty()) return "; there are none";
   if (known.size() == 1) return fmt::format("; the only one is '{}'", known.front());
-  const std::string all = known.size() <= 12 ? fmt::format(" Known: {}", fmt::join(known, ", ")) : "";
-  return fmt::format("; did you mean '{}'?{}", nearest_name(name, known), all);
+  const std::string nearest = nearest_name(name, known), all = fmt::format("Known: {}", fmt::join(known, ", "));
+  if (!resembles(name, nearest)) return ". " + all;  // 'frame' for 'time' would run, and be wrong.
+  return fmt::format("; did you mean '{}'?{}", nearest, known.size() <= 12 ? " " + all : "");
 }
 
 }  // namespace framepipe

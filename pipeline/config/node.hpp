@@ -75,7 +75,7 @@ bool has_curly_quote(std::string_view text);
 std::string in_quotes(const ConfigNode& node);
 std::string in_quotes(const std::string& text);
 
-/// The end of a message about an unknown name: the nearest known one, and all of them if they are few.
+/// The end of a message about an unknown name: a known one that is near, and all if they are few or none is.
 std::string suggestion(const std::string& name, const std::vector<std::string>& known);
 
 }  // namespace framepipe

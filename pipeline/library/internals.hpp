@@ -6,8 +6,7 @@
 namespace framepipe {
 
 struct Internals {
-  /// Paths in the text are relative to `folder`, which ends in a slash.
-  static Pipeline from_yaml(const std::string& text, const std::string& folder);
+  static Pipeline from_yaml(const std::string& text);
   /// `section` is empty, or ends in a dot.
   static Pipeline with(const Pipeline& pipeline, const std::string& section, const Options& keys) {
     return pipeline.with(section, keys);

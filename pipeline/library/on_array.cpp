@@ -41,7 +41,10 @@ class LentSource final : public InputSource {
 
   const Signal& signal() const override { return reading_.signal; }
   const Decoding& decoding() const override { return reading_.decoding; }
-  Access access() const override { return {}; }
+  Access access() const override {
+    if (data_.chunk.empty()) return {};
+    return {.chunk = reading_.layout.chunk_shape(data_.chunk), .compressed = true};
+  }
   const std::string& path() const override { return name_; }
   const InputFacts& facts() const override { return facts_; }
 
@@ -142,6 +145,9 @@ class OnArray final : public Subject {
     Target target{array_name, recipe().output, signal()};
     target.options.path = pattern.for_stem("");
     target.options.overwrite = options.overwrite;
+    target.options.inputs = config().named_files();
+    // An array has no input of its own, which an output could replace by a copy.
+    target.options.inputs.insert(target.options.inputs.begin(), {"", data_.file});
     target.signal.history.push_back(recipe().history({}, target.options.path));
     check_output(target.options, target.signal, nullptr);
 

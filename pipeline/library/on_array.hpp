@@ -11,6 +11,8 @@ struct ArrayData {
   /// For values that cannot be lent: fills a part of the array on the host, one call at a time. Of `view`, only the
   /// shape and the type then count.
   std::function<void(const Slab& into)> read = {};
+  Dims chunk = {};        ///< What `read` must decode or compute whole, if anything.
+  std::string file = {};  ///< That the values lie in, if any.
 };
 
 /// What a container says about its array. It is weighed like a file's claims, and the config overrides it.

@@ -74,6 +74,7 @@ class OnFiles final : public Subject {
   /// There may be thousands of files, so they are opened again only if the new config could read them otherwise.
   std::shared_ptr<const Subject> replanned(std::shared_ptr<const Config> config) const override {
     if (input_section(*config) != input_section(*config_) || takes_values_from_files(*config, files_->series.part(0))) {
+      for (const Part& part : files_->series.parts) part.require_unchanged();
       return plan_on_files(std::move(config), paths_);
     }
     return std::make_shared<OnFiles>(std::move(config), paths_, files_);

@@ -55,6 +55,13 @@ Pipeline Pipeline::with(const std::string& section, const Options& keys) const {
   return Pipeline([&] {
     ConfigNode tree = config_->tree();
     for (const auto& [key, value] : keys) entry_at(tree, section + key, {}) = *value.node_;
+    if (section == "input.") {
+      // A rate replaces an earlier step, but given together they are for the config to refuse.
+      ConfigNode& input = entry_at(tree, "input", {});
+      for (const auto& [key, value] : keys) {
+        if (key.ends_with("_rate") || key.ends_with("_step")) input.set(ConfigNode::scalar(key), *value.node_);
+      }
+    }
     return Config(std::move(tree), {});
   });
 }
@@ -63,7 +70,7 @@ Pipeline Pipeline::set(const std::string& key, const Value& value) const { retur
 
 std::string Pipeline::to_yaml() const {
   if (config_->has_own_step()) throw Error(Error::Kind::config, "a chain with a map has no YAML; leave the map out");
-  return framepipe::to_yaml(config_->tree()) + '\n';
+  return framepipe::to_yaml(config_->detached_tree()) + '\n';
 }
 
 std::string Pipeline::output_path() const { return config_->output_path(); }
@@ -84,8 +91,8 @@ Report Pipeline::run(const std::vector<std::string>& inputs, const std::string& 
   return as_run(options, [&] { return run_batch(*config_, inputs, output, options); });
 }
 
-Pipeline Internals::from_yaml(const std::string& text, const std::string& folder) {
-  return Pipeline([&] { return Config(parse_config(text, {"", folder}), {}); });
+Pipeline Internals::from_yaml(const std::string& text) {
+  return Pipeline([&] { return Config(parse_config(text, {}), {}); });
 }
 
 Pipeline Internals::joined(const Pipeline& first, const Pipeline& second) {

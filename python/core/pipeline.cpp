@@ -111,6 +111,12 @@ nb::list input_keys(const Pipeline& pipeline) {
   return keys;
 }
 
+nb::list named_files(const Pipeline& pipeline) {
+  nb::list paths;
+  for (const std::string& path : Internals::config(pipeline).named_files()) paths.append(str_of(path));
+  return paths;
+}
+
 }  // namespace
 
 nb::object exception_for(const Error& error) {
@@ -127,11 +133,9 @@ void bind_pipeline(nb::module_& module) {
       .def(nb::init<>())
       .def_static("load",
                   [](const nb::str& path) { return briefly([file = bytes_of(path)] { return Pipeline::load(file); }); })
-      .def_static("from_yaml",
-                  [](const nb::str& text, const nb::str& folder) {
-                    return briefly(
-                        [yaml = bytes_of(text), base = bytes_of(folder)] { return Internals::from_yaml(yaml, base); });
-                  })
+      .def_static(
+          "from_yaml",
+          [](const nb::str& text) { return briefly([yaml = bytes_of(text)] { return Internals::from_yaml(yaml); }); })
       .def(
           "then",
           [](const Pipeline& self, const nb::str& stage, const nb::dict& options) {
@@ -150,6 +154,7 @@ void bind_pipeline(nb::module_& module) {
       .def("to_yaml", [](const Pipeline& self) { return str_of(self.to_yaml()); })
       .def("stages", stages_in)
       .def("input_keys", input_keys)
+      .def("named_files", named_files)
       .def("open",
            [](const Pipeline& self, const nb::list& paths) {
              return with_files([&, files = paths_of(paths)] { return Internals::open(self, files); });

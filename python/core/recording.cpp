@@ -67,16 +67,18 @@ nb::dict describe(const Recording& recording) {
   return all;
 }
 
-/// `data` is None for files, else an `Array`, or a function that reads one with the array's type and shape.
-Recording holding(const Recording& recording, nb::handle data) {
+/// `data` is None for files, else an `Array`, or a function that reads one with the array's type, shape and chunk.
+Recording holding(const Recording& recording, nb::handle data, const std::string& file = {}) {
   if (data.is_none()) return recording;
   ArrayData values;
   if (nb::isinstance<Array>(data)) {
     values.view = nb::cast<const Array&>(data).view;
   } else {
-    auto [read, dtype, shape] = nb::cast<std::tuple<nb::handle, int, std::vector<Index>>>(data);
+    auto [read, dtype, shape, chunk] = nb::cast<std::tuple<nb::handle, int, Dims, Dims>>(data);
     values = data_read_by(read, static_cast<Dtype>(dtype), std::move(shape));
+    values.chunk = std::move(chunk);
   }
+  values.file = file;
   return briefly([&] { return Internals::on(recording, std::move(values)); });
 }
 
@@ -104,8 +106,8 @@ nb::tuple tables(const Recording& planned, nb::handle data, Flags& flags) {
   return nb::make_tuple(columns, warnings_of(report));
 }
 
-nb::tuple save(const Recording& planned, nb::handle data, const nb::str& path, Flags& flags) {
-  const Recording recording = holding(planned, data);
+nb::tuple save(const Recording& planned, nb::handle data, const nb::str& source, const nb::str& path, Flags& flags) {
+  const Recording recording = holding(planned, data, bytes_of(source));
   const std::string file = bytes_of(path);
   const Stopwatch stopwatch;
   Report report;
@@ -132,7 +134,7 @@ void bind_recording(nb::module_& module) {
       .def("info", [](const Recording& self) { return json_text(facts_json(Internals::subject(self).signal())); })
       .def("compute", compute, "data"_a.none(), "out"_a, "flags"_a, "part"_a.none())
       .def("tables", tables, "data"_a.none(), "flags"_a)
-      .def("save", save, "data"_a.none(), "path"_a, "flags"_a);
+      .def("save", save, "data"_a.none(), "source"_a, "path"_a, "flags"_a);
 }
 
 }  // namespace framepipe::python

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._backing import share_a_file, share_memory
 from ._errors import ConfigError, warn
 
 # In the order of the library's Dtype.
@@ -17,6 +19,8 @@ _CODES = {dtype: code for code, dtype in enumerate(DTYPES)} | {np.dtype(bool): D
 _DLPACK_CPU, _DLPACK_CUDA, _DLPACK_PINNED, _DLPACK_MANAGED = 1, 2, 3, 13
 # This handle means another stream on each thread, and the work may run on another.
 _PER_THREAD_STREAM = 2
+
+SEQUENCES = (list, tuple, deque)
 
 Shape = tuple[int, ...]
 
@@ -83,12 +87,19 @@ class Sliced(Values):
             dtype = np.result_type(dtype, "f4")
         super().__init__(x, shape, _code_of(dtype))
 
-    def data(self) -> tuple[Any, int, Shape]:
-        return self._read, self.code, self.shape
+    def data(self) -> tuple[Any, int, Shape, Shape]:
+        return self._read, self.code, self.shape, _chunk_of(self.x)
 
     def _read(self, corner: list[int], shape: list[int]) -> _core.Array:
         slices = [slice(first, first + size) for first, size in zip(corner, shape, strict=True)]
         return lend_numpy(_packed(_loaded(self.x[tuple(slices) if self.shape else ...]), DTYPES[self.code]))
+
+
+def _chunk_of(x: Any) -> Shape:
+    """h5py and Zarr give one size for each dimension, and Dask all of them."""
+    chunks = getattr(x, "chunks", None)
+    sizes = [np.max(each) for each in chunks] if isinstance(chunks, tuple) else []
+    return tuple(map(int, sizes)) if len(sizes) == len(x.shape) and all(sizes) else ()
 
 
 def _loaded(part: Any) -> Any:
@@ -250,14 +261,23 @@ def _of_any(x: Any) -> Values:
     if isinstance(x, str | bytes) or hasattr(x, "__fspath__"):
         raise ConfigError(f"{x!r} is no array; a file goes to framepipe.open")
     try:
-        # A list of masked rows would lose its masks.
-        masked = isinstance(x, list | tuple) and any(hasattr(row, "mask") for row in x)
-        array = np.ma.array(x) if masked else np.asarray(x)
+        array = _stacked(x)
     except (ValueError, TypeError, RuntimeError) as error:
         raise ConfigError(
             f"the values make no array ({error}); give numbers in rows of one length, padded with NaN if need be"
         ) from error
     return values_of(array)
+
+
+def _holds_a_mask(x: Any) -> bool:
+    return any(map(_holds_a_mask, x)) if isinstance(x, SEQUENCES) else isinstance(x, np.ma.MaskedArray)
+
+
+def _stacked(x: Any) -> NDArray[Any]:
+    """NumPy would drop the masks of the rows."""
+    if isinstance(x, SEQUENCES) and _holds_a_mask(x):
+        return np.ma.stack([_stacked(row) for row in x])
+    return x if isinstance(x, np.ma.MaskedArray) else np.asarray(x)
 
 
 @functools.lru_cache
@@ -284,11 +304,16 @@ def source_values(x: Any) -> Values:
     return values
 
 
-def lend_out(out: Any) -> _core.Array:
+def lend_out(out: Any, source: Values) -> _core.Array:
     values = values_of(out)
     direct = values.x is out and isinstance(values, NumPy | CuPy | Torch)
     if not direct or (isinstance(values, NumPy) and not out.flags.writeable):
         raise ConfigError("out cannot be written to as it is; give a plain array of NumPy, CuPy or PyTorch")
+    # The core compares the addresses that it is lent.
+    if share_a_file(source.x, out) or (
+        isinstance(source, Sliced) and values.gpu is None and share_memory(source.x, out)
+    ):
+        raise ConfigError("out overlaps the input, which is never written to; give it memory of its own")
     return values.data()
 
 

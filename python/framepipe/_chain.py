@@ -28,9 +28,8 @@ class Chain:
 
     @staticmethod
     def load(path: str) -> Chain:
-        folder = os.path.join(os.path.dirname(os.path.abspath(path)), "")
         core = _core.Pipeline.load(os.path.abspath(path))
-        return Chain((("from_yaml", core.to_yaml(), folder),), core)
+        return Chain((("from_yaml", core.to_yaml()),), core)
 
     def _edited(self, *edit: Any) -> Chain:
         return Chain((*self._edits, edit), _applied(self.core, *edit))

@@ -34,5 +34,5 @@ def convert(recording: Recording, chunks: Any, flags: dict[str, Any]) -> Any:
     meta = np.empty((0,) * blocks.ndim, blocks.dtype)
     try:
         return dask.array.from_array(blocks, chunks, name=f"framepipe-{uuid.uuid4().hex}", fancy=False, meta=meta)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, ZeroDivisionError) as error:
         raise ConfigError(f"chunks={chunks!r} does not fit the shape {blocks.shape} ({error})") from error

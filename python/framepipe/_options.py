@@ -4,6 +4,7 @@ import datetime
 import operator
 import os
 from collections.abc import Collection, Iterable, Mapping
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 FLAGS = frozenset({"backend", "precision", "threads", "memory", "device", "scratch", "progress"})
 FILE_FLAGS = FLAGS | {"overwrite", "resume"}
 _DEEPEST = 8
+_SECONDS_IN = {"W": 604800, "D": 86400, "h": 3600, "m": 60} | {
+    unit: Fraction(1, 1000**place) for place, unit in enumerate(("s", "ms", "us", "ns", "ps", "fs", "as"))
+}
 
 
 def plain(options: Mapping[Any, Any], depth: int = 0) -> dict[str, Any]:
@@ -30,7 +34,7 @@ def _plain(value: Any, key: str, depth: int) -> Any:
     if isinstance(value, np.datetime64 | datetime.date):
         return value.isoformat() if isinstance(value, datetime.date) else str(value)
     if isinstance(value, np.timedelta64 | datetime.timedelta):
-        return f"{np.asarray(value, 'm8[ns]') / np.timedelta64(1, 's')} s"
+        return f"{_seconds(value, key)} s"
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, int | np.integer):
@@ -44,12 +48,24 @@ def _plain(value: Any, key: str, depth: int) -> Any:
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.number | float | int)):
         return np.dtype(value).name
     if isinstance(value, Mapping):
-        return plain(value, depth + 1)
+        entries = plain(value, depth + 1)
+        if isinstance(entries.get("file"), str):  # Another current folder must not change what a chain means.
+            entries["file"] = os.path.join(os.getcwd(), path_text(entries["file"]))
+        return entries
     if isinstance(value, list | tuple | range):
         return [_plain(item, key, depth + 1) for item in value]
     if not isinstance(value, type) and (hasattr(value, "__array__") or hasattr(value, "__dlpack__")):
         return _plain_array(value, key, depth)
     raise ConfigError(f"{key} cannot be {type(value).__name__}; give a number, text, a list or an array")
+
+
+def _seconds(span: Any, key: str) -> float:
+    # NumPy would cut pandas' nanoseconds off.
+    exact = span.to_timedelta64() if hasattr(span, "to_timedelta64") else np.timedelta64(span)
+    unit, multiple = np.datetime_data(exact.dtype)
+    if unit not in _SECONDS_IN or np.isnat(exact):
+        raise ConfigError(f"{key} is {exact!r}, which is no fixed length of time; give it in a unit such as 's'")
+    return float(int(exact.astype("i8")) * multiple * _SECONDS_IN[unit])
 
 
 def _plain_array(value: Any, key: str, depth: int) -> Any:
@@ -93,7 +109,7 @@ def sort_keywords(keywords: Mapping[str, Any], *groups: Collection[str]) -> list
         if name not in known:
             import difflib
 
-            nearest = difflib.get_close_matches(name, known, n=1)
+            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0.7)
             advice = f"did you mean '{nearest[0]}'?" if nearest else f"known here: {', '.join(known)}"
             raise ConfigError(f"unknown keyword '{name}'; {advice}")
     return [

@@ -13,7 +13,7 @@ from ._containers import bridge_for
 from ._errors import ConfigError, warn
 from ._options import FILE_FLAGS, FLAGS, Path, core_flags, path_text, path_texts, plain, sort_keywords
 from ._recording import Recording, own_step
-from ._sources import InMemory, run_batch
+from ._sources import InMemory, require_read_as, run_batch
 from ._stages import Stages
 from ._tables import ARRAY_KEYS, INPUT_KEYS, OUTPUT_KEYS
 
@@ -92,7 +92,8 @@ class Pipeline(Stages):
         if isinstance(x, Recording):
             if keywords or out is not None:
                 raise ConfigError("a recording is opened already and stays lazy; give keywords to open or to compute")
-            return Recording._of(x._source, x._chain.joined(self._chain))
+            require_read_as(self._chain, x._chain, x._source)
+            return x._with(x._chain.joined(self._chain))
         kind: type = type(x)
         if bridge := bridge_for(kind):
             if out is not None:
@@ -103,7 +104,7 @@ class Pipeline(Stages):
         simple = _SIMPLE.issuperset(map(type, keywords.values()))
         case = (values.shape, values.code, *keywords.items()) if simple else _case(values, keywords)
         planned, flags, shape, code = self._plans.get(case) or self._plan(case, InMemory(values), keywords)
-        room = values.new(shape, code) if out is None else lend_out(out)
+        room = values.new(shape, code) if out is None else lend_out(out, values)
         if warnings := planned.compute(values.data(), room, flags, None):
             warn(warnings)
         return values.result(room) if out is None else out

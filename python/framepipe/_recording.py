@@ -6,19 +6,19 @@ import inspect
 import json
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _slices
-from ._arrays import DTYPES, lend_numpy, lend_out
+from ._arrays import DTYPES, SEQUENCES, lend_numpy, lend_out
 from ._chain import Chain
 from ._description import Description, Planned
 from ._errors import ConfigError, FileError, warn
 from ._options import FILE_FLAGS, FLAGS, Path, core_flags, path_text, sort_keywords
 from ._own_step import OwnStep
-from ._sources import Files, InMemory, Source
+from ._sources import Files, InMemory, Source, Stamps
 from ._stages import Stages
 from ._tables import ARRAY_KEYS, INPUT, INPUT_KEYS, OUTPUT, OUTPUT_KEYS, described
 
@@ -34,7 +34,7 @@ def own_step(function: Callable[[Any], Any], margin: Any) -> tuple[OwnStep, dict
 
 
 def _computed(argument: Any) -> Any:
-    if type(argument) in (list, tuple):
+    if type(argument) in SEQUENCES:
         return type(argument)(map(_computed, argument))
     return np.asarray(argument) if isinstance(argument, Recording) else argument
 
@@ -45,27 +45,34 @@ class Recording(Stages):
     Each stage is a method that returns a new recording. No sample is read until values are asked for.
     """
 
-    __slots__ = ("__weakref__", "_chain", "_plan", "_shape", "_source")
+    __slots__ = ("__weakref__", "_chain", "_named", "_plan", "_shape", "_source")
     _source: Source
     _chain: Chain
     _shape: tuple[int, ...]
+    _named: Stamps
+    """Of the files that options take their values from."""
     _plan: Planned | None
 
     def __init__(self) -> None:
         raise ConfigError("a recording comes from framepipe.open or framepipe.array")
 
     @classmethod
-    def _of(cls, source: Source, chain: Chain) -> Self:
+    def _of(cls, source: Source, chain: Chain, earlier: Stamps | None = None) -> Self:
+        named = Stamps(chain.core.named_files(), earlier)
+        named.require()
         recording, plan = cls.__new__(cls), source.plan(chain)
-        recording.__setstate__((source, chain, plan.description.shape))
+        recording.__setstate__((source, chain, plan.description.shape, named))
         recording._plan = plan
         return recording
 
-    def __getstate__(self) -> tuple[Source, Chain, tuple[int, ...]]:
-        return self._source, self._chain, self._shape
+    def _with(self, chain: Chain) -> Self:
+        return self._of(self._source, chain, self._named)
 
-    def __setstate__(self, state: tuple[Source, Chain, tuple[int, ...]]) -> None:
-        self._source, self._chain, self._shape = state
+    def __getstate__(self) -> tuple[Source, Chain, tuple[int, ...], Stamps]:
+        return self._source, self._chain, self._shape, self._named
+
+    def __setstate__(self, state: tuple[Source, Chain, tuple[int, ...], Stamps]) -> None:
+        self._source, self._chain, self._shape, self._named = state
         self._plan = None  # A scheduler that only passes the recording on need not see its files.
 
     @property
@@ -75,6 +82,7 @@ class Recording(Stages):
         return self._plan
 
     def _replanned(self, chain: Chain) -> Planned:
+        self._named.require()
         plan = self._source.plan(chain)
         if plan.description.shape != self._shape:
             raise FileError(f"{self._source.name()} has changed since it was opened; open it again")
@@ -87,8 +95,13 @@ class Recording(Stages):
     def _description(self) -> Description:
         return self._planned.description
 
+    @property
+    def _data(self) -> Any:
+        """The array behind it, if any."""
+        return self._source.values.x
+
     def _then(self, stage: str, options: dict[str, Any]) -> Self:
-        return self._of(self._source, self._chain.then(stage, options))
+        return self._with(self._chain.then(stage, options))
 
     def map(self, function: Callable[[Any], Any], margin: Mapping[str, int | str] | None = None) -> Self:
         """Adds your own step: a function from a block [frame, vector, sample] to an array of that shape.
@@ -97,7 +110,7 @@ class Recording(Stages):
         `margin` gives, per role, the points (or a length such as "0.5 s") that the function needs on each side, and
         the block includes them. A role that is not named is "whole". Several threads may call the function at once.
         """
-        return self._of(self._source, self._chain.map(*own_step(function, margin)))
+        return self._with(self._chain.map(*own_step(function, margin)))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -121,6 +134,7 @@ class Recording(Stages):
         """The dict of `framepipe info --json`. Only one file without stages has the keys about its storage."""
         source = self._source
         if isinstance(source, Files) and len(source.paths) == 1 and not self._chain.core.stages():
+            source.stamps.require()
             return json.loads(self._chain.core.info(source.paths[0]))
         return json.loads(self._planned.core.info())
 
@@ -148,7 +162,7 @@ class Recording(Stages):
         """
         [flags] = sort_keywords(flags, FLAGS)
         planned, values = self._planned_for(flags), self._source.values
-        room = values.new(self._shape, planned.description.code) if out is None else lend_out(out)
+        room = values.new(self._shape, planned.description.code) if out is None else lend_out(out, values)
         warn(planned.core.compute(values.data(), room, core_flags(flags, self._source.session), None))
         return values.result(room) if out is None else out
 
@@ -166,6 +180,10 @@ class Recording(Stages):
 
     def __len__(self) -> int:
         return self._shape[0]
+
+    def __iter__(self) -> Iterator[NDArray[Any]]:
+        """Python's own way would end at an IndexError from the user's step."""
+        return (self[i] for i in range(len(self)))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -197,6 +215,7 @@ class Recording(Stages):
         Takes the flags of `compute`, `overwrite`, `resume`, and the config's `output` keys.
         """
         keys, flags = sort_keywords(keywords, OUTPUT_KEYS, FILE_FLAGS)
+        self._named.require(unchanged=not flags.get("resume"))
         return self._source.save(self._chain.set("output.", keys).in_precision(flags), path_text(path), flags)
 
     def to_xarray(self, **flags: Any) -> Any:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import math
 import os
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._arrays import Values, source_values
+from ._backing import file_behind
 from ._chain import Chain
 from ._containers import Coordinate, Labels, bridge_for, clock_of, for_core
 from ._description import ROLES, Planned
@@ -18,11 +20,6 @@ from ._errors import ConfigError, FileError, warn
 from ._options import core_flags, path_texts
 
 _SAME_STEP = 1e-4
-# The core plans a recording as a batch with one output, and gives the remedy for that.
-_ACROSS_A_GAP = (
-    "one output cannot span it; put {stem} in the output path, or run each side on its own",
-    "one recording cannot span it; open each side on its own, or use Pipeline.run with {stem} in the output path",
-)
 
 
 class _NoValues(Values):
@@ -40,6 +37,23 @@ def _stamp(path: str) -> tuple[int, int] | None:
     return found.st_size, found.st_mtime_ns
 
 
+class Stamps:
+    """What some files were like when a recording first met them."""
+
+    def __init__(self, paths: Iterable[str], earlier: Stamps | None = None) -> None:
+        self._stamps: dict[str, tuple[int, int] | None] = {path: _stamp(path) for path in paths}
+        self._stamps |= earlier._stamps if earlier else {}
+
+    def require(self, unchanged: bool = True) -> None:
+        """Before they are opened anew, when the name of one that is gone could be taken for a pattern."""
+        for path, stamp in self._stamps.items():
+            now = _stamp(path)
+            if stamp and not now:
+                raise FileError(f"{path} is gone since it was opened; restore it, or open what is left")
+            if unchanged and now != stamp:
+                raise FileError(f"{path} has changed since it was opened; open it again")
+
+
 class Files:
     labels = None
     session = None
@@ -51,16 +65,10 @@ class Files:
         self.paths = [
             path if path == "-" else os.path.join(os.getcwd(), path) for path in _core.expand(path_texts(paths))
         ]
-        self._stamps = list(map(_stamp, self.paths))
+        self.stamps = Stamps(self.paths)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"paths": self.paths, "_stamps": self._stamps}
-
-    def _require_unchanged(self) -> None:
-        """Before the files are opened anew. The core reports one that is gone."""
-        for path, stamp in zip(self.paths, self._stamps, strict=True):
-            if _stamp(path) not in (stamp, None):
-                raise FileError(f"{path} has changed since it was opened; open it again")
+        return {"paths": self.paths, "stamps": self.stamps}
 
     def name(self) -> str:
         return self.paths[0] if len(self.paths) == 1 else f"{len(self.paths)} files from {self.paths[0]}"
@@ -68,17 +76,35 @@ class Files:
     def plan(self, chain: Chain) -> Planned:
         if self._opened is not None:
             return Planned(chain.core.on_files_of(self._opened))
-        self._require_unchanged()
-        try:
-            self._opened = chain.core.open(self.paths)
-        except ConfigError as error:
-            raise ConfigError(str(error).replace(*_ACROSS_A_GAP)) from None
+        self.stamps.require()
+        self._opened = chain.core.open(self.paths)
         return Planned(self._opened)
 
     def save(self, chain: Chain, path: str, flags: dict[str, Any]) -> dict[str, Any]:
-        if not flags.get("resume"):  # Its job is to follow inputs that have changed.
-            self._require_unchanged()
+        self.stamps.require(unchanged=not flags.get("resume"))  # Its job is to follow inputs that have changed.
         return run_batch(chain, self.paths, path, flags)
+
+
+def require_read_as(loaded: Chain, own: Chain, source: Source) -> None:
+    """A loaded config's `input` keys do not reach a recording, so its order and rates must agree with them."""
+    opened_with = {key.replace("_step", "_rate") for key in own.core.input_keys()}
+    keys = [key for key in loaded.core.input_keys() if key.replace("_step", "_rate") not in opened_with]
+    keys = [key for key in keys if key == "axes" or key.endswith(("_rate", "_step"))]
+    if not keys:
+        return
+    found = source.plan(own.without_stages()).description
+    try:
+        stated = InMemory(_NoValues(None, found.shape, found.code)).plan(loaded.without_stages()).description
+    except ConfigError:  # Its keys refer to a file, or to dimensions as they are stored.
+        return
+    for key in keys:
+        role = key.partition("_")[0]
+        if stated.roles != found.roles if key == "axes" else _differ(stated.axes[role].step, found.axes[role].step):
+            raise ConfigError(f"the config's `{key}` contradicts the recording; give `{key}` to open or array")
+
+
+def _differ(step: float | None, other: float | None) -> bool:
+    return bool(step and other and not math.isclose(step, other, rel_tol=_SAME_STEP))
 
 
 class InMemory:
@@ -140,14 +166,15 @@ class InMemory:
         own, used = (self.plan(each.set("input.", keys)).description for each in (Chain(), loaded.without_stages()))
         for key in rates:
             stated, taken = (found.axes[key.partition("_")[0]].step for found in (own, used))
-            if stated and taken and not math.isclose(stated, taken, rel_tol=_SAME_STEP):
+            if _differ(stated, taken):
                 steps = f"a step of {taken:g}, and the coordinates {stated:g}"
                 warn([f"the config's `{key}` gives {steps}; it is used unless the call has that keyword"])
 
     def save(self, chain: Chain, path: str, flags: dict[str, Any]) -> dict[str, Any]:
         if flags.get("resume"):
             raise ConfigError("resume cannot tell whether an array has changed; use overwrite=True")
-        return _reported(*self.plan(chain).core.save(self.values.data(), path, core_flags(flags, self.session)))
+        data, source = self.values.data(), file_behind(self.values.x)
+        return _reported(*self.plan(chain).core.save(data, source, path, core_flags(flags, self.session)))
 
 
 Source = Files | InMemory

@@ -12,7 +12,7 @@ _TYPES = {
     "flag": "bool",
     "integer": f"SupportsIndex | {_FROM_FILE}",
     "number": f"SupportsFloat | str | {_FROM_FILE}",
-    "quantity": f"SupportsFloat | str | {_FROM_FILE}",
+    "quantity": f"SupportsFloat | str | timedelta | {_FROM_FILE}",
     "text": "str",
     "grid": _FROM_FILE,
     "list": f"ArrayLike | {_FROM_FILE}",
@@ -36,7 +36,7 @@ def _parameter(option: dict[str, Any]) -> Parameter:
     kind = f"Literal{option['choices']}" if option["choices"] else _TYPES[option["kind"]]
     if option["required"]:
         return Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, annotation=_Annotation(kind))
-    annotation = _Annotation(kind + " | None" * (option["default"] is None))
+    annotation = _Annotation(f"{kind} | None")
     return Parameter(name, Parameter.KEYWORD_ONLY, default=option["default"], annotation=annotation)
 
 

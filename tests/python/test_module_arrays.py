@@ -440,3 +440,29 @@ def test_a_recording_keeps_its_axes_as_an_array():
 def test_pythons_float_is_a_dtype(tmp_path):
     fp.array(random_array(3, 50).astype("f4")).save(tmp_path / "x.h5", dtype=float)
     assert fp.open(tmp_path / "x.h5").dtype == np.float64
+
+
+def test_a_span_of_time_is_exact_or_refused():
+    pandas, x = pytest.importorskip("pandas"), random_array(9)
+    for span, seconds in ((pandas.Timedelta("1250ns"), 1.25e-6), (np.timedelta64(1250, "ps"), 1.25e-9)):
+        assert fp.array(x, sample_step=span).info == fp.array(x, sample_step=seconds).info
+    for span in (np.timedelta64(5), np.timedelta64(1, "M"), np.timedelta64("NaT", "s")):
+        with pytest.raises(fp.ConfigError, match="no fixed length"):
+            fp.array(x, sample_step=span)
+
+
+def test_a_rate_and_a_step_are_not_both_taken():
+    with pytest.raises(fp.ConfigError, match="keep one"):
+        fp.array(random_array(9), sample_rate=1, sample_step=2)
+
+
+def test_a_loop_does_not_swallow_an_index_error_of_the_users_step():
+    lazy = fp.array(random_array(3, 9))
+    assert np.array_equal(list(lazy), lazy[...])
+    with pytest.raises(IndexError):
+        list(lazy.map(lambda block: block[9]))
+
+
+def test_a_name_that_is_far_from_all_gets_no_guess():
+    with pytest.raises(fp.ConfigError, match=r"'time'\. Known: frame, vector, sample"):
+        fp.Pipeline().demean(along="time")
