@@ -1,6 +1,7 @@
 #include "pipeline/library/on_array.hpp"
 
 #include "base/rounding.hpp"
+#include "io/array/chunked.hpp"
 #include "io/claims/reading.hpp"
 #include "pipeline/batch/input.hpp"
 #include "pipeline/batch/paths.hpp"
@@ -33,6 +34,22 @@ claims::Reading reading_of(const ArrayView& array, const ArrayLabels& labels, co
   return claims::decide_reading(found, {array_name, "it", dims, type_of(array.dtype)});
 }
 
+/// Blocks cut across chunks, each of which should still be decoded or computed once.
+class LentChunks final : public ChunkedReader {
+ public:
+  LentChunks(const ArrayData& data, ChunkCache& cache)
+      : ChunkedReader({data.view.shape, type_of(data.view.dtype), data.chunk}, cache), data_(data) {}
+
+ private:
+  void decode(const Slab& chunk) const override {
+    const std::scoped_lock lock(mutex_);
+    data_.read(inside(chunk));
+  }
+
+  const ArrayData& data_;
+  mutable std::mutex mutex_;
+};
+
 class LentSource final : public InputSource {
  public:
   LentSource(const ArrayData& data, const claims::Reading& reading) : data_(data), reading_(reading) {
@@ -48,8 +65,18 @@ class LentSource final : public InputSource {
   const std::string& path() const override { return name_; }
   const InputFacts& facts() const override { return facts_; }
 
+  void set_cache(Index bytes) override {
+    if (data_.chunk.empty() || product(data_.chunk) * signal().type.bytes() > bytes) return;
+    cache_.set_limit(bytes);
+    chunks_.emplace(data_, cache_);
+  }
+
   void read(const View& into) override {
     if (array_) return array_->read(into);
+    if (chunks_) {
+      for (const Slab& slab : reading_.layout.slabs(into)) chunks_->read(slab);
+      return;
+    }
     const std::scoped_lock lock(mutex_);
     const Tiling pieces = pieces_within(into, read_piece_bytes);
     for (Index i = 0; i < pieces.size(); ++i) {
@@ -72,6 +99,8 @@ class LentSource final : public InputSource {
   std::string name_ = array_name;
   InputFacts facts_;
   std::optional<LentArray> array_;
+  ChunkCache cache_;
+  std::optional<LentChunks> chunks_;
   std::mutex mutex_;
 };
 

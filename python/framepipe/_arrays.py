@@ -1,6 +1,7 @@
 """Lends the arrays of any library to the core, and makes results in that library."""
 
 import functools
+import math
 import sys
 from collections import deque
 from collections.abc import Callable
@@ -19,6 +20,7 @@ _CODES = {dtype: code for code, dtype in enumerate(DTYPES)} | {np.dtype(bool): D
 _DLPACK_CPU, _DLPACK_CUDA, _DLPACK_PINNED, _DLPACK_MANAGED = 1, 2, 3, 13
 # This handle means another stream on each thread, and the work may run on another.
 _PER_THREAD_STREAM = 2
+_WORTH_A_CALL = 2**20
 
 SEQUENCES = (list, tuple, deque)
 
@@ -88,18 +90,22 @@ class Sliced(Values):
         super().__init__(x, shape, _code_of(dtype))
 
     def data(self) -> tuple[Any, int, Shape, Shape]:
-        return self._read, self.code, self.shape, _chunk_of(self.x)
+        return self._read, self.code, self.shape, _chunk_of(self.x, DTYPES[self.code].itemsize)
 
     def _read(self, corner: list[int], shape: list[int]) -> _core.Array:
         slices = [slice(first, first + size) for first, size in zip(corner, shape, strict=True)]
         return lend_numpy(_packed(_loaded(self.x[tuple(slices) if self.shape else ...]), DTYPES[self.code]))
 
 
-def _chunk_of(x: Any) -> Shape:
-    """h5py and Zarr give one size for each dimension, and Dask all of them."""
+def _chunk_of(x: Any, itemsize: int) -> Shape:
+    """h5py and Zarr give one size for each dimension, and Dask all of them. Small chunks are read several at a time."""
     chunks = getattr(x, "chunks", None)
-    sizes = [np.max(each) for each in chunks] if isinstance(chunks, tuple) else []
-    return tuple(map(int, sizes)) if len(sizes) == len(x.shape) and all(sizes) else ()
+    sizes = [int(np.max(each)) for each in chunks] if isinstance(chunks, tuple) else []
+    if len(sizes) != len(x.shape) or not all(sizes):
+        return ()
+    for d in reversed(range(len(sizes))):
+        sizes[d] = min(sizes[d] * max(_WORTH_A_CALL // (math.prod(sizes) * itemsize), 1), x.shape[d])
+    return tuple(sizes)
 
 
 def _loaded(part: Any) -> Any:

@@ -138,3 +138,12 @@ def test_each_chunk_is_computed_once():
     calls.clear()
     assert np.array_equal(lazy.compute(memory="512M", threads=2), abs(x))
     assert len(calls) == 16
+
+
+@pytest.mark.parametrize("memory", ["1M", "64M"])
+def test_chunks_that_reach_beyond_the_array(tmp_path, memory):
+    x = random_array(700, 3001).astype("f4")
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        stored = file.create_dataset("x", data=x, chunks=(300, 77), compression="lzf")
+        assert_close(fp.array(stored).demean().compute(memory=memory), demeaned(x))
+        assert np.array_equal(fp.array(stored, axes=["sample", "vector"])[299:602, 2990:], x[299:602, 2990:])
