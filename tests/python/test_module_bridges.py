@@ -233,7 +233,7 @@ def test_spikeinterface():
     assert fp.Pipeline().stack(size=2, along="vector")(source).channel_ids.tolist() == [0, 1]
     with pytest.raises(fp.ConfigError, match="segments"):
         fp.array(source)
-    with pytest.raises(fp.ConfigError, match="samples in time"):
+    with pytest.raises(fp.ConfigError, match="forward in time"):
         fp.Pipeline().fft()(source)
 
 
