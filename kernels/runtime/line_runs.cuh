@@ -100,7 +100,7 @@ __device__ __forceinline__ void load_pieces(const V* aligned, V* values) {
   }
 }
 
-/// Points outside the line read as `outside`. A wide load may touch, but never uses, the rest of its 16 bytes.
+/// Points outside the line read as `outside`. No wide load reaches beyond the line, where a caller's array may end.
 template <int size, class V>
 __device__ __forceinline__ void load_run(LineSpan<const V> line, Index start, V outside, V (&x)[size]) {
   constexpr int wide = Wide<V>::size;
@@ -114,8 +114,8 @@ __device__ __forceinline__ void load_run(LineSpan<const V> line, Index start, V 
     for (int j = 0; j < size; ++j, from += line.stride) {
       if ((inside >> j & 1) != 0) x[j] = *from;
     }
-  } else if (wide > 1 && line.stride == 1) {
-    const int skipped = misalignment(from);
+  } else if (const int skipped = misalignment(from);
+             wide > 1 && line.stride == 1 && (skipped == 0 || line.holds(start - skipped, size + wide))) {
     if (skipped == 0) return load_pieces<size / wide>(from, x);
     V loaded[size + wide];
     load_pieces<size / wide + 1>(from - skipped, loaded);
