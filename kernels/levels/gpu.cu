@@ -169,7 +169,8 @@ struct FramePeak {
 void run_gpu(Context& context, const Program& program, const View& in, const View& out, const State* states) {
   GpuContext& gpu = gpu_of(context);
   if (states == nullptr && program.statistics > 0) {
-    const unsigned most_segments = gpu.properties().most_cluster_blocks;
+    const GpuProperties& chip = gpu.properties();
+    const unsigned most_segments = chip.cooperative ? std::min(most_resident_segments, chip.multiprocessors) : 1;
     if (uses_row_kernel(program, in, out.type) && row_segments(in.size(program.along), out.type) <= most_segments) {
       Task task = make_task(program, in, out, out.type, true);
       task.non_finite = Sentry::relieve(gpu, in);

@@ -179,8 +179,11 @@ struct Registers {
   }
 };
 
+/// A warp joins the segments' sums.
+inline constexpr int most_resident_segments = 32;
+
 /// Lines along dimension 2. With `resident`, one kernel finds the remaining statistics and applies them; a
-/// line may then have no more segments than a cluster has blocks.
+/// line may then have no more than `most_resident_segments`, and only one without a cooperative launch.
 void launch_rows(GpuContext& gpu, Task task, Type working, bool resident);
 /// The segments per line that `launch_rows` gathers in.
 unsigned row_segments(Index length, Type working);

@@ -1,4 +1,4 @@
-// Lines whose points are adjacent. Each stays in the registers of a part of a warp, a block, or a cluster of blocks
+// Lines whose points are adjacent. Each stays in the registers of a part of a warp, a block, or a team of blocks
 // that exchange their sums, so that memory is read once and written once however many steps there are.
 #include <bit>
 
@@ -17,6 +17,7 @@ struct RowLaunch {
   SmallDivisor by_line;
   unsigned* arrivals;  ///< One per line and statistic when several blocks hold a line, else null.
   bool resident;
+  unsigned blocks;  ///< A cooperative grid may have fewer, and loops.
 };
 
 template <Kind K, class V>
@@ -39,8 +40,7 @@ __device__ __forceinline__ void reduce_threads(Sums& sums, int threads, Sums* of
   for (int warp = 0; warp < threads / 32; ++warp) merge<K, V>(sums, of_warps[warp]);
 }
 
-/// The line's blocks are one cluster, so all of them are running. With the cluster's own barrier in place of the
-/// counter, the kernel spills its registers.
+/// The launch is cooperative, so all of the line's blocks are running.
 template <Kind K, class V>
 __device__ __forceinline__ void reduce_segments(Sums& sums, Sums* partials, unsigned segment, unsigned segments,
                                                 unsigned* arrived) {
@@ -59,12 +59,9 @@ __device__ __forceinline__ void reduce_segments(Sums& sums, Sums* partials, unsi
 }
 
 template <class V, int Packs>
-__global__ void __launch_bounds__(most_threads, Packs == few_packs ? 4 : 3)
-    row_kernel(const __grid_constant__ Task task, const RowLaunch launch) {
+__device__ __forceinline__ void run_block(const Task& task, const RowLaunch& launch, unsigned block) {
   __shared__ Sums of_warps[Program::most_statistics][most_threads / 32];
   const Program& program = task.program;
-  // Gathering ends with the last lines in the cache, so the second pass starts there.
-  const unsigned block = task.fitted > 0 && task.partials == nullptr ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
   const unsigned segment = block % task.segments;
   const unsigned own_line = launch.by_line.quotient(threadIdx.x);
   const Index line = Index{block / task.segments} * launch.lines_per_block + own_line;
@@ -112,6 +109,24 @@ __global__ void __launch_bounds__(most_threads, Packs == few_packs ? 4 : 3)
   r.store(task);
 }
 
+template <class V, int Packs>
+__global__ void __launch_bounds__(most_threads, Packs == few_packs ? 4 : 3)
+    row_kernel(const __grid_constant__ Task task, const RowLaunch launch) {
+  // Gathering ends with the last lines in the cache, so the second pass starts there.
+  const bool backwards = task.fitted > 0 && task.partials == nullptr;
+  run_block<V, Packs>(task, launch, backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x);
+}
+
+/// Clusters would do too, but they leave a tenth of a Hopper GPU idle, since each must fit one group of
+/// multiprocessors.
+template <class V, int Packs>
+__global__ void __launch_bounds__(most_threads, Packs == few_packs ? 4 : 3)
+    team_kernel(const __grid_constant__ Task task, const __grid_constant__ RowLaunch launch) {
+  for (unsigned block = blockIdx.x; block < launch.blocks; block += gridDim.x) {
+    run_block<V, Packs>(task, launch, block);
+  }
+}
+
 /// The long form is for float32 and its complex values; float64 only needs to be right.
 template <class V>
 constexpr int long_line_packs = sizeof(RealOf<V>) == 4 ? many_packs : few_packs;
@@ -129,16 +144,14 @@ void launch_packed(GpuContext& gpu, const Task& task, RowLaunch launch) {
   launch.threads_per_line = static_cast<int>(tight ? round_up(threads, 2) : in_warps);
   launch.lines_per_block = (tight ? most_threads : threads > 32 ? in_warps : 128) / launch.threads_per_line;
   launch.by_line = SmallDivisor(launch.threads_per_line);
-  const unsigned blocks = blocks_for(task.walk.rows(), launch.lines_per_block) * task.segments;
-  const unsigned cluster = launch.resident ? task.segments : 1;
-  if (cluster > 1) {
-    // A cluster then starts wherever there is room, also with several blocks on one multiprocessor.
-    check_cuda(cudaFuncSetAttribute(row_kernel<V, Packs>, cudaFuncAttributeClusterSchedulingPolicyPreference,
-                                    cudaClusterSchedulingPolicyLoadBalancing),
-               "placing clusters");
+  launch.blocks = blocks_for(task.walk.rows(), launch.lines_per_block) * task.segments;
+  const int block_threads = launch.lines_per_block * launch.threads_per_line;
+  if constexpr (Packs == long_line_packs<V>) {
+    if (launch.arrivals != nullptr) {
+      return gpu.launch_teams(team_kernel<V, Packs>, task.walk.rows(), task.segments, block_threads, task, launch);
+    }
   }
-  gpu.launch_clusters(row_kernel<V, Packs>, blocks, cluster, launch.lines_per_block * launch.threads_per_line, task,
-                      launch);
+  gpu.launch(row_kernel<V, Packs>, launch.blocks, block_threads, 0, task, launch);
 }
 
 }  // namespace

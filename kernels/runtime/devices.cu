@@ -27,24 +27,6 @@ int device_attribute(cudaDeviceAttr attribute, int device) {
   return value;
 }
 
-/// Clusters need both the chip and code that was compiled for it.
-unsigned most_cluster_blocks(int device, const cudaFuncAttributes& compiled) {
-  constexpr int first_version = 90;
-  if (compiled.ptxVersion < first_version || device_attribute(cudaDevAttrClusterLaunch, device) == 0) return 1;
-  constexpr unsigned large_cluster_blocks = 16;
-  constexpr unsigned most_threads = 1024;
-  cudaLaunchConfig_t config{};
-  config.gridDim = large_cluster_blocks;
-  config.blockDim = most_threads;
-  int blocks = 0;
-  if (cudaFuncSetAttribute(probe_kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1) != cudaSuccess ||
-      cudaOccupancyMaxPotentialClusterSize(&blocks, probe_kernel, &config) != cudaSuccess) {
-    cudaGetLastError();
-    return portable_cluster_blocks;
-  }
-  return std::clamp<unsigned>(blocks, 1, large_cluster_blocks);
-}
-
 /// Of the current device, which is `device`.
 GpuProperties read_properties(int device) {
   cudaFuncAttributes compiled{};
@@ -52,9 +34,9 @@ GpuProperties read_properties(int device) {
   const int multiprocessors = device_attribute(cudaDevAttrMultiProcessorCount, device);
   constexpr int baseline_shared_bytes = 64 << 10;
   const char* baseline = std::getenv("FRAMEPIPE_BASELINE_GPU");
-  if (baseline != nullptr && std::string(baseline) == "1") return {multiprocessors, baseline_shared_bytes, 1};
+  if (baseline != nullptr && std::string(baseline) == "1") return {multiprocessors, baseline_shared_bytes, false};
   return {multiprocessors, device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
-          most_cluster_blocks(device, compiled)};
+          device_attribute(cudaDevAttrCooperativeLaunch, device) != 0};
 }
 
 /// Memory may be dropped on any thread. A failure here was reported by the call that met it.

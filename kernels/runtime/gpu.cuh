@@ -3,6 +3,7 @@
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <typeindex>
@@ -14,16 +15,13 @@ namespace framepipe {
 /// Throws RunError, naming `what`, unless `status` is success.
 void check_cuda(cudaError_t status, const char* what);
 
-/// Launch sizes come from here, never from a known chip. FRAMEPIPE_BASELINE_GPU=1 reports the limits of sm_75, to test
-/// the fallbacks.
+/// Launch sizes come from here, never from a known chip. FRAMEPIPE_BASELINE_GPU=1 reports the shared memory of sm_75
+/// and no cooperative launch, to test the fallbacks.
 struct GpuProperties {
   int multiprocessors;
-  int shared_bytes_per_block;    ///< The most that a kernel can opt in to.
-  unsigned most_cluster_blocks;  ///< 1 without clusters.
+  int shared_bytes_per_block;  ///< The most that a kernel can opt in to.
+  bool cooperative;            ///< Whether `launch_teams` may be called.
 };
-
-/// Larger clusters must be opted in to.
-inline constexpr unsigned portable_cluster_blocks = 8;
 
 class GpuContext : public Context {
  public:
@@ -40,22 +38,26 @@ class GpuContext : public Context {
     check_cuda(cudaGetLastError(), "launching a kernel");
   }
 
-  /// Each `cluster` consecutive blocks run at the same time, which is the only case in which blocks may wait for each
-  /// other. That is at most `most_cluster_blocks`, and divides `blocks`.
+  /// Starts as many of `teams` groups of `team_blocks` blocks as the GPU holds at once, so the kernel must loop over
+  /// the rest. All of them run at the same time, which is the only case in which blocks may wait for each other.
   template <class... Parameters, class... Arguments>
-  void launch_clusters(void (*kernel)(Parameters...), unsigned blocks, unsigned cluster, unsigned threads,
-                       const Arguments&... arguments) {
-    if (cluster == 1 || blocks == 0) return launch(kernel, blocks, threads, 0, arguments...);
-    if (cluster > portable_cluster_blocks) {
-      check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
-                 "allowing large clusters");
+  void launch_teams(void (*kernel)(Parameters...), Index teams, int team_blocks, int threads,
+                    const Arguments&... arguments) {
+    if (teams == 0) return;
+    int per_multiprocessor = 0;
+    check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_multiprocessor, kernel, threads, 0),
+               "sizing a kernel");
+    teams = std::clamp<Index>(per_multiprocessor * properties().multiprocessors / team_blocks, 1, teams);
+    cudaLaunchAttribute together{};
+    together.id = cudaLaunchAttributeCooperative;
+    together.val.cooperative = 1;
+    cudaLaunchConfig_t config{.blockDim = dim3(threads), .stream = stream(), .attrs = &together, .numAttrs = 1};
+    for (;; teams /= 2) {
+      config.gridDim = dim3(static_cast<unsigned>(teams * team_blocks));
+      const cudaError_t status = cudaLaunchKernelEx(&config, kernel, arguments...);
+      if (status != cudaErrorCooperativeLaunchTooLarge || teams == 1) return check_cuda(status, "launching a kernel");
+      cudaGetLastError();  // A process may have only a share of the multiprocessors.
     }
-    cudaLaunchAttribute size{};
-    size.id = cudaLaunchAttributeClusterDimension;
-    size.val.clusterDim = {cluster, 1, 1};
-    const cudaLaunchConfig_t config{
-        .gridDim = blocks, .blockDim = threads, .stream = stream(), .attrs = &size, .numAttrs = 1};
-    check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
   }
 
   /// Lets `kernel` use `shared_bytes` of dynamic shared memory.

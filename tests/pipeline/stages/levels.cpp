@@ -205,7 +205,7 @@ BACKEND_TEST("fused level stages equal the stages one by one") {
     const Line tapered = weighted(tukey, 1)(changed(detrended(line), [](Value x, double) { return 2.0 * x + 1.0; }));
     return changed(by_rms(demeaned(tapered)), [](Value x, double) { return std::min(std::abs(x), 1.5); });
   };
-  // The lengths take the forms for a part of a warp, a block, clusters of 5 and 13 blocks, and two passes.
+  // The lengths take the forms for a part of a warp, a block, teams of 5 and 13 blocks, and two passes.
   for (const Index length : {7, 100, 5000, 40000, 100000, 300001}) {
     const Array input = random_array({1, length > 10000 ? 2 : 45, length});
     const Array want = with_lines(input, reference);
@@ -217,6 +217,15 @@ BACKEND_TEST("fused level stages equal the stages one by one") {
       INFO(got.plan);
       CHECK_LE(relative_error(got.array, want), 2e-5);
     }
+  }
+}
+
+BACKEND_TEST("more long lines than the GPU holds at once") {
+  const Array input = random_array({1, 330, 15000});
+  const Array want = with_lines(input, [](const Line& line) { return by_rms(demeaned(detrended(line))); });
+  for (const Scalar precision : {Scalar::f32, Scalar::f64}) {
+    CHECK_LE(relative_error(run_stages("detrend normalize method=zscore", input, {backend, precision}).array, want),
+             2e-6);
   }
 }
 
