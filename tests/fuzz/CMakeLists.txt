@@ -1,13 +1,14 @@
 # Only the parsers are compiled. The linker drops what they do not call, and with it the need for other sources.
-file(GLOB config_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/pipeline/config/*.cpp)
+file(GLOB whole_folders CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/base/*.cpp ${PROJECT_SOURCE_DIR}/pipeline/config/*.cpp)
 set(other_sources
-  base/shape.cpp base/signal.cpp base/text.cpp base/time.cpp base/type.cpp io/array/layout.cpp io/array/slab.cpp
-  io/pipe/header.cpp pipeline/chain.cpp pipeline/options.cpp)
+  io/array/layout.cpp io/array/slab.cpp io/pipe/header.cpp tests/fuzz/main.cpp
+  pipeline/chain.cpp pipeline/options.cpp)
 list(TRANSFORM other_sources PREPEND ${PROJECT_SOURCE_DIR}/)
 
-add_executable(framepipe_fuzz main.cpp targets.cpp ${config_sources} ${other_sources})
+add_executable(framepipe_fuzz main.cpp targets.cpp ${whole_folders} ${other_sources})
 target_link_libraries(framepipe_fuzz PRIVATE
-  framepipe_options framepipe_hdf5 fmt::fmt PkgConfig::YAML nlohmann_json::nlohmann_json)
+  framepipe_options framepipe_hdf5 fmt::fmt PkgConfig::YAML nlohmann_json::nlohmann_json TBB::tbb utf8cpp)
+target_include_directories(framepipe_fuzz SYSTEM PRIVATE ${DATE_INCLUDE_DIR})
 target_compile_definitions(framepipe_fuzz PRIVATE FRAMEPIPE_VERSION="${PROJECT_VERSION}" _GLIBCXX_ASSERTIONS)
 set(sanitizers -fsanitize=fuzzer,address,undefined)
 target_compile_options(framepipe_fuzz PRIVATE ${sanitizers} -fno-sanitize-recover=all -gline-tables-only -ffunction-sections)

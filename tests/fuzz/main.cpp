@@ -48,7 +48,7 @@ class AnyStage : public Stage {
 }  // namespace
 
 // The two functions that would draw in the kernels.
-std::shared_ptr<const Operation> per_part(std::shared_ptr<const Operation> on_real) { return on_real; }
+std::shared_ptr<const Operation> per_part(const std::shared_ptr<const Operation>& on_real) { return on_real; }
 
 const std::vector<StageInfo>& all_stages() {
   static const std::vector<StageInfo> stages = [] {
