@@ -4,6 +4,7 @@
 #include <fmt/chrono.h>
 
 #include <algorithm>
+#include <cctype>
 #include <chrono>
 #include <cmath>
 #include <span>
@@ -44,9 +45,23 @@ constexpr Form cf_clocks[]{{"%H:%M:%S"}, {"%H%M%S", 6}, {"%H:%M"}, {"%H%M", 4}, 
 constexpr Form cf_zones[]{{"%H:%M"}, {"%H%M", 4}, {"%1H%M", 3}, {"%H"}};
 constexpr Dialect cf{cf_dates, cf_clocks, cf_zones, false};
 
+/// The library casts the seconds to nanoseconds before it checks them, which is undefined for no digit or a dozen.
+std::optional<int> digits_of_seconds(std::string_view text, std::string_view format) {
+  if (!format.ends_with("%S")) return std::nullopt;
+  std::istringstream stream{std::string(text)};
+  Fields fields;
+  date::from_stream(stream, std::string(format.substr(0, format.size() - 2)).c_str(), fields);
+  int digits = 0;
+  while (std::isdigit(stream.get()) != 0) ++digits;
+  return digits;
+}
+
 /// Takes the first form that fits off the front of `text`.
 std::optional<Fields> take(std::string_view& text, std::span<const Form> forms) {
   for (const Form& form : forms) {
+    const std::optional<int> digits = digits_of_seconds(text, form.format);
+    if (digits == 0) continue;
+    if (digits > 2) break;
     std::istringstream stream{std::string(text)};
     stream.imbue(std::locale::classic());
     Fields fields;
