@@ -1,8 +1,8 @@
 #include "pipeline/batch/part.hpp"
 
 #include <cmath>
-#include "base/setting.hpp"
 
+#include "base/setting.hpp"
 #include "io/claims/series.hpp"
 
 namespace framepipe {

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-# Where a recording, an xarray variable, its lazy wrappers and a NumPy view keep what they wrap.
-_INNER = ("base", "_data", "array")
 _DEEPEST = 16
 
 
@@ -16,7 +14,8 @@ def _layers(x: Any) -> Iterator[Any]:
         if x is None:
             return
         yield x
-        names = _INNER[:1] if isinstance(x, np.ndarray) else _INNER[1:]
+        # Where a NumPy view, or a recording, an xarray variable and its lazy wrappers, keep what they wrap.
+        names = ["base"] if isinstance(x, np.ndarray) else ["_data", "array"]
         x = next((getattr(x, name) for name in names if hasattr(x, name)), None)
 
 

@@ -4,7 +4,6 @@ import datetime
 import operator
 import os
 from collections.abc import Collection, Iterable, Mapping
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,9 @@ Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 FLAGS = frozenset({"backend", "precision", "threads", "memory", "device", "scratch", "progress"})
 FILE_FLAGS = FLAGS | {"overwrite", "resume"}
 _DEEPEST = 8
-_SECONDS_IN = {"W": 604800, "D": 86400, "h": 3600, "m": 60} | {
-    unit: Fraction(1, 1000**place) for place, unit in enumerate(("s", "ms", "us", "ns", "ps", "fs", "as"))
+_SECOND = 10**18
+_ATTOSECONDS_IN = {"W": 604800 * _SECOND, "D": 86400 * _SECOND, "h": 3600 * _SECOND, "m": 60 * _SECOND} | {
+    unit: 1000**place for place, unit in enumerate(("as", "fs", "ps", "ns", "us", "ms", "s"))
 }
 
 
@@ -63,9 +63,9 @@ def _seconds(span: Any, key: str) -> float:
     # NumPy would cut pandas' nanoseconds off.
     exact = span.to_timedelta64() if hasattr(span, "to_timedelta64") else np.timedelta64(span)
     unit, multiple = np.datetime_data(exact.dtype)
-    if unit not in _SECONDS_IN or np.isnat(exact):
+    if unit not in _ATTOSECONDS_IN or np.isnat(exact):
         raise ConfigError(f"{key} is {exact!r}, which is no fixed length of time; give it in a unit such as 's'")
-    return float(int(exact.astype("i8")) * multiple * _SECONDS_IN[unit])
+    return int(exact.astype("i8")) * multiple * _ATTOSECONDS_IN[unit] / _SECOND
 
 
 def _plain_array(value: Any, key: str, depth: int) -> Any:

@@ -45,11 +45,11 @@ def unpack(recording: Any) -> tuple[_Traces, Labels]:
 
 
 class _Segment(BaseRecordingSegment):
-    def __init__(self, recording: Recording, flags: dict[str, Any], stamped: bool) -> None:
-        """`stamped` if it comes from a segment with a time for each sample. Those are kept, jitter and all."""
+    def __init__(self, recording: Recording, flags: dict[str, Any], stamps: Coordinate | None) -> None:
+        """A source's time for each sample is kept, jitter and all."""
         axis = recording._description.axes["sample"]
-        if stamped:
-            super().__init__(time_vector=labels_of(recording).coordinates["time"].values)
+        if stamps is not None:
+            super().__init__(time_vector=stamps.values)
         elif axis.even and axis.step:
             super().__init__(sampling_frequency=1 / axis.step, t_start=axis.start or None)
         else:
@@ -91,8 +91,9 @@ class FramepipeRecording(BaseRecording):
         named = named and len(set(ids)) == vectors
         super().__init__(1 / samples.step, ids if named else np.arange(vectors), DTYPES[found.code])
         for i, segment in enumerate(segments):
-            stamped = parent is not None and parent.has_time_vector(i) and "time" in labels_of(segment).coordinates
-            self.add_recording_segment(_Segment(segment, flags, stamped))
+            stamped = parent is not None and parent.has_time_vector(i)
+            stamps = labels_of(segment).coordinates.get("time") if stamped else None
+            self.add_recording_segment(_Segment(segment, flags, stamps))
         if parent is not None and named:
             whole = isinstance(channels.points, slice)
             kept = parent if whole else parent.select_channels(parent.channel_ids[channels.points])
