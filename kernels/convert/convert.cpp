@@ -3,6 +3,7 @@
 #include "kernels/convert/gauge.hpp"
 #include "kernels/convert/maths.hpp"
 #include "kernels/fusion/rule.hpp"
+#include "kernels/iir/fed.hpp"
 #include "kernels/levels/operation.hpp"
 
 namespace framepipe {
@@ -131,15 +132,17 @@ std::shared_ptr<const Operation> encode(const ArrayInfo& values, const Encoding&
   return std::make_shared<Encode>(values, encoding);
 }
 
-/// The GPU's level kernels read int16 as it is stored.
+/// The GPU's level and IIR kernels read int16 as it is stored.
 FusionRule widen_on_load_rule() {
   const auto matches = [](const Neighbours& pair) {
     const auto decoder = pair.first_as<Decode>();
     return pair.backend == Backend::cuda && decoder && decoder->only_widens() &&
            decoder->input().type == Type{Scalar::i16} && decoder->output().type == Type{Scalar::f32} &&
-           pair.second_as<levels::LevelOperation>() && pair.second->traits().least_safe_input == 0;
+           (pair.second_as<levels::LevelOperation>() || can_be_fed(*pair.second)) &&
+           pair.second->traits().least_safe_input == 0;
   };
   const auto rewrite = [](const Neighbours& pair) -> std::shared_ptr<const Operation> {
+    if (can_be_fed(*pair.second)) return fed_cascade(pair);
     return std::make_shared<levels::LevelOperation>(pair.joined_name(), pair.first->input(), pair.second->output(),
                                                     pair.second_as<levels::LevelOperation>()->levels());
   };

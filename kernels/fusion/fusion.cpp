@@ -1,5 +1,6 @@
 #include "kernels/fusion/fusion.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace framepipe {
@@ -17,15 +18,24 @@ void append(std::vector<T>& list, const std::vector<T>& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
 
+bool forbids_cuts(const Operation& joined, const Neighbours& pair) {
+  return std::ranges::any_of(all_roles, [&](Role role) {
+    return joined.need(role) == Need::whole && pair.first->need(role) != Need::whole &&
+           pair.second->need(role) != Need::whole;
+  });
+}
+
 /// Joins the last two steps, if a rule can.
-bool join_last(std::vector<Fused>& steps, Backend backend, bool missing) {
+bool join_last(std::vector<Fused>& steps, Backend backend, bool missing, bool keep_cuts) {
   if (steps.size() < 2) return false;
   Fused& first = steps[steps.size() - 2];
   const Fused& second = steps.back();
   const Neighbours pair{first.operation, second.operation, backend, missing};
   const FusionRule* rule = rule_for(pair, false);
   if (rule == nullptr) return false;
-  first.operation = rule->rewrite(pair);
+  auto joined = rule->rewrite(pair);
+  if (keep_cuts && forbids_cuts(*joined, pair)) return false;
+  first.operation = std::move(joined);
   append(first.parts, second.parts);
   append(first.replaced, second.replaced);
   append(first.rules, second.rules);
@@ -45,7 +55,7 @@ const std::vector<FusionRule>& fusion_rules() {
   return rules;
 }
 
-std::vector<Fused> fused(const Operations& operations, Backend backend, bool missing) {
+std::vector<Fused> fused(const Operations& operations, Backend backend, bool missing, bool keep_cuts) {
   std::vector<Fused> steps;
   Fused next;
   for (std::size_t i = 0; i < operations.size(); ++i) {
@@ -58,7 +68,7 @@ std::vector<Fused> fused(const Operations& operations, Backend backend, bool mis
     next.operation = operations[i];
     next.parts = {operations[i]};
     steps.push_back(std::exchange(next, {}));
-    while (join_last(steps, backend, missing)) {
+    while (join_last(steps, backend, missing, keep_cuts)) {
     }
   }
   return steps;

@@ -15,6 +15,7 @@ struct Fused {
 };
 
 /// The same result in as few operations as the back end has. `missing` says whether the input can hold missing values.
-std::vector<Fused> fused(const Operations& operations, Backend backend, bool missing);
+/// With `keep_cuts`, no rule fires whose result needs whole lines where neither of its parts did.
+std::vector<Fused> fused(const Operations& operations, Backend backend, bool missing, bool keep_cuts = false);
 
 }  // namespace framepipe

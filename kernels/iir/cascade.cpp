@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <limits>
 
+#include "kernels/arrays/sentry.hpp"
 #include "kernels/iir/analysis.hpp"
 #include "kernels/iir/marks.hpp"
 #include "kernels/iir/padding.hpp"
+#include "kernels/levels/operation.hpp"
 
 namespace framepipe {
 namespace {
@@ -71,25 +73,41 @@ Cascade::Cascade(const IirFilter& filter, const ArrayInfo& array, Need need)
   float32_on_gpu_ = float32_on_cpu_ || suffices(most_chunk_points);
 }
 
+Cascade::Cascade(std::string name, const ArrayInfo& stored, std::shared_ptr<const levels::LevelOperation> levels,
+                 const Cascade& plain)
+    : LineOperation(std::move(name), stored, plain.output(), plain.along(),
+                    levels && levels->statistics() > 0 ? Need::whole : Need::margin, plain.traits()),
+      filter_(plain.filter_),
+      levels_(std::move(levels)),
+      margin_(plain.margin_),
+      float32_on_cpu_(plain.float32_on_cpu_),
+      float32_on_gpu_(plain.float32_on_gpu_) {
+  if (!levels_) return;
+  own_traits().missing = Missing::unfused;
+  own_traits().cost += 0.5 * levels_->statistics();
+}
+
 Range Cascade::input_range(Range out) const {
+  if (need(along()) == Need::whole) return {0, input().shape[along()]};
   if (carries()) return out;
   const bool backward = filter_.course == IirCourse::backward;
   return {out.begin - (backward ? 0 : margin_), out.end + (backward || zero_phase() ? margin_ : 0)};
 }
 
-Index Cascade::record_bytes(const Shape& in, const ChunkForm& form) const {
+Index Cascade::gpu_scratch_bytes(const Shape& in, const ChunkForm& form) const {
+  const Index for_levels = levels_ ? levels_->on_load_bytes(in) : 0;
   const Index length = in[along()];
   const Index chunks = (length - 1) / form.points;
-  if (chunks <= 0) return 0;
+  if (chunks <= 0) return for_levels;
   const Index state = state_size(sections());
   const Index per_chunk = (zero_phase() ? 2 : 1) * state + 1 + std::ssize(form.readouts);
   const Index size = in_float32(Backend::cuda) ? sizeof(float) : sizeof(double);
   const Index scan_states = 1 + 2 * chunks / scan_group;
-  return count(in) / length * (chunks * per_chunk * size + scan_states * state * Index{sizeof(double)});
+  return for_levels + count(in) / length * (chunks * per_chunk * size + scan_states * state * Index{sizeof(double)});
 }
 
 Index Cascade::scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const {
-  if (backend == Backend::cuda) return record_bytes(in, {});
+  if (backend == Backend::cuda) return gpu_scratch_bytes(in, {});
   if (!zero_phase() || count(in) == 0) return 0;
   const Index lanes = std::min(iir_cpu_lanes, iir_cpu_overlap * count(in) / in[along()]);
   const Index size = in_float32(backend) ? sizeof(float) : sizeof(double);
@@ -105,7 +123,7 @@ IirStart Cascade::start_for(const Call& call, bool at_start) const {
 }
 
 template <class T, class C>
-IirJob<T, C> Cascade::job_for(const Call& call) const {
+IirJob<T, C> Cascade::outline_for(const Call& call) const {
   const Range in = call.in.box[along()];
   const Range out = call.out.box[along()];
   const bool at_first = in.begin == 0;
@@ -126,12 +144,26 @@ IirJob<T, C> Cascade::job_for(const Call& call) const {
           .state = carries() ? reinterpret_cast<double*>(call.state) : nullptr};
 }
 
-template IirJob<float, float> Cascade::job_for(const Call&) const;
+template <class T, class C>
+IirJob<T, C> Cascade::job_for(Context& context, const Call& call, const ChunkForm& form,
+                              CascadeTables<C>& tables) const {
+  IirJob<T, C> job = outline_for<T, C>(call);
+  tables.fill_in(context, filter_.sections, form, job);
+#if FRAMEPIPE_CUDA
+  if (context.backend() == Backend::cpu) return job;
+  job.int16 = call.in.type.scalar == Scalar::i16;
+  if (levels_) job.on_load = levels_->on_load(context, call.in);
+  job.non_finite = Sentry::relieve(context, call.in);
+#endif
+  return job;
+}
+
+template IirJob<float, float> Cascade::outline_for(const Call&) const;
+template IirJob<float, float> Cascade::job_for(Context&, const Call&, const ChunkForm&, CascadeTables<float>&) const;
 
 template <class T, class C>
 void Cascade::run_as(Context& context, const Call& call, CascadeTables<C>& tables) const {
-  IirJob<T, C> job = job_for<T, C>(call);
-  tables.fill_in(context, filter_.sections, {.zero_phase = zero_phase()}, job);
+  const IirJob<T, C> job = job_for<T, C>(context, call, {.zero_phase = zero_phase()}, tables);
   FRAMEPIPE_ON_BACKEND(context, iir_cpu(context, job), iir_gpu(context, job));
 }
 

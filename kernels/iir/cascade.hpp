@@ -9,6 +9,10 @@
 
 namespace framepipe {
 
+namespace levels {
+class LevelOperation;
+}
+
 /// How an operation goes along a line.
 enum class IirCourse : std::uint8_t {
   causal,      ///< Forward from rest.
@@ -66,6 +70,9 @@ class CascadeTables {
 class Cascade final : public LineOperation {
  public:
   Cascade(const IirFilter& filter, const ArrayInfo& array, Need need);
+  /// For the GPU: `plain`, on points that are `stored` as int16, or still lack `levels`, or both.
+  Cascade(std::string name, const ArrayInfo& stored, std::shared_ptr<const levels::LevelOperation> levels,
+          const Cascade& plain);
 
   void run(Context& context, const Call& call) const override;
   Index fewest_columns(Backend /*backend*/) const override { return 8; }
@@ -75,13 +82,21 @@ class Cascade final : public LineOperation {
 
   const IirFilter& filter() const { return filter_; }
   bool zero_phase() const { return filter_.course == IirCourse::zero_phase; }
-  bool carries() const { return need(along()) != Need::margin; }
+  bool carries() const { return keeps_state(need(along())); }
+  /// Not a half or a share of a filter, and with no state from block to block.
+  bool is_whole_filter() const {
+    return (zero_phase() || filter_.course == IirCourse::causal) && !carries() && !filter_.is_share;
+  }
+  bool is_fed() const { return levels_ || input().type != output().type; }
   bool in_float32(Backend backend) const { return backend == Backend::cpu ? float32_on_cpu_ : float32_on_gpu_; }
   /// The GPU's scratch for chunks of this form.
-  Index record_bytes(const Shape& in, const ChunkForm& form) const;
-  /// All of a job but its tables.
+  Index gpu_scratch_bytes(const Shape& in, const ChunkForm& form) const;
+  /// All of a job that follows from the call's boxes.
   template <class T, class C>
-  IirJob<T, C> job_for(const Call& call) const;
+  IirJob<T, C> outline_for(const Call& call) const;
+  /// The whole job. The `tables` must always meet the same `form`.
+  template <class T, class C>
+  IirJob<T, C> job_for(Context& context, const Call& call, const ChunkForm& form, CascadeTables<C>& tables) const;
 
  private:
   int sections() const { return static_cast<int>(filter_.sections.size()); }
@@ -90,6 +105,7 @@ class Cascade final : public LineOperation {
   void run_as(Context& context, const Call& call, CascadeTables<C>& tables) const;
 
   IirFilter filter_;
+  std::shared_ptr<const levels::LevelOperation> levels_;
   Index margin_;
   bool float32_on_cpu_;
   bool float32_on_gpu_;

@@ -1,7 +1,8 @@
 // The GPU's records of all chunks of a block.
 #pragma once
 
-#include "kernels/iir/job.hpp"
+#include "kernels/iir/tapped.hpp"
+#include "kernels/levels/maths.hpp"
 #include "kernels/strands/gpu.cuh"
 
 namespace framepipe {
@@ -49,12 +50,42 @@ struct ChunkRecords {
   constexpr Index readout_pitch() const { return round_up(all.count(), warp_lanes); }
 };
 
+/// Gives each thread of a warp its `points` of a line from `origin` on, as the filter is to see them.
+template <class T, class C, class Held>
+__device__ __forceinline__ void load_points(const IirJob<T, C>& job, const StrandTile<Held, most_chunk_points>& tile,
+                                            Index line, Index origin, int points) {
+  const Index stride = job.in.point_stride;
+  const Index offset = job.in.line(line) - job.in.data + origin * stride;
+  if constexpr (std::is_same_v<T, float>) {
+    const levels::OnLoad& levels = job.on_load;
+    const levels::Fit fit = levels.fits != nullptr && points > 0 ? levels.fits[line].fit : levels::Fit{};
+    if (job.int16) {
+      tile.load(
+          Strand<const std::int16_t>{reinterpret_cast<const std::int16_t*>(job.in.data) + offset, stride, 0, points});
+    } else {
+      tile.load(Strand<const T>{job.in.data + offset, stride, 0, points});
+    }
+    if (levels.fits != nullptr) {
+      double level = fit.re + fit.slope_re * (static_cast<double>(origin) - levels.centre);
+      Held* own = tile.own();
+#pragma unroll 8
+      for (int p = 0; p < points; ++p, level += fit.slope_re) own[p] = static_cast<T>(own[p] - level);
+    }
+    const bool flat = points == 0 || (origin >= levels.ones.begin && origin + points <= levels.ones.end);
+    if (levels.weights != nullptr && !__all_sync(all_lanes, flat)) {
+      tile.scale(Strand<const T>{levels.weights + origin, 1, 0, points});
+    }
+    __syncwarp();
+  } else {
+    tile.load(Strand<const T>{job.in.data + offset, stride, 0, points});
+  }
+}
+
 /// Writes the chunks' summaries and anchors.
 template <class T, class C>
 void summarise_chunks(GpuContext& gpu, const IirJob<T, C>& job, const ChunkRecords<C>& records);
 
-/// Adds up the decimated points from the readouts and the scanned states.
-void combine_readouts(GpuContext& gpu, const ChunkRecords<float>& records, const float* state_readouts,
-                      const ChunkDecimation& decimation);
+/// Finds the states that enter each whole chunk, and writes the filtered points at both ends of the lines.
+ChunkRecords<float> states_and_ends(GpuContext& gpu, const TappedJob& job, int readouts);
 
 }  // namespace framepipe

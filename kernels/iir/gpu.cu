@@ -1,54 +1,19 @@
 // A line is cut into whole chunks and a tail. One read summarises the chunks, a scan finds the state that enters each
 // from either side, and a second read filters them all at once. The line's ends, with their padding, are run apart.
-#include "kernels/iir/chunks.cuh"
+#include "kernels/iir/filter_chunk.cuh"
 #include "kernels/iir/scan.hpp"
-#include "kernels/iir/sweep.cuh"
-#include "kernels/strands/gpu.cuh"
 
 namespace framepipe {
 namespace {
 
-template <class C>
-__device__ __forceinline__ void load_states(const C* record, int first, int count, SweepStates<C>& states) {
-  const auto* stored = reinterpret_cast<const SectionState<C>*>(record) + first;
-  for_sweep_sections(count - first, [&](int j) { states[j] = stored[j]; });
-}
-
-/// A thread filters one chunk from its true states.
 template <class T, class C>
 __global__ void __launch_bounds__(128)
     filter_chunks(const IirJob<T, C> job, const ChunkRecords<C> records, const ChunkRange wanted) {
-  constexpr int unrolled = sizeof(C) == sizeof(float) ? 16 : 4;
-  const auto [line, chunk, exists] = wanted.place(warp_number() * warp_lanes + threadIdx.x);
-  const Index record = records.all.number(line, chunk) * records.size;
-  const Index origin = chunk * job.chunk_points;
-  const int points = exists ? job.chunk_points : 0;
+  const ChunkRange::Place place = wanted.place(warp_number() * warp_lanes + threadIdx.x);
   const StrandTile<C, most_chunk_points> tile{warp_shared<C>(chunk_tile_values), chunk_pitch};
-
-  // Asked for early, to arrive with the points.
-  SweepStates<C> forward{};
-  SweepStates<C> backward{};
-  load_states(records.forward + record, 0, job.section_count, forward);
-  if (job.zero_phase) load_states(records.backward + record, 0, job.section_count, backward);
-  tile.load(Strand<const T>{job.in.line(line) + origin * job.in.point_stride, job.in.point_stride, 0, points});
-
-  if (exists) {
-    C anchor = 0;
-    if (job.anchored) {
-      anchor = tile.own()[0] + forward[0].level;
-      forward[0].level -= anchor - tile.own()[0];
-    }
-    for (int first = 0; first < job.section_count; first += sweep_sections, anchor = 0) {
-      if (first > 0) load_states(records.forward + record, first, job.section_count, forward);
-      sweep<1, unrolled>(job.sections + first, job.section_count - first, forward, anchor, tile.own(), points);
-    }
-    for (int first = 0; job.zero_phase && first < job.section_count; first += sweep_sections) {
-      if (first > 0) load_states(records.backward + record, first, job.section_count, backward);
-      sweep<-1, unrolled>(job.sections + first, job.section_count - first, backward, C{0}, tile.own() + points - 1,
-                          points);
-    }
-  }
-  tile.store(strand_of(job.out.line(line), job.out.point_stride, origin - job.skipped, points, {0, job.out.length}));
+  filter_chunk(job, records, tile, place);
+  tile.store(strand_of(job.out.line(place.line), job.out.point_stride, place.chunk * job.chunk_points - job.skipped,
+                       place.exists ? job.chunk_points : 0, {0, job.out.length}));
 }
 
 /// Writes the outputs that lie in whole chunks.
@@ -119,7 +84,7 @@ __global__ void __launch_bounds__(128) filter_ends(const IirJob<T, C> job, const
   const int points = active ? end.points : 0;
   const StrandTile<C, most_chunk_points> tile{warp_shared<C>(end.lines_per_warp * end.pitch()) + end.pad_before,
                                               end.pitch()};
-  tile.load(Strand<const T>{job.in.line(line) + end.origin * job.in.point_stride, job.in.point_stride, 0, points});
+  load_points(job, tile, line, end.origin, points);
 
   if (active) {
     C* first = tile.own();
@@ -130,6 +95,8 @@ __global__ void __launch_bounds__(128) filter_ends(const IirJob<T, C> job, const
                       ? nullptr
                       : reinterpret_cast<SectionState<double>*>(end.states + line * state_size(job.section_count));
     run_end<1>(job, end.start, exact, first - end.pad_before, end.pad_only ? end.pad_before : end.span());
+    // The state never recovers from a value that is not finite, so the last point tells of all.
+    if (job.non_finite != nullptr && !end.pad_only && !isfinite(*last)) *job.non_finite = 1;
     if (job.zero_phase && !end.pad_only) {
       run_end<-1>(job, IirStart::steady, exact, last + end.pad_after, points + end.pad_after);
     }
@@ -189,15 +156,14 @@ void iir_gpu(Context& context, const IirJob<T, C>& job) {
               {0, static_cast<int>(job.in.length), job.pad_before, job.pad_after, false, job.start, job.state});
 }
 
-void decimating_iir_gpu(Context& context, const IirJob<float, float>& job, const ChunkDecimation& decimation) {
-  GpuContext& gpu = gpu_of(context);
-  const ChunkRecords<float> records = find_states(gpu, job, decimation.readouts);
-  combine_readouts(gpu, records, job.state_readouts, decimation);
-  launch_chunks(gpu, job, records);
-  IirJob<float, float> head = job;
-  head.out = decimation.head;
-  head.skipped = decimation.head_skipped;
+ChunkRecords<float> states_and_ends(GpuContext& gpu, const TappedJob& job, int readouts) {
+  const ChunkRecords<float> records = find_states(gpu, job.filter, readouts);
+  launch_chunks(gpu, job.filter, records);
+  IirJob<float, float> head = job.filter;
+  head.out = job.head;
+  head.skipped = job.head.first - head.in.first;
   launch_chunks(gpu, head, records);
+  return records;
 }
 
 template void iir_gpu(Context&, const IirJob<float, float>&);

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/iir/chunks.hpp"
+#include "kernels/levels/on_load.hpp"
 #include "kernels/runtime/context.hpp"
 #include "kernels/runtime/lines.hpp"
 
@@ -43,25 +44,13 @@ struct IirJob {
   const C* weights;
   const double* matrices;
   const C* state_readouts;
+  bool int16;  ///< `in` points to those, whatever T is.
+  levels::OnLoad on_load;
+  unsigned* non_finite;  ///< Null, or a word to set if any input point is not finite.
 
   /// The whole chunks before a line's tail, which has all the points that the padding after it mirrors.
   Index chunks_per_line() const { return (in.length - pad_after - 1) / chunk_points; }
 };
-
-/// A decimation of the filter's output that never stores it. Chunks begin at multiples of the factor, and their
-/// readouts are their shares of the decimated points that they reach.
-struct ChunkDecimation {
-  Lines<float> out;   ///< Only points whose taps lie within whole chunks.
-  Index skipped;      ///< The decimated points from the first chunk's start to the first of `out`.
-  int per_chunk;      ///< Chunk c starts at decimated point c * per_chunk,
-  int first_readout;  ///< its first readout is this many from there,
-  int readouts;       ///< and it has this many.
-  /// The other decimated points need the filtered ones: here for those before, and in the job's `out` for those after.
-  Lines<float> head;
-  Index head_skipped;
-};
-
-void decimating_iir_gpu(Context& context, const IirJob<float, float>& job, const ChunkDecimation& decimation);
 
 template <class T, class C>
 void iir_cpu(Context& context, const IirJob<T, C>& job);

@@ -90,12 +90,13 @@ void launch_combine(GpuContext& gpu, const ChunkRecords<float>& records, const f
 
 }  // namespace
 
-void combine_readouts(GpuContext& gpu, const ChunkRecords<float>& records, const float* state_readouts,
-                      const ChunkDecimation& decimation) {
+void decimating_iir_gpu(Context& context, const TappedJob& job, const ChunkDecimation& decimation) {
+  GpuContext& gpu = gpu_of(context);
+  const ChunkRecords<float> records = states_and_ends(gpu, job, decimation.readouts);
   const auto launch = records.size == 4   ? launch_combine<4>
                       : records.size == 8 ? launch_combine<8>
                                           : launch_combine<16>;
-  launch(gpu, records, state_readouts, decimation);
+  launch(gpu, records, job.filter.state_readouts, decimation);
 }
 
 }  // namespace framepipe

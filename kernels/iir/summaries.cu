@@ -51,15 +51,16 @@ __global__ void __launch_bounds__(most_warps* warp_lanes)
 
   const StrandTile<T, most_chunk_points> tile{
       reinterpret_cast<T*>(weights + batches * batch_weights) + threadIdx.y * chunk_tile_values, chunk_pitch};
-  const int column = lane % side * side;
-  const int first_own = lane / side * side;
+  // Neighbouring threads share their weights, which halves the time that shared memory takes to hand those out.
+  constexpr int chunk_groups = warp_lanes / side;
+  const int column = lane / chunk_groups * side;
+  const int first_own = lane % chunk_groups * side;
   const T* x = tile.values + first_own * chunk_pitch;
   const Index step = Index{gridDim.x} * blockDim.y * warp_lanes;
   for (Index first = warp_number() * warp_lanes; first < records.all.count(); first += step) {
     const auto [line, chunk, exists] = records.all.place(first + lane);
     __syncwarp();
-    tile.load(Strand<const T>{job.in.line(line) + chunk * job.chunk_points * job.in.point_stride, job.in.point_stride,
-                              0, exists ? job.chunk_points : 0});
+    load_points(job, tile, line, chunk * job.chunk_points, exists ? job.chunk_points : 0);
     if (job.anchored && exists) records.anchors[first + lane] = tile.own()[0];
     C anchors[side];
 #pragma unroll

@@ -166,6 +166,14 @@ struct FramePeak {
 
 }  // namespace
 
+const State* whole_line_fits_gpu(Context& context, const Program& program, const View& in, Type working) {
+  auto* states = context.scratch<State>(count(in.box) / in.size(program.along) * program.statistics);
+  for (int round = 0; round < program.statistics; ++round) {
+    gather_round(gpu_of(context), program, in, working, states, round, true);
+  }
+  return states;
+}
+
 void run_gpu(Context& context, const Program& program, const View& in, const View& out, const State* states) {
   GpuContext& gpu = gpu_of(context);
   if (states == nullptr && program.statistics > 0) {
@@ -176,9 +184,7 @@ void run_gpu(Context& context, const Program& program, const View& in, const Vie
       task.non_finite = Sentry::relieve(gpu, in);
       return launch_rows(gpu, task, out.type, true);
     }
-    auto* own = gpu.scratch<State>(count(in.box) / in.size(program.along) * program.statistics);
-    for (int round = 0; round < program.statistics; ++round) gather_round(gpu, program, in, out.type, own, round, true);
-    states = own;
+    states = whole_line_fits_gpu(gpu, program, in, out.type);
   }
   apply_fitted(gpu, program, in, out, states, program.statistics);
 }

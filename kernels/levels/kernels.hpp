@@ -6,6 +6,8 @@ namespace framepipe::levels {
 
 /// `states` has `program.statistics` entries per line. With none, `in` holds whole lines, and may be int16.
 void run_gpu(Context& context, const Program& program, const View& in, const View& out, const State* states);
+/// The fits of all statistics, in scratch memory.
+const State* whole_line_fits_gpu(Context& context, const Program& program, const View& in, Type working);
 /// Runs the steps before statistic `round`, and adds to that statistic's sums.
 void gather_gpu(Context& context, const Program& program, const View& in, Type working, State* states, int round);
 void fit_gpu(Context& context, const Program& program, State* states, Index lines, int round);

@@ -70,15 +70,17 @@ std::shared_ptr<const Operation> gain(const ArrayInfo& array, Role along, std::v
 
 std::shared_ptr<const Operation> weigh(std::string name, const ArrayInfo& array, Role along, const Weights& weights) {
   const Index length = array.shape[along];
+  const Range ones = levels::flat_points(weights, length);
   if (length > longest_table) {
     return single(std::move(name), array,
-                  {.kind = Kind::scale, .role = along, .uses_length = true, .weights = weights});
+                  {.kind = Kind::scale, .role = along, .uses_length = true, .weights = weights, .ones = ones});
   }
   std::vector<double> factors;
   factors.reserve(static_cast<std::size_t>(length));
   for (Index point = 0; point < length; ++point) factors.push_back(levels::weight_at<double>(weights, point, length));
   Level level = scale_by(array, along, std::move(factors));
   level.uses_length = true;
+  level.ones = ones;
   return single(std::move(name), array, std::move(level));
 }
 

@@ -97,8 +97,7 @@ void run_cpu(Context& context, const Program& program, const Call& call) {
 
 void weights_cpu(const Weights& weights, Range points, Index length, Scalar precision, void* table) {
   // Most of a Tukey window is flat, which matters where a block holds few lines.
-  const auto slope = static_cast<Index>(weights.fraction * static_cast<double>(length)) + 2;
-  Range flat = weights.kind == Weights::Kind::tukey ? intersect(points, {slope, length - slope}) : Range{};
+  Range flat = intersect(points, flat_points(weights, length));
   if (flat.empty()) flat = {points.end, points.end};
   with_precision(precision, [&]<class T>(T) {
     T* values = static_cast<T*>(table);
@@ -112,6 +111,11 @@ void weights_cpu(const Weights& weights, Range points, Index length, Scalar prec
 }
 
 }  // namespace
+
+Range flat_points(const Weights& weights, Index length) {
+  const auto slope = static_cast<Index>(weights.fraction * static_cast<double>(length)) + 2;
+  return weights.kind == Weights::Kind::tukey && 2 * slope < length ? Range{slope, length - slope} : Range{};
+}
 
 LevelOperation::LevelOperation(std::string name, const ArrayInfo& input, const ArrayInfo& output,
                                std::vector<Level> levels)
@@ -176,6 +180,27 @@ Program LevelOperation::program_for(Context& context, const Box& box) const {
   program.along = along_;
   program.centre = static_cast<double>(input().shape[along_] - 1) / 2 - static_cast<double>(box[along_].begin);
   return program;
+}
+
+bool LevelOperation::applies_on_load(Role role) const {
+  const bool fits = levels_.front().kind == Kind::mean || levels_.front().kind == Kind::trend;
+  const Level& last = levels_.back();
+  const bool weighs = last.kind == Kind::scale && (last.weights || !last.factors_32.empty());
+  return output().type == Type{Scalar::f32} && std::ssize(levels_) == int{fits} + int{weighs} &&
+         levels_.front().role == role && last.role == role;
+}
+
+OnLoad LevelOperation::on_load(Context& context, const View& in) const {
+  const Program program = program_for(context, in.box);
+  const Level& last = levels_.back();
+  const Index first = in.box[last.role].begin;
+  OnLoad result{.centre = program.centre,
+                .weights = static_cast<const float*>(program.steps.at(levels_.size() - 1).table),
+                .ones = {last.ones.begin - first, last.ones.end - first}};
+#if FRAMEPIPE_CUDA
+  if (statistics_ > 0) result.fits = whole_line_fits_gpu(context, program, in, output().type);
+#endif
+  return result;
 }
 
 void LevelOperation::run(Context& context, const Call& call) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/levels/maths.hpp"
+#include "kernels/levels/on_load.hpp"
 #include "kernels/runtime/operation.hpp"
 #include "kernels/runtime/shrinking.hpp"
 
@@ -19,7 +20,11 @@ struct Level {
   bool uses_length = false;        ///< Whether its weights are spread over the line, however long that is.
   std::optional<Weights> weights;  ///< On lines too long for a table, computed for each block.
   double least_safe_input = 0;     ///< See `Traits`.
+  Range ones;                      ///< Points whose weights are known to be 1.
 };
+
+/// The points that a window leaves as they are.
+Range flat_points(const Weights& weights, Index length);
 
 /// Runs a list of levels. On the CPU the list has one entry.
 class LevelOperation final : public Operation, public Gatherer {
@@ -33,6 +38,12 @@ class LevelOperation final : public Operation, public Gatherer {
   bool only_removes_mean(Role role) const {
     return levels_.size() == 1 && levels_[0].kind == Kind::mean && along_ == role;
   }
+
+  /// Whether another GPU kernel along `role` can apply these levels itself, from what `on_load` gives it.
+  bool applies_on_load(Role role) const;
+  /// If there is a statistic, `in` holds whole lines. The result lies in scratch memory.
+  OnLoad on_load(Context& context, const View& in) const;
+  Index on_load_bytes(const Shape& in) const { return scratch_bytes(Backend::cuda, in, in); }
 
   Order input_order(Backend backend, const Order& at_hand) const override;
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override;

@@ -5,7 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "kernels/resample/forms.hpp"
 #include "kernels/runtime/values.hpp"
 
 namespace framepipe {
@@ -104,6 +103,23 @@ class PolyphaseOperation final : public LineOperation {
     }
   }
 
+  PhaseJob<T> phase_job(Context& context, const Call& call) const {
+    std::call_once(phases_arranged_, [&] { arrange_phases(); });
+    const auto [outer, inner] = roles_across(call.in, along());
+    const bool per_vector = filter_.per_vector();
+    return {.in = lines_of<const T>(call.in, along()),
+            .out = lines_of<T>(call.out, along()),
+            .down = filter_.down,
+            .length = taps_per_phase(),
+            .blocks = static_cast<int>(ceil_div(taps_per_phase(), phase_block)),
+            .taps = context.table(phase_taps_),
+            .leads = context.table(leads_),
+            .hold_ends = filter_.hold_ends,
+            .first_set = per_vector ? call.in.box.vector.begin : 0,
+            .outer_sets = per_vector && outer == Role::vector ? 1 : 0,
+            .inner_sets = per_vector && inner == Role::vector ? 1 : 0};
+  }
+
  private:
   struct Weights {
     std::once_flag made;
@@ -147,23 +163,6 @@ class PolyphaseOperation final : public LineOperation {
     leads_ = Table<Index>(std::move(leads));
   }
 
-  PhaseJob<T> phase_job(Context& context, const Call& call) const {
-    std::call_once(phases_arranged_, [&] { arrange_phases(); });
-    const auto [outer, inner] = roles_across(call.in, along());
-    const bool per_vector = filter_.per_vector();
-    return {.in = lines_of<const T>(call.in, along()),
-            .out = lines_of<T>(call.out, along()),
-            .down = filter_.down,
-            .length = taps_per_phase(),
-            .blocks = static_cast<int>(ceil_div(taps_per_phase(), phase_block)),
-            .taps = context.table(phase_taps_),
-            .leads = context.table(leads_),
-            .hold_ends = filter_.hold_ends,
-            .first_set = per_vector ? call.in.box.vector.begin : 0,
-            .outer_sets = per_vector && outer == Role::vector ? 1 : 0,
-            .inner_sets = per_vector && inner == Role::vector ? 1 : 0};
-  }
-
   Polyphase filter_;
   Index least_advance_;
   Index most_advance_;
@@ -188,6 +187,10 @@ const Polyphase* polyphase_of(const Operation& operation) {
     const auto* made = dynamic_cast<const PolyphaseOperation<T>*>(&operation);
     return made == nullptr ? nullptr : &made->filter();
   });
+}
+
+PhaseJob<float> phase_job_of(const Operation& operation, Context& context, const Call& call) {
+  return dynamic_cast<const PolyphaseOperation<float>&>(operation).phase_job(context, call);
 }
 
 }  // namespace framepipe

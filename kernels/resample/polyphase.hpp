@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/resample/forms.hpp"
 #include "kernels/runtime/operation.hpp"
 
 namespace framepipe {
@@ -26,5 +27,7 @@ std::shared_ptr<const Operation> polyphase(std::string name, const ArrayInfo& in
 
 /// The filter of an operation that `polyphase` made; null for any other.
 const Polyphase* polyphase_of(const Operation& operation);
+/// The taps of such an operation in float32 that does not upsample, arranged for a call.
+PhaseJob<float> phase_job_of(const Operation& operation, Context& context, const Call& call);
 
 }  // namespace framepipe

@@ -95,6 +95,14 @@ struct StrandTile {
     finish_copies();
   }
 
+  /// Multiplies each point, in the precision of T, by its own one of `factors`.
+  template <class T>
+  __device__ __forceinline__ void scale(const Strand<const T>& factors) const {
+    __syncwarp();
+    visit(factors, [](C* shared, const T* global) { *shared = static_cast<T>(*shared) * __ldg(global); });
+    __syncwarp();
+  }
+
   template <class T>
   __device__ __forceinline__ void store(const Strand<T>& strand) const {
     __syncwarp();
@@ -110,8 +118,18 @@ struct StrandTile {
     };
     if (strand.stride != 1 && strand.stride != -1) {
       T* global = strand.start + strand.begin * strand.stride;
+      int p = strand.begin;
+      // Narrow points pass through registers, so it takes many loads at once to keep the memory busy.
+      if constexpr (sizeof(T) < sizeof(float)) {
+        constexpr int batch = 40;
+#pragma unroll 1
+        for (; p + batch <= strand.end; p += batch) {
+#pragma unroll
+          for (int i = 0; i < batch; ++i, global += strand.stride) move(own() + p + i, global);
+        }
+      }
 #pragma unroll 16
-      for (int p = strand.begin; p < strand.end; ++p, global += strand.stride) move(own() + p, global);
+      for (; p < strand.end; ++p, global += strand.stride) move(own() + p, global);
     } else if (const int points = __shfl_sync(all_lanes, strand.end, 0);
                __all_sync(all_lanes, strand.begin == 0 && strand.end == points) && strand.stride == 1 &&
                points > usual / 2 && points <= usual) {

@@ -39,7 +39,7 @@ Footprint Plan::footprint(const Pass& pass, const Box& input) const {
   return {request.backend, request.missing, pass.from == Place::memory ? 0 : boundaries[pass.first].bytes(input)};
 }
 
-Plan lower(const Request& request) {
+Plan lower(const Request& request, bool keep_cuts) {
   Plan plan{request, {}, {{request.stored, request.in_order, {}}}, {}};
   const auto append = [&](const std::shared_ptr<const Operation>& operation, const Order& order,
                           const Operations& parts) {
@@ -58,7 +58,7 @@ Plan lower(const Request& request) {
     plan.rules.insert(step.rules.begin(), step.rules.end());
   };
   if (request.fusion) {
-    for (const Fused& step : fused(request.operations, request.backend, request.missing)) add(step);
+    for (const Fused& step : fused(request.operations, request.backend, request.missing, keep_cuts)) add(step);
   } else {
     for (const auto& operation : request.operations) add({operation, {operation}});
   }

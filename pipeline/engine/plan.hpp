@@ -91,7 +91,8 @@ struct Plan {
 };
 
 /// Fuses the operations, chooses memory orders and adds transpositions. The plan has no passes yet.
-Plan lower(const Request& request);
+/// See `fused` for `keep_cuts`.
+Plan lower(const Request& request, bool keep_cuts = false);
 
 /// The cheapest cut for a pass whose steps and places are set. If none fits, `cost` is infinite and `bytes` the least
 /// that any cut took.

@@ -116,8 +116,7 @@ Operations decomposed_to_fit(const Request& request, const Operations& operation
 Plan make_plan(const Request& request) {
   Plan plan = lower(request);
   Route route = cheapest_route(plan);
-  const auto reconsider = [&](const Request& other) {
-    Plan candidate = lower(other);
+  const auto reconsider = [&](Plan candidate) {
     if (Route found = cheapest_route(candidate); found.cost < route.cost) {
       plan = std::move(candidate);
       route = std::move(found);
@@ -125,10 +124,15 @@ Plan make_plan(const Request& request) {
   };
   const bool one_block = route.passes.size() == 1 && route.passes[0].blocks == 1;
   Request smaller = request;
-  if (!one_block) smaller.operations = decomposed_to_fit(request, request.operations);
-  if (smaller.operations != request.operations) reconsider(smaller);
+  if (!one_block) {
+    if (Plan cuttable = lower(request, true); cuttable.steps.size() != plan.steps.size()) {
+      reconsider(std::move(cuttable));
+    }
+    smaller.operations = decomposed_to_fit(request, request.operations);
+  }
+  if (smaller.operations != request.operations) reconsider(lower(smaller, true));
   smaller.fusion = false;
-  if (route.passes.empty()) reconsider(smaller);
+  if (route.passes.empty()) reconsider(lower(smaller));
   if (route.passes.empty()) refuse(smaller);
   plan.passes = std::move(route.passes);
   plan.request.fusion = request.fusion;

@@ -25,6 +25,8 @@ const std::map<std::string, Example> examples{
     {"needless-mean", {"demean highpass cutoff=20", false, Scalar::i16}},
     {"widen-on-load", {"abs", true, Scalar::i16}},
     {"levels-in-registers", {"detrend taper", true}},
+    {"levels-before-filter", {"detrend taper lowpass cutoff=100", true}},
+    {"filter-and-slide", {"highpass cutoff=10 shift by=0.3", true}},
     {"filter-and-thin", {"lowpass cutoff=100 decimate factor=4", true}},
     {"levels-before-spectrum", {"taper fft"}},
     {"levels-before-whitening", {"sign whiten low=20 high=400"}},
@@ -69,6 +71,8 @@ TEST_CASE("every fusion rule fires on its example, and the plan names it") {
 TEST_CASE("a fusion rule leaves near misses alone") {
   for (const auto& [rule, stages] : std::map<std::string, std::string>{
            {"needless-mean", "demean lowpass cutoff=20"},
+           {"levels-before-filter", "taper detrend lowpass cutoff=100"},
+           {"filter-and-slide", "highpass cutoff=10 shift by=0.3 along=vector"},
            {"filter-and-thin", "lowpass cutoff=100 decimate factor=2"},
            {"levels-before-spectrum", "taper along=vector fft"},
            {"magnitude-on-store", "fft phase"},

@@ -29,7 +29,7 @@ void for_each_pair(const View& view, A& array, const F& f) {
 class ArraySource final : public Source {
  public:
   ArraySource(const Array& array, const RunSetup& setup) : array_(array) {
-    signal_.type = {setup.precision, array.complex};
+    signal_.type = {setup.int16 ? Scalar::i16 : setup.precision, array.complex};
     for (const Role role : setup.order) {
       signal_.axes[role] = {.size = array.shape[role], .step = test_step};
       signal_.dimensions.push_back({role, array.shape[role]});
@@ -40,11 +40,22 @@ class ArraySource final : public Source {
   const Decoding& decoding() const override { return decoding_; }
   Access access() const override { return {}; }
   void read(const View& into) override {
+    if (into.type.scalar == Scalar::i16) return read_counts(into);
     for_each_pair(into, array_,
                   []<class V>(V& to, const Value& from) { to = make_value<V>(from.real(), from.imag()); });
   }
 
  private:
+  void read_counts(const View& into) const {
+    for (Index f = into.box.frame.begin; f < into.box.frame.end; ++f) {
+      for (Index v = into.box.vector.begin; v < into.box.vector.end; ++v) {
+        for (Index s = into.box.sample.begin; s < into.box.sample.end; ++s) {
+          *reinterpret_cast<std::int16_t*>(into.at(f, v, s)) = static_cast<std::int16_t>(array_(f, v, s).real());
+        }
+      }
+    }
+  }
+
   const Array& array_;
   Signal signal_;
   Decoding decoding_;

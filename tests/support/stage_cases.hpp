@@ -75,6 +75,7 @@ struct RunSetup {
   Order order = all_roles;
   Index memory = 0;
   bool fusion = true;
+  bool int16 = false;  ///< The input is stored so, and must be real.
 };
 
 struct Outcome {

@@ -216,29 +216,6 @@ BACKEND_TEST("sos takes more sections than one kernel holds") {
   }
 }
 
-BACKEND_TEST("a filter and a decimation give together what they give apart") {
-  const Array noise = random_array({2, 19, 20003});
-  Array with_gaps = noise;
-  with_gaps(0, 3, 7000) = with_gaps(1, 18, 20002) = std::nan("");
-  const auto check = [&](const char* arguments, const Array& input, const Order& order, Index memory) {
-    CAPTURE(arguments);
-    CAPTURE(memory);
-    const Outcome together = run_stages(arguments, input, {backend, Scalar::f32, order, memory});
-    const Outcome apart = run_stages(arguments, input, {Backend::cpu, Scalar::f64, order, 0, false});
-    CHECK(relative_error(together.array, apart.array) < 2e-5);
-    CHECK(together.warnings == apart.warnings);
-    if (backend == Backend::cuda && memory == 0) CHECK(together.plan.find("pass+decimate") != std::string::npos);
-  };
-  for (const char* arguments :
-       {"bandpass low=1 high=40 decimate factor=10", "lowpass cutoff=30 order=3 zero_phase=false decimate factor=4",
-        "bandpass low=2 high=60 order=7 decimate factor=7", "highpass cutoff=1 decimate factor=100"}) {
-    check(arguments, noise, all_roles, 0);
-    check(arguments, noise, time_major, 0);
-  }
-  check("bandpass low=1 high=40 decimate factor=10", with_gaps, time_major, 0);
-  check("bandpass low=10 high=40 decimate factor=10", random_array({1, 1, 900001}), all_roles, 2 << 20);
-}
-
 TEST_CASE("the decay length bounds the impulse response, also with repeated poles") {
   const Sections repeated(8, butterworth(Passband::lowpass, 2, 0.01).sections[0]);
   for (const Sections& sections : {butterworth(Passband::bandpass, 4, 0.001, 0.04).sections, repeated}) {

@@ -1,0 +1,91 @@
+#include "kernels/iir/tapped_cascade.hpp"
+
+#include <algorithm>
+
+namespace framepipe {
+namespace {
+
+/// On a shorter line, the ends are too much of the work.
+constexpr Index fewest_reaches = 8;
+
+/// Includes point 0 itself, as the FIR filter's input does.
+Range first_reach_of(const Polyphase& taps) {
+  const auto [least, most] = std::ranges::minmax(taps.advances);
+  return {std::min<Index>(least - (taps.length() - 1), 0), std::max<Index>(most, 0) + 1};
+}
+
+}  // namespace
+
+const Polyphase* TappedCascade::taps_of(const Neighbours& pair) {
+  const auto cascade = pair.first_as<Cascade>();
+  const Polyphase* taps = polyphase_of(*pair.second);
+  if (pair.backend != Backend::cuda || !cascade || taps == nullptr) return nullptr;
+  const Role along = cascade->along();
+  const Index reach = std::max<Index>(first_reach_of(*taps).size(), most_chunk_points / 2);
+  const bool fusable = cascade->is_whole_filter() && cascade->in_float32(pair.backend) &&
+                       pair.second->need(along) == Need::margin && taps->up == 1 &&
+                       pair.second->input().shape[along] >= fewest_reaches * reach;
+  return fusable ? taps : nullptr;
+}
+
+TappedCascade::TappedCascade(const Neighbours& pair)
+    : Wrapper(pair.joined_name(), pair.first->input(), pair.second->output(), pair.first_as<Cascade>()),
+      fir_(pair.second),
+      first_reach_(first_reach_of(taps())),
+      form_{static_cast<int>(most_chunk_points / taps().down * taps().down), inner().zero_phase()} {
+  own_traits().missing = Missing::unfused;
+}
+
+Box TappedCascade::input_box(const Box& out) const {
+  Box in = inner().input_box(fir_->input_box(out));
+  in[along()].begin -= in[along()].begin % taps().down;
+  return in;
+}
+
+Index TappedCascade::scratch_bytes(Backend backend, const Shape& in, const Shape& out) const {
+  Shape ends = in;
+  ends[along()] =
+      std::min(2 * in[along()], 3 * first_reach_.size() + 2 * taps().down + form_.points + inner().filter().padding);
+  // A quarter more for the padding of rows.
+  return inner().gpu_scratch_bytes(in, form_) + 5 * count(ends) * output().type.bytes() / 4 +
+         fir_->scratch_bytes(backend, in, out);
+}
+
+void TappedCascade::run(Context& context, const Call& call) const {
+  const Range out = call.out.box[along()];
+  const Range middle = intersect(out, within_chunks(call));
+  if (middle.empty()) {
+    const View filtered = filtered_for(context, call, out);
+    inner().run(context, {call.in.slice(inner().input_box(filtered.box)), filtered});
+    return fir_->run(context, {filtered, call.out});
+  }
+  const Range before{out.begin, middle.begin};
+  const Range after{middle.end, out.end};
+  const View head = filtered_for(context, call, before);
+  const View tail = filtered_for(context, call, after);
+  const TappedJob job{inner().job_for<float, float>(context, {call.in, tail}, form_, tables_),
+                      lines_of<float>(head, along())};
+  run_middle(context, job, {call.in, part_of(call.out, middle)});
+  if (!before.empty()) fir_->run(context, {head, part_of(call.out, before)});
+  if (!after.empty()) fir_->run(context, {tail, part_of(call.out, after)});
+}
+
+Range TappedCascade::reach_of(Range outputs) const {
+  return {outputs.begin * taps().down + first_reach_.begin, (outputs.end - 1) * taps().down + first_reach_.end};
+}
+
+Range TappedCascade::within_chunks(const Call& call) const {
+  IirJob<float, float> job = inner().outline_for<float, float>(call);
+  job.chunk_points = form_.points;
+  const Index end = job.in.first + job.chunks_per_line() * form_.points;
+  return {signed_ceil_div(job.in.first - first_reach_.begin, taps().down),
+          signed_ceil_div(end - (first_reach_.end - 1), taps().down)};
+}
+
+/// Room for the filtered points that some of the call's outputs need.
+View TappedCascade::filtered_for(Context& context, const Call& call, Range outputs) const {
+  if (outputs.empty()) return part_of(call.in, {call.in.box[along()].begin, call.in.box[along()].begin});
+  return scratch_view(context, output().type, fir_->input_box(part_of(call.out, outputs).box), call.in.order);
+}
+
+}  // namespace framepipe
