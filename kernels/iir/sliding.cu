@@ -8,7 +8,7 @@ namespace {
 constexpr int taps = most_sliding_taps;
 /// More would not have the registers.
 constexpr Index most_resident_warps = 12;
-constexpr Index fewest_run_chunks = 16;
+constexpr Index fewest_run_chunks = 32;
 constexpr Index most_waves = 8;
 
 __global__ void __launch_bounds__(warp_lanes, most_resident_warps)

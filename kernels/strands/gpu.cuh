@@ -80,6 +80,14 @@ __device__ __forceinline__ Strand<T> strand_of(T* line, Index stride, Index orig
   return {line + origin * stride, stride, static_cast<int>(begin), static_cast<int>(end)};
 }
 
+/// Keeps the compiler from taking a global address apart, and putting it together again for each constant offset.
+template <class T>
+__device__ __forceinline__ T* settled(T* global) {
+  asm("" : "+l"(global));
+  __builtin_assume(__isGlobal(global));
+  return global;
+}
+
 /// Shared memory for a warp's strands, [lane][point]. An odd pitch keeps both ways through it free of bank conflicts.
 /// Rows move fastest if all have the same length, of more than half of `usual` and no more than it.
 template <class C, int usual>
@@ -135,10 +143,11 @@ struct StrandTile {
                points > usual / 2 && points <= usual) {
 #pragma unroll 8
       for (int owner = 0; owner < warp_lanes; ++owner) {
-        T* global = start_of(owner) + lane;
+        T* global = settled(start_of(owner) + lane);
+        C* shared = values + owner * pitch + lane;
 #pragma unroll
         for (int p = 0; p < usual; p += warp_lanes) {
-          if (lane + p < points) move(values + owner * pitch + lane + p, global + p);
+          if (p + warp_lanes <= usual / 2 || lane + p < points) move(shared + p, global + p);
         }
       }
     } else {
@@ -148,7 +157,7 @@ struct StrandTile {
       for (int owner = lane / team; owner < warp_lanes; owner += warp_lanes / team) {
         const int begin = __shfl_sync(all_lanes, strand.begin, owner) + lane % team;
         const int end = __shfl_sync(all_lanes, strand.end, owner);
-        T* global = start_of(owner);
+        T* global = settled(start_of(owner));
 #pragma unroll 4
         for (int p = begin; p < end; p += team) move(values + owner * pitch + p, global + p * step);
       }
