@@ -1,6 +1,9 @@
 // Transforms of 2 to 20 points held in registers. C is a Complex of floats (GPU) or of SIMD vectors (CPU).
 #pragma once
 
+#include <array>
+#include <numbers>
+
 #include "kernels/runtime/values.hpp"
 
 #if defined(__CUDA_ARCH__)
@@ -9,6 +12,13 @@
 #define FRAMEPIPE_UNROLL
 #else
 #define FRAMEPIPE_UNROLL _Pragma("GCC unroll 20")
+#endif
+
+// Marks a template that runs on the host or the device, whichever its arguments are for.
+#ifdef __CUDACC__
+#define FRAMEPIPE_EITHER_SIDE _Pragma("nv_exec_check_disable")
+#else
+#define FRAMEPIPE_EITHER_SIDE
 #endif
 
 namespace framepipe::fft {
@@ -94,7 +104,52 @@ FRAMEPIPE_HD void dft(C (&v)[5]) {
   v[4] = even1 - odd1;
 }
 
-/// A transforms of B points, then B of A. With B = 5 and A = 2 or 4, no twiddles come between (Good and Thomas).
+/// exp(-2 pi i k / n) for each k below n, from the power series, so that unrolled code holds them as constants.
+template <int n>
+constexpr std::array<Complex<float>, n> constant_roots() {
+  std::array<Complex<float>, n> roots{};
+  for (int k = 0; k < n; ++k) {
+    const double angle = 2 * std::numbers::pi * k / n;
+    Complex<double> term{1, 0};
+    Complex<double> sum{};
+    for (int power = 1; power < 48; ++power) {
+      sum = {sum.re + term.re, sum.im + term.im};
+      term = {term.im * angle / power, -term.re * angle / power};
+    }
+    roots[k] = {static_cast<float>(sum.re), static_cast<float>(sum.im)};
+  }
+  return roots;
+}
+
+/// Any other odd size, from the sums and differences of mirrored points.
+template <class C, int R>
+requires(R % 2 == 1 && R > 5 && R < 15) FRAMEPIPE_HD void dft(C (&v)[R]) {
+  constexpr auto roots = constant_roots<R>();
+  const C first = v[0];
+  C sums[R / 2];
+  C differences[R / 2];
+  FRAMEPIPE_UNROLL
+  for (int r = 1; r <= R / 2; ++r) {
+    sums[r - 1] = v[r] + v[R - r];
+    differences[r - 1] = times_minus_i(v[R - r] - v[r]);
+    v[0] = v[0] + sums[r - 1];
+  }
+  FRAMEPIPE_UNROLL
+  for (int k = 1; k <= R / 2; ++k) {
+    C even = first + scaled(sums[0], roots[k].re);
+    C odd = scaled(differences[0], roots[k].im);
+    FRAMEPIPE_UNROLL
+    for (int r = 2; r <= R / 2; ++r) {
+      even = even + scaled(sums[r - 1], roots[k * r % R].re);
+      odd = odd + scaled(differences[r - 1], roots[k * r % R].im);
+    }
+    v[k] = even + odd;
+    v[R - k] = even - odd;
+  }
+}
+
+/// A transforms of B points, then B of A, where A is up to 4. With an odd B, no twiddles come between (Good and
+/// Thomas).
 template <int A, int B, class C>
 FRAMEPIPE_HD void composite_dft(C (&v)[A * B]) {
   constexpr bool coprime = B % 2 == 1;
@@ -112,10 +167,14 @@ FRAMEPIPE_HD void composite_dft(C (&v)[A * B]) {
     for (int a = 0; a < A; ++a) outer[a] = coprime ? inner[a][b] : turned(inner[a][b], a * b * 16 / (A * B));
     dft(outer);
     FRAMEPIPE_UNROLL
-    for (int a = 0; a < A; ++a) v[b + B * (coprime ? (a + A * B - b) % A : a)] = outer[a];
+    for (int a = 0; a < A; ++a) v[b + B * (coprime ? (a + A * B - b) * B % A : a)] = outer[a];
   }
 }
 
+template <class C>
+FRAMEPIPE_HD void dft(C (&v)[6]) {
+  composite_dft<2, 3>(v);
+}
 template <class C>
 FRAMEPIPE_HD void dft(C (&v)[8]) {
   composite_dft<2, 4>(v);
@@ -125,10 +184,17 @@ FRAMEPIPE_HD void dft(C (&v)[10]) {
   composite_dft<2, 5>(v);
 }
 template <class C>
+FRAMEPIPE_HD void dft(C (&v)[12]) {
+  composite_dft<4, 3>(v);
+}
+template <class C>
+FRAMEPIPE_HD void dft(C (&v)[15]) {
+  composite_dft<3, 5>(v);
+}
+template <class C>
 FRAMEPIPE_HD void dft(C (&v)[16]) {
   composite_dft<4, 4>(v);
 }
-
 template <class C>
 FRAMEPIPE_HD void dft(C (&v)[20]) {
   composite_dft<4, 5>(v);
@@ -146,5 +212,18 @@ FRAMEPIPE_HD void inverse_dft(C (&v)[R]) {
 
 template <int R>
 using Radix = std::integral_constant<int, R>;
+
+/// The radices that some code is compiled for.
+template <int... R>
+struct Radices {
+  static constexpr std::array all{R...};
+
+  /// Calls `f(Radix<radix>{})`, and returns whether that is one of them.
+  FRAMEPIPE_EITHER_SIDE
+  template <class F>
+  FRAMEPIPE_HD static bool with(int radix, const F& f) {
+    return ((radix == R && (f(Radix<R>{}), true)) || ...);
+  }
+};
 
 }  // namespace framepipe::fft

@@ -12,6 +12,21 @@ __device__ inline Complex<float> load(const Complex<float>* address) {
   return {value.x, value.y};
 }
 
+/// The same table, to be read anew. The compiler would otherwise keep its values from one use to the next, and spill.
+__device__ inline const Complex<float>* afresh(const Complex<float>* table) {
+  asm volatile("" : "+l"(table));
+  return table;
+}
+
+/// Whether the segments are real, and each pair of points is an aligned 8-byte value.
+inline bool has_aligned_pairs(const Segments<float>& segments) {
+  const Lines<float>& lines = segments.lines;
+  const Index offsets = segments.first | segments.layer_stride | (segments.count > 1 ? segments.hop : 0) |
+                        (lines.inner > 1 ? lines.inner_stride : 0) | (lines.outer > 1 ? lines.outer_stride : 0);
+  return !segments.complex && segments.rows() && offsets % 2 == 0 &&
+         reinterpret_cast<std::uintptr_t>(lines.data) % 8 == 0;
+}
+
 /// Multiplies the first `count` values by the powers of a twiddle, whose powers 1, 2, 4 and so on lie `stride` apart.
 /// The others are products of those: loading them all would double the traffic of a pass.
 template <bool inverse, int count, int R>

@@ -3,10 +3,8 @@
 #include <array>
 #include <bit>
 #include <climits>
-#include <stdexcept>
 
 #include "kernels/fft/layout.hpp"
-#include "kernels/fft/residue_job.hpp"
 #include "kernels/fft/shared_tile.cuh"
 #include "kernels/fft/tiles.hpp"
 #include "kernels/runtime/gpu.cuh"
@@ -85,12 +83,8 @@ struct SharedPlan {
 
 /// Whether every slot of every segment is at an aligned 8-byte address that an int can reach.
 bool has_aligned_slots(const Segments<float>& segments, const SharedShape& shape) {
-  const Lines<float>& lines = segments.lines;
-  if (segments.complex) return lines.point_stride / 2 * shape.passes[0].butterflies <= INT_MAX;
-  const Index offsets = segments.first | segments.layer_stride | (segments.count > 1 ? segments.hop : 0) |
-                        (lines.inner > 1 ? lines.inner_stride : 0) | (lines.outer > 1 ? lines.outer_stride : 0);
-  return shape.paired && lines.point_stride == 1 && offsets % 2 == 0 &&
-         reinterpret_cast<std::uintptr_t>(lines.data) % 8 == 0;
+  if (segments.complex) return segments.lines.point_stride / 2 * shape.passes[0].butterflies <= INT_MAX;
+  return shape.paired && has_aligned_pairs(segments);
 }
 
 SharedShape shape_of(Context& context, const Transform& transform, const SharedPlan& plan) {
@@ -143,18 +137,6 @@ bool launch(GpuContext& gpu, SharedShape shape, const AnyJob& job) {
 bool run_in_shared_memory(Context& context, const Transform& transform, const Job<float>& job) {
   const SharedShape shape = shape_of(context, transform, transform.plan<SharedPlan>());
   return std::visit([&](const auto& any) { return launch(gpu_of(context), shape, any); }, job);
-}
-
-bool row_fits_shared_memory(Context& context, const Transform& transform) {
-  // Rows that are short enough to share a block fit any GPU.
-  const Index slots = transform.plan<SharedPlan>().layout.slots + 2 * banks;
-  return slots * transform.slot_bytes() <= gpu_of(context).properties().shared_bytes_per_block;
-}
-
-void run_in_shared_memory(Context& context, const Transform& transform, const ResidueJob& job) {
-  if (!launch(gpu_of(context), shape_of(context, transform, transform.plan<SharedPlan>()), job)) {
-    throw std::logic_error("a row of residues does not fit in shared memory");
-  }
 }
 
 }  // namespace framepipe::fft

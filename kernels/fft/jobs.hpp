@@ -12,13 +12,6 @@
 
 #include "kernels/fft/steps.hpp"
 
-// A program runs on the host or the device, whichever its tile is for.
-#ifdef __CUDACC__
-#define FRAMEPIPE_TILE_PROGRAM _Pragma("nv_exec_check_disable")
-#else
-#define FRAMEPIPE_TILE_PROGRAM
-#endif
-
 namespace framepipe::fft {
 
 /// Segments to their spectra.
@@ -32,7 +25,7 @@ struct SpectrumJob {
   Loading<T> loading{};
   Detect<T> detect{};  ///< Used if `out` is real.
 
-  FRAMEPIPE_TILE_PROGRAM
+  FRAMEPIPE_EITHER_SIDE
   template <class Tile>
   FRAMEPIPE_HD void run(Tile& tile) const {
     tile.forward(in, loading);
@@ -51,7 +44,7 @@ struct InverseJob {
   Segments<T> out;
   T scale;
 
-  FRAMEPIPE_TILE_PROGRAM
+  FRAMEPIPE_EITHER_SIDE
   template <class Tile>
   FRAMEPIPE_HD void run(Tile& tile) const {
     tile.read_bins(in);
@@ -77,7 +70,7 @@ struct FilterJob {
   WhitenRule<T> whiten{};
   FanRule<T> fan{};
 
-  FRAMEPIPE_TILE_PROGRAM
+  FRAMEPIPE_EITHER_SIDE
   template <class Tile>
   FRAMEPIPE_HD void run(Tile& tile) const {
     tile.forward(in, loading);
@@ -110,7 +103,7 @@ struct PowerJob {
   TakePower<T> take;
   Index rotation;
 
-  FRAMEPIPE_TILE_PROGRAM
+  FRAMEPIPE_EITHER_SIDE
   template <class Tile>
   FRAMEPIPE_HD void run(Tile& tile) const {
     const auto bins = static_cast<decltype(tile.points())>(out.used);
@@ -136,7 +129,7 @@ struct CorrelationJob {
   const Complex<T>* references;  ///< Spectra: [run][segment][bin].
   T scale;
 
-  FRAMEPIPE_TILE_PROGRAM
+  FRAMEPIPE_EITHER_SIDE
   template <class Tile>
   FRAMEPIPE_HD void run(Tile& tile) const {
     const auto steps = tile.paired() ? tile.points() / 2 + 1 : tile.points();

@@ -43,6 +43,14 @@ Complex<T> root_of_unity(Index k, Index n) {
 template Complex<float> root_of_unity(Index, Index);
 template Complex<double> root_of_unity(Index, Index);
 
+Table<Complex<float>> twiddle_table(Index rows, Index columns, Index n) {
+  std::vector<Complex<float>> roots;
+  for (Index row = 0; row < rows; ++row) {
+    for (Index column = 0; column < columns; ++column) roots.push_back(root_of_unity<float>(row * column, n));
+  }
+  return Table(std::move(roots));
+}
+
 Layout::Layout(Index points, int widest) {
   const std::vector<int> radices = radices_of(points, widest);
   passes.resize(radices.size());

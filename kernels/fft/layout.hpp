@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "kernels/runtime/context.hpp"
 #include "kernels/runtime/values.hpp"
 
 namespace framepipe::fft {
@@ -13,6 +14,9 @@ bool is_smooth(Index points, Index largest_prime = 5);
 /// exp(-2 pi i * k / n)
 template <class T>
 Complex<T> root_of_unity(Index k, Index n);
+
+/// `root_of_unity(row * column, n)`, row by row.
+Table<Complex<float>> twiddle_table(Index rows, Index columns, Index n);
 
 /// The forward passes decimate in frequency and the backward ones undo them, so bins stay in digit-reversed order and
 /// nothing is ever sorted. Odd strides keep the legs of a butterfly in different memory banks and cache sets.

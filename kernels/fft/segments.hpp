@@ -73,6 +73,7 @@ struct Segments {
   FRAMEPIPE_HD Packing packing(bool paired) const {
     return complex ? Packing::complex : paired ? Packing::pairs : Packing::real;
   }
+  FRAMEPIPE_HD bool rows() const { return lines.point_stride == parts(); }
   FRAMEPIPE_HD bool columns() const {
     return lines.point_stride > parts() && lines.inner > 1 && lines.inner_stride == parts();
   }

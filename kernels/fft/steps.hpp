@@ -76,6 +76,18 @@ struct Complete {
 
 // Rules give the new value of bin k. Each includes the factor 1 / size of the backward transform.
 
+/// The `z` for a kernel that applies a rule to the bins of one row in its registers.
+struct WholeRow {
+  int points;
+  float place_in_run;
+
+  FRAMEPIPE_HD float in_run(int /*lane*/) const { return place_in_run; }
+  template <class F>
+  FRAMEPIPE_HD Complex<float> map(Complex<float> x, const F& f) const {
+    return f(x, 0);
+  }
+};
+
 template <class T>
 struct GainRule {
   const Complex<T>* gains;
@@ -165,6 +177,12 @@ template <class T>
 struct Hilbert {
   T scale;
 
+  /// What is left of untangling, multiplying by -i and tangling. `w` is the bin's twiddle times twice the scale.
+  template <class C>
+  FRAMEPIPE_HD static C bin(const C& own, const C& mirror, Complex<T> w) {
+    return scaled(conjugate(mirror), w.re) + scaled(times_minus_i(own), w.im);
+  }
+
   template <class Z, class I>
   FRAMEPIPE_HD void operator()(const Z& z, I k) const {
     const auto a = z[k];
@@ -174,11 +192,10 @@ struct Hilbert {
       z[k] = decltype(a){};
       return;
     }
-    // What is left of untangling, multiplying by -i and tangling.
     const Complex<T> w = z.twiddle(k) * (2 * scale);
     const auto b = z[z.points - k];
-    z[k] = scaled(conjugate(b), w.re) + scaled(times_minus_i(a), w.im);
-    z[z.points - k] = scaled(times_minus_i(b), w.im) - scaled(conjugate(a), w.re);
+    z[k] = bin(a, b, w);
+    z[z.points - k] = bin(b, a, {-w.re, w.im});
   }
 };
 

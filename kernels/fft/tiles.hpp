@@ -14,12 +14,14 @@ Index lane_count();
 bool run_in_shared_memory(Context& context, const Transform& transform, const Job<float>& job);
 inline constexpr Index most_shared_points = 16384;
 
-/// Longer filters at such sizes, with a pass through memory either side. Returns false if the size does not divide so.
-bool run_by_residues(Context& context, const Transform& transform, const FilterJob<float>& job);
-inline constexpr Index most_residue_size = 20 * most_shared_points;
-struct ResidueJob;
-bool row_fits_shared_memory(Context& context, const Transform& transform);
-void run_in_shared_memory(Context& context, const Transform& transform, const ResidueJob& job);
+// These are for float32 on a GPU too, and return false if they have no kernel for the job.
+
+/// The commonest jobs on rows whose size is a power of two, in registers.
+bool run_in_registers(Context& context, const Transform& transform, const Job<float>& job);
+/// Long segments as matrices, with one trip through memory for the columns and one for the rows.
+bool run_as_matrices(Context& context, const Transform& transform, const Job<float>& job);
+/// The fan rule on rows whose size has a large prime factor, by convolutions in shared memory.
+bool run_by_chirps(Context& context, const Transform& transform, const Job<float>& job);
 
 /// Any size and precision. cpu_batch.hpp has the CPU's form.
 template <class T>

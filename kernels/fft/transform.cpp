@@ -5,6 +5,7 @@
 #include "base/parallel.hpp"
 #include "kernels/fft/cpu_batch.hpp"
 #include "kernels/fft/layout.hpp"
+#include "kernels/fft/matrix_shape.hpp"
 #include "kernels/fft/tiles.hpp"
 #include "kernels/runtime/operation.hpp"
 
@@ -56,9 +57,12 @@ bool Transform::suits_lanes(Index rows) const { return has_own_kernels(most_lane
 
 #if FRAMEPIPE_CUDA
 bool Transform::run_with_own_gpu_kernels(Context& context, const Job<float>& job) const {
+  if (run_in_registers(context, *this, job) || run_by_chirps(context, *this, job)) return true;
+  const bool columns = std::visit([](const auto& any) { return any.in.columns() || any.out.columns(); }, job);
+  const bool long_lines = size_ > most_shared_column_size;
+  if (columns && long_lines && run_as_matrices(context, *this, job)) return true;
   if (has_own_kernels(most_shared_points) && run_in_shared_memory(context, *this, job)) return true;
-  const auto* filter = std::get_if<FilterJob<float>>(&job);
-  return filter != nullptr && is_smooth(size_) && run_by_residues(context, *this, *filter);
+  return long_lines && run_as_matrices(context, *this, job);
 }
 #endif
 
@@ -94,6 +98,11 @@ Index Transform::fewest_columns(Backend backend) const {
                        : has_own_kernels(most_shared_points) ? size_ <= most_shared_column_size
                                                              : points() <= most_batch_column_points;
   return columns ? 16 : LineOperation::rows_only;
+}
+
+bool Transform::transposes_freely(Backend backend) const {
+  return backend == Backend::cuda && type_.scalar == Scalar::f32 && size_ > most_shared_column_size &&
+         matrix_shape(size_).has_value();
 }
 
 }  // namespace framepipe::fft

@@ -31,6 +31,8 @@ class Transform {
   Index scratch_bytes(Backend backend, Index rows, bool sums = false) const;
   /// As `LineOperation::fewest_columns`.
   Index fewest_columns(Backend backend) const;
+  /// Whether spectra and their inverses are as quick with either end in columns, whatever the other is in.
+  bool transposes_freely(Backend backend) const;
 
   /// Tables and plans, made as `Plan(*this)` when first asked for.
   template <class Plan>

@@ -115,6 +115,7 @@ class SplitInPlace final : public Shortcut {
   explicit SplitInPlace(const Neighbours& pair) : Shortcut(pair), halves_(pair) {
     const Traits& split = first().traits();
     own_traits().needs = split.needs;
+    own_traits().state_bytes = split.state_bytes;
     own_traits().mixes_roles = split.mixes_roles;
     own_traits().cuts_into_frames = split.cuts_into_frames;
     own_traits().bridging.reset();  // The lines to bridge are the pieces, not those of the input.
@@ -125,7 +126,10 @@ class SplitInPlace final : public Shortcut {
   Box input_box(const Box& out) const override { return first().input_box(between(out)); }
 
   void run(Context& context, const Call& call) const override {
-    const auto visit = [&](const View& from, const View& to) { inner().run(context, {from, to}); };
+    const auto visit = [&](const View& from, const View& to) {
+      const ScratchScope scope(context);
+      inner().run(context, {from, to});
+    };
     through_whole_lines(context, call.out, [&](const View& out) {
       dynamic_cast<const Split&>(first()).for_each_stride({call.in, out}, between(out.box).sample, visit);
     });
@@ -152,7 +156,9 @@ std::shared_ptr<const Operation> split_frames(const ArrayInfo& array, Index size
 
 FusionRule pieces_in_place_rule() {
   const auto matches = [](const Neighbours& pair) {
-    return pair.first_as<Split>() && pair.second_as<LineReader>() && pair.second->need(Role::sample) == Need::whole;
+    const PerRole<Need>& needs = pair.second->traits().needs;
+    return pair.first_as<Split>() && pair.second_as<LineReader>() && needs.frame == Need::point &&
+           needs.vector == Need::point && (needs.sample == Need::whole || needs.sample == Need::reduction);
   };
   const auto rewrite = [](const Neighbours& pair) -> std::shared_ptr<const Operation> {
     return std::make_shared<SplitInPlace>(pair);

@@ -1,6 +1,7 @@
 // Long or complex FIR filters, by overlap-save.
 #include <algorithm>
 
+#include "kernels/fft/gains.hpp"
 #include "kernels/fft/layout.hpp"
 #include "kernels/runtime/shrinking.hpp"
 #include "kernels/spectra/spectra.hpp"

@@ -64,9 +64,10 @@ class FanSteps {
   FanRule<T> rule_{};
 };
 
+constexpr Order time_major{Role::frame, Role::sample, Role::vector};
+
 Order frames_first(const Order& order, const Shape& shape) {
-  const Order columns{Role::frame, Role::sample, Role::vector};
-  return same_storage(order, columns, shape) && !same_storage(order, all_roles, shape) ? columns : all_roles;
+  return same_storage(order, time_major, shape) && !same_storage(order, all_roles, shape) ? time_major : all_roles;
 }
 
 View samples_of(const View& view, Range samples) { return view.slice({view.box.frame, view.box.vector, samples}); }
@@ -129,7 +130,7 @@ class FanFilter final : public Operation {
         steps_(std::make_shared<FanSteps<T>>(array, speeds, reject)) {}
 
   Order input_order(Backend backend, const Order& at_hand) const override {
-    const bool columns = input().shape.vector >= steps_->along().fewest_columns(backend);
+    const bool columns = bins_in_columns(backend) || input().shape.vector >= steps_->along().fewest_columns(backend);
     return columns ? frames_first(at_hand, input().shape) : all_roles;
   }
 
@@ -138,7 +139,7 @@ class FanFilter final : public Operation {
     const Index bins = steps_->along().bins();
     const Box box = whole({frames, in.vector, bins});
     const auto spectra = [&](const Order& order) { return span_bytes(pitched_view(nullptr, bin_type(), box, order)); };
-    return std::max(spectra(all_roles), spectra({Role::frame, Role::sample, Role::vector})) +
+    return std::max(spectra(all_roles), spectra(time_major)) +
            std::max(steps_->along().scratch_bytes(backend, frames * in.vector),
                     steps_->across().scratch_bytes(backend, frames * bins));
   }
@@ -154,12 +155,13 @@ class FanFilter final : public Operation {
 
   void run(Context& context, const Call& call) const override {
     const Index at_once = frames_at_once(context.backend());
+    const Order order = bins_in_columns(context.backend()) ? time_major : frames_first(call.in.order, input().shape);
     Box part = call.in.box;
     for (Index first = call.in.box.frame.begin; first < call.in.box.frame.end; first += at_once) {
       const ScratchScope scope(context);
       part.frame = {first, std::min(first + at_once, call.in.box.frame.end)};
-      const View bins = scratch_view(context, bin_type(), {part.frame, part.vector, {0, steps_->along().bins()}},
-                                     frames_first(call.in.order, input().shape));
+      const View bins =
+          scratch_view(context, bin_type(), {part.frame, part.vector, {0, steps_->along().bins()}}, order);
       steps_->forward(context, call.in.slice(part), bins);
       steps_->filter(context, bins, bins);
       steps_->backward(context, bins, call.out.slice(part));
@@ -168,6 +170,10 @@ class FanFilter final : public Operation {
 
  private:
   Type bin_type() const { return input().type.as_complex(); }
+  /// The filter across the vectors then has rows.
+  bool bins_in_columns(Backend backend) const {
+    return input().shape.vector >= 16 && steps_->along().transposes_freely(backend);
+  }
   Index frames_at_once(Backend backend) const {
     const Index bytes = backend == Backend::cuda ? Index{64} << 20 : Index{512} << 10;
     return std::max<Index>(1, bytes / (input().shape.vector * steps_->along().bins() * bin_type().bytes()));

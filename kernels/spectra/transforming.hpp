@@ -42,8 +42,4 @@ std::shared_ptr<const Operation> make_in_precision(const ArrayInfo& array, Argum
   });
 }
 
-/// The gains for `GainRule` of a circular convolution with `response`, which has the transform's size. In double.
-template <class T>
-Table<Complex<T>> gains_of(std::vector<Complex<double>> response, const Transform& transform);
-
 }  // namespace framepipe::fft

@@ -73,6 +73,7 @@ TEST_CASE("a fusion rule leaves near misses alone") {
            {"levels-before-spectrum", "taper along=vector fft"},
            {"magnitude-on-store", "fft phase"},
            {"mean-from-bin-zero", "demean along=vector envelope"},
+           {"pieces-in-place", "split size=256 correlate reference=1 max_lag=20"},
            {"summed-cross-spectra", "correlate reference=1 max_lag=20 select stop=1 along=frame"}}) {
     const std::string& chain = stages;  // Clang 14 cannot capture a binding.
     CHECK_MESSAGE(!fires(rule, {chain, false, examples.at(rule).stored}, Backend::cuda), chain);

@@ -136,9 +136,9 @@ BACKEND_TEST("transforms are right at every mix of radices") {
   }
 }
 
-BACKEND_TEST("lines beyond one tile are right at every radix of the outer pass") {
-  // 8, 10, 16 and 20 times a tile; then sizes for a library, since they have no such factor or a larger prime.
-  for (const Index size : {8 * 6561, 10 * 5625, 65536, 60000, 4 * 19683, 7 * 4096}) {
+BACKEND_TEST("lines beyond one tile are right at every radix of a matrix") {
+  // The last size is for a library, since it has no shape as a matrix.
+  for (const Index size : {8 * 6561, 10 * 5625, 65536, 60000, 2 * 15625, 7 * 4096, 11 * 13 * 240, 4 * 19683}) {
     const Array x = random_array({1, size == 60000 ? 17 : 2, size});
     const std::vector<std::pair<const char*, Array>> wanted{{"analytic", each_vector(x, hilbert(0, false))},
                                                             {"fft", each_vector(x, fft(0, Data::real))},
@@ -171,6 +171,7 @@ BACKEND_TEST("long transforms absorb their neighbours and take any rule") {
       {"analytic fir taps=" + listed(taps_of(128, true), true), {1, 17, 1850}},
       {"envelope", {1, 2, 13 * 14000}},
       {fan_speeds, {2, 17, 36000}},
+      {fan_speeds, {1, 131, 2400}},
       {fan_speeds, {2, 4096, 34}},
       {fan_speeds + " reject=true", {2, 20000, 34}}};
   for (const auto& [chain, shape] : chains) {
@@ -187,6 +188,29 @@ BACKEND_TEST("long transforms absorb their neighbours and take any rule") {
   }
 }
 
+BACKEND_TEST("kernels for one size are right at each of theirs") {
+  std::vector<std::pair<std::string, Shape>> chains;
+  for (Index size = 64; size <= 16384; size *= 2) {
+    chains.emplace_back("demean envelope", Shape{1, 5, size});
+    chains.emplace_back(fmt::format("psd size={} overlap=7", size), Shape{1, 3, 3 * size});
+    chains.emplace_back(fmt::format("split size={0} overlap={1} psd size={0}", size, size / 2), Shape{1, 3, 2 * size});
+  }
+  // Powers of two, then primes for each length of chirp.
+  for (const Index vectors : {512, 1024, 2048, 4096, 8192, 257, 1021, 1531, 2089, 3067, 4093, 5119}) {
+    chains.emplace_back("fk_filter velocities=[0.2,0.5,2,4]", Shape{2, vectors, 6});
+  }
+  for (const auto& [chain, shape] : chains) {
+    Array x = random_array(shape);
+    for (Value& value : x.values) value = static_cast<float>(value.real() + 100);
+    const Array want = run_stages(chain, x, {.precision = Scalar::f64, .fusion = false}).array;
+    for (const Order& order : {all_roles, time_major}) {
+      const Outcome got = run_stages(chain, x, {.backend = backend, .order = order});
+      INFO(got.plan);
+      CHECK(relative_error(got.array, want) < 2e-6);
+    }
+  }
+}
+
 BACKEND_TEST("a matched filter leaves no ghost at the line's end") {
   Array x({1, 1, 8});
   x.values[0] = x.values[1] = 1;
@@ -198,7 +222,7 @@ BACKEND_TEST("a matched filter leaves no ghost at the line's end") {
 }
 
 BACKEND_TEST("a loud vector leaks into neither a dead nor a faint one") {
-  for (const Index size : {512, 1001}) {
+  for (const Index size : {512, 1001, 1024}) {
     Array x = random_array({1, 16, size});
     for (Index s = 0; s < size; ++s) {
       x(0, 4, s) *= 0x1p80;
@@ -255,6 +279,8 @@ BACKEND_TEST("transforms that absorb their neighbours give the same results and 
       {"split size=250 overlap=51 sign taper whiten low=20 high=400", "split+sign+taper+whiten"},
       {"split size=77 taper fft size=75 abs", "split+taper+fft+abs"},
       {"split size=333 correlate reference=1 max_lag=21 stack along=frame", "correlate+stack"},
+      {"split size=300 overlap=99 psd size=64", "split+psd"},
+      {"split size=128 psd size=128 select start=3 stop=50", "split+psd"},
       {"split size=200 fft select start=3 stop=50", "split+fft"},
       {"fft size=64 taper window=hann along=vector fft along=vector shift=true power", "fft+power"}};
   for (const auto& [chain, fused] : chains) {

@@ -1,4 +1,4 @@
-#include "kernels/spectra/transforming.hpp"
+#include "kernels/fft/gains.hpp"
 
 #include "kernels/fft/line_plan.hpp"
 

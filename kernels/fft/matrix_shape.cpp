@@ -1,0 +1,55 @@
+#include "kernels/fft/matrix_shape.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace framepipe::fft {
+namespace {
+
+constexpr Index least_height = 16;
+/// Eight such columns fill most of the largest shared memory.
+constexpr Index most_height = 2560;
+
+/// The fewest radices whose product is `points`, widest first.
+std::optional<std::vector<int>> fewest_radices(int points, int widest) {
+  if (points == 1) return std::vector<int>{};
+  std::optional<std::vector<int>> best;
+  for (const int radix : ColumnRadices::all) {
+    if (radix > widest || points % radix != 0) continue;
+    std::optional<std::vector<int>> rest = fewest_radices(points / radix, radix);
+    if (!rest || (best && rest->size() + 1 > best->size())) continue;
+    // Of as many passes, the most even ones come last.
+    rest->insert(rest->begin(), radix);
+    best = std::move(rest);
+  }
+  return best;
+}
+
+/// The rough time, in trips through memory.
+double cost_of(const MatrixShape& shape) {
+  const double passes = 0.1 * static_cast<double>(shape.column_radices.size());
+  const double few_blocks = std::max(shape.height - 512, 0) / 2048.;
+  const double idle_threads = 0.5 * (1 - shape.width() / 256.);
+  return (1 + 2. / shape.height) * (2 + passes + few_blocks + idle_threads);
+}
+
+}  // namespace
+
+std::optional<MatrixShape> matrix_shape(Index size) {
+  std::optional<MatrixShape> best;
+  for (const int first : FirstRowRadices::all) {
+    for (const int second : SecondRowRadices::all) {
+      const Index width = Index{first} * second;
+      if (const char* e = std::getenv("TUNE_WIDTH"); e && std::atoi(e) != width) continue;  // TUNE
+      if (size % width != 0 || size < least_height * width || size > most_height * width) continue;
+      const auto height = static_cast<int>(size / width);
+      const std::optional<std::vector<int>> radices = fewest_radices(height, ColumnRadices::all.front());
+      if (!radices) continue;
+      const MatrixShape shape{height, *radices, first, second};
+      if (!best || cost_of(shape) < cost_of(*best)) best = shape;
+    }
+  }
+  return best;
+}
+
+}  // namespace framepipe::fft
