@@ -34,7 +34,7 @@ struct MatrixPlan {
       const int done = shape->height / span;
       span /= radix;
       for (int k = 0; k < shape->height; ++k) places[k] += k / done % radix * span;
-      column_twiddles.push_back(twiddle_table(span, radix, span * radix));
+      column_twiddles.push_back(twiddle_table(span, round_up(radix, 2), span * radix));
     }
     bin_places = Table(std::move(places));
 
@@ -72,7 +72,7 @@ bool run(GpuContext& gpu, const Transform& transform, const AnyJob& job) {
   if (at_once < job.rows.count() && at_once > 32) at_once = at_once / 32 * 32;
   const bool interleaved = (inverse ? job.out : job.in).columns() && at_once >= 16;
   const auto padded = [&](Index count) { return round_up(count, count >= 128 ? 16 : interleaved ? 4 : 1); };
-  const int columns = columns_per_block(gpu, plan.shape->height, interleaved);
+  const int columns = columns_per_block(gpu, plan.shape->height);
   if (columns == 0) return false;
 
   const ColumnPasses column_passes = plan.column_passes(gpu, columns);

@@ -4,6 +4,8 @@
 #include <functional>
 #include <numbers>
 
+#include "kernels/fft/matrix_shape.hpp"
+
 namespace framepipe::fft {
 namespace {
 
@@ -82,7 +84,10 @@ double transform_cost(Index size, bool complex) {
   constexpr double other_passes = 2;  // Loading, storing and the work on the bins.
   const Index points = complex ? size : size / 2;
   const auto length = static_cast<double>(points);
-  if (length > largest_tile) return length * 1.5 * std::log2(length);
+  if (length > largest_tile) {
+    const std::optional<MatrixShape> shape = matrix_shape(size);
+    return length * 1.5 * std::log2(length) * (shape ? shape->cost() : 1.5);
+  }
   return length * (static_cast<double>(radices_of(points, 16).size()) + other_passes) * (1 + length / largest_tile);
 }
 

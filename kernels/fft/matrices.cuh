@@ -39,7 +39,7 @@ struct ColumnPasses {
     int radix;
     int span;  ///< Points between the legs of a butterfly.
     SmallDivisor by_span;
-    const Complex<float>* twiddles;  ///< [place in the span][leg]
+    const Complex<float>* twiddles;  ///< [place in the span][leg], padded to an even number of legs.
   };
   static constexpr int most = 5;
   Pass passes[most];
@@ -49,7 +49,7 @@ struct ColumnPasses {
 };
 
 /// For `ColumnPasses::columns`. 0 if too few fit.
-int columns_per_block(const GpuContext& gpu, int height, bool interleaved);
+int columns_per_block(const GpuContext& gpu, int height);
 void transform_columns(GpuContext& gpu, const Matrices& matrices, const ColumnPasses& passes,
                        const Segments<float>& from, const Loading<float>& loading);
 /// As a tile's `backward`.

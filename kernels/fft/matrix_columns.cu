@@ -2,7 +2,7 @@
 // twiddles and never meet in a bank. Two adjacent real columns of a segment go through one complex transform.
 #include <bit>
 
-#include "kernels/fft/direct_legs.cuh"
+#include "kernels/fft/cursor.cuh"
 #include "kernels/fft/matrices.cuh"
 #include "kernels/fft/matrix_shape.hpp"
 
@@ -16,60 +16,6 @@ constexpr int points_per_thread = 16;
 
 /// With it on either side, a forward transform is a backward one.
 __device__ Value swapped(Value x) { return {x.im, x.re}; }
-
-/// Walks through the slots of a segment, from `point` in steps of `points`.
-class Cursor {
- public:
-  __device__ Cursor(const Segment<float, int>& segment, Packing packing, int point, int points)
-      : address_(reinterpret_cast<std::byte*>(segment.origin + point * segment.stride)),
-        step_(points * segment.stride * sizeof(float)),
-        to_second_((packing == Packing::pairs ? segment.stride : 1) * sizeof(float)),
-        place_(point - segment.begin),
-        points_(points),
-        count_(segment.end - segment.begin),
-        second_offset_(packing == Packing::pairs     ? 1
-                       : packing == Packing::complex ? 0
-                                                     : nowhere),
-        wide_(to_second_ == sizeof(float) &&
-              (step_ | reinterpret_cast<std::uintptr_t>(address_)) % sizeof(Value) == 0) {}
-
-  __device__ bool done() const { return place_ >= count_; }
-
-  __device__ Value take() {
-    const Value value{holds(0) ? __ldg(part(0)) : 0, holds(second_offset_) ? __ldg(part(to_second_)) : 0};
-    advance();
-    return value;
-  }
-
-  __device__ void put(Value value) {
-    const bool both = wide_ & holds(0) & holds(second_offset_);
-    if (both) __stwb(reinterpret_cast<float2*>(address_), {value.re, value.im});
-    if (!both & holds(0)) __stwb(part(0), value.re);
-    if (!both & holds(second_offset_)) __stwb(part(to_second_), value.im);
-    advance();
-  }
-
- private:
-  static constexpr int nowhere = 1 << 30;
-
-  __device__ bool holds(int offset) const {
-    return static_cast<unsigned>(place_ + offset) < static_cast<unsigned>(count_);
-  }
-  __device__ float* part(Index bytes) const { return reinterpret_cast<float*>(address_ + bytes); }
-  __device__ void advance() {
-    address_ += step_;
-    place_ += points_;
-  }
-
-  std::byte* address_;
-  Index step_;
-  Index to_second_;
-  int place_;
-  int points_;
-  int count_;
-  int second_offset_;  ///< The points from a slot's first part to its second.
-  bool wide_;
-};
 
 /// The column that a thread serves, with the others of its x.
 class Column {
@@ -101,32 +47,47 @@ class Column {
   __device__ __forceinline__ void transform() const {
     __syncthreads();
 #pragma unroll 1
-    for (int i = 0; i < passes_.count; ++i) {
-      ColumnRadices::with(passes_.passes[i].radix, [&](auto radix) { butterflies(radix, passes_.passes[i]); });
+    for (int i = 0; i < passes_.count - 1; ++i) {
+      ColumnRadices::with(passes_.passes[i].radix, [&](auto radix) { twiddled_pass(radix, passes_.passes[i]); });
       __syncthreads();
     }
+    ColumnRadices::with(passes_.passes[passes_.count - 1].radix, [&](auto radix) { last_pass(radix); });
+    __syncthreads();
   }
 
  private:
   template <int R>
-  __device__ __forceinline__ void butterflies(Radix<R>, const ColumnPasses::Pass& pass) const {
+  __device__ __forceinline__ void twiddled_pass(Radix<R>, const ColumnPasses::Pass& pass) const {
     const int stride = pass.span * passes_.columns;
 #pragma unroll 1
     for (int j = worker; j * R < matrices_.height; j += workers) {
       const int group = static_cast<int>(pass.by_span.quotient(j));
-      const int place = j - group * pass.span;
-      Value* legs = &(*this)[group * R * pass.span + place];
+      const auto* twiddles = reinterpret_cast<const float4*>(pass.twiddles) + (j - group * pass.span) * ((R + 1) / 2);
+      Value* legs = &(*this)[j] + group * (R - 1) * stride;
       Value v[R];
 #pragma unroll
       for (int r = 0; r < R; ++r) v[r] = legs[r * stride];
       dft(v);
-      if (pass.span > 1) {
-        const Value* twiddles = pass.twiddles + place * R;
 #pragma unroll
-        for (int r = 1; r < R; ++r) v[r] = v[r] * load(twiddles + r);
+      for (int r = 0; r < R; r += 2) {
+        const float4 two = __ldg(twiddles + r / 2);
+        legs[r * stride] = r == 0 ? v[r] : v[r] * Value{two.x, two.y};
+        if (r + 1 < R) legs[(r + 1) * stride] = v[r + 1] * Value{two.z, two.w};
       }
+    }
+  }
+
+  template <int R>
+  __device__ __forceinline__ void last_pass(Radix<R>) const {
+#pragma unroll 1
+    for (int first = worker * R; first < matrices_.height; first += workers * R) {
+      Value* legs = &(*this)[first];
+      Value v[R];
 #pragma unroll
-      for (int r = 0; r < R; ++r) legs[r * stride] = v[r];
+      for (int r = 0; r < R; ++r) v[r] = legs[r * passes_.columns];
+      dft(v);
+#pragma unroll
+      for (int r = 0; r < R; ++r) legs[r * passes_.columns] = v[r];
     }
   }
 
@@ -140,16 +101,23 @@ __device__ __forceinline__ void load_points(const Matrices& matrices, const Colu
   const auto segment = matrices.segment_in(from, column.segment);
   const Packing packing = from.packing(matrices.paired);
   Cursor source = column.cursor_in(segment, packing);
-  Value x[points_per_thread];
+  Value x[points_per_thread]{};
+  with_width(source.wide(), [&](auto wide) {
 #pragma unroll
-  for (Value& value : x) value = source.take();
+    for (int i = 0; i < points_per_thread; ++i) {
+      if (i == points_per_thread / 2 && source.done()) break;  // The rest is padding.
+      x[i] = source.take(wide);
+    }
+  });
   const Value centre = loading.centre_of(segment, packing);
   if (loading.sign) {
 #pragma unroll
-    for (Value& value : x) value = loading.signs(value);
+    for (int i = 0; i < points_per_thread; ++i) x[i] = loading.signs(x[i]);
   }
+  Value* slots = &column[column.worker];
+  const int threads = static_cast<int>(blockDim.x * blockDim.y);
 #pragma unroll
-  for (int i = 0; i < points_per_thread; ++i) column[column.worker + i * column.workers] = x[i] - centre;
+  for (int i = 0; i < points_per_thread; ++i) slots[i * threads] = x[i] - centre;
   if (loading.weights == nullptr) return;
 #pragma unroll 4
   for (int row = column.worker; row < matrices.height; row += column.workers) {
@@ -225,24 +193,25 @@ __device__ __forceinline__ void store_analytic(const Column& column, const Segme
   Cursor original = column.cursor_in(source, Packing::pairs);
   Cursor sink = column.cursor_in(to, finish == Finish::envelope ? Packing::pairs : Packing::complex);
   Cursor second_sink = column.cursor_in(to, Packing::complex, 1);
+  with_width(finish == Finish::envelope && original.wide() && sink.wide(), [&](auto wide) {
 #pragma unroll 1
-  for (int row = column.worker; !sink.done();) {
-    Value x[at_once];
+    for (int row = column.worker; !sink.done();) {
+      Value x[at_once];
 #pragma unroll
-    for (Value& value : x) value = original.take();
+      for (int i = 0; i < at_once; ++i) x[i] = original.take(wide);
 #pragma unroll
-    for (int i = 0; i < at_once; ++i, row += column.workers) {
-      if (sink.done()) break;
-      const Value real = baseline.removed_from(x[i]);
-      const Value hilbert = swapped(column.bin(row));
-      if constexpr (finish == Finish::envelope) {
-        sink.put({modulus<float>({real.re, hilbert.re}), modulus<float>({real.im, hilbert.im})});
-      } else {
-        sink.put({real.re, hilbert.re});
-        second_sink.put({real.im, hilbert.im});
+      for (int i = 0; i < at_once; ++i, row += column.workers) {
+        const Value real = baseline.removed_from(x[i]);
+        const Value hilbert = swapped(column.bin(sink.done() ? 0 : row));
+        if constexpr (finish == Finish::envelope) {
+          sink.put(wide, {modulus<float>({real.re, hilbert.re}), modulus<float>({real.im, hilbert.im})});
+        } else {
+          sink.put(std::true_type{}, {real.re, hilbert.re});
+          second_sink.put(std::true_type{}, {real.im, hilbert.im});
+        }
       }
     }
-  }
+  });
 }
 
 __global__ void __launch_bounds__(most_threads)
@@ -257,9 +226,11 @@ __global__ void __launch_bounds__(most_threads)
   const auto segment = matrices.segment_in(to, column.segment);
   if (finish == Finish::plain) {
     Cursor sink = column.cursor_in(segment, to.packing(matrices.paired));
+    return with_width(sink.wide(), [&](auto wide) {
 #pragma unroll 4
-    for (int row = column.worker; row < matrices.height; row += column.workers) sink.put(swapped(column.bin(row)));
-    return;
+      for (int row = column.worker; row < matrices.height; row += column.workers)
+        sink.put(wide, swapped(column.bin(row)));
+    });
   }
   const auto original = matrices.segment_in(source, column.segment);
   const float mean = demean ? matrices.means[column.segment] : 0;
@@ -280,11 +251,11 @@ void launch(GpuContext& gpu, Kernel kernel, const Matrices& matrices, const Colu
 
 }  // namespace
 
-int columns_per_block(const GpuContext& gpu, int height, bool interleaved) {
-  // Enough for whole sectors, and few enough for several blocks to share a multiprocessor.
-  const char* e = std::getenv(interleaved ? "TUNE_ISLOTS" : "TUNE_SLOTS");  // TUNE
+int columns_per_block(const GpuContext& gpu, int height) {
+  // Half a warp or at least whole sectors, and few enough for several blocks to share a multiprocessor.
   const Index rows = round_up(height, points_per_thread);
-  const Index wanted = std::max<Index>((e ? std::atoi(e) : interleaved ? 8192 : 5120) / rows, 8);
+  Index wanted = rows > 512 ? 8 : std::max<Index>(4096 / rows, 16);
+  if (const char* e = std::getenv("TUNE_COLUMNS")) wanted = std::atoi(e);  // TUNE
   const Index slots =
       std::min<Index>(gpu.properties().shared_bytes_per_block / sizeof(Value), most_threads * points_per_thread);
   const Index columns = std::min(wanted, slots / rows);

@@ -25,15 +25,14 @@ std::optional<std::vector<int>> fewest_radices(int points, int widest) {
   return best;
 }
 
-/// The rough time, in trips through memory.
-double cost_of(const MatrixShape& shape) {
-  const double passes = 0.1 * static_cast<double>(shape.column_radices.size());
-  const double few_blocks = std::max(shape.height - 512, 0) / 2048.;
-  const double idle_threads = 0.5 * (1 - shape.width() / 256.);
-  return (1 + 2. / shape.height) * (2 + passes + few_blocks + idle_threads);
-}
-
 }  // namespace
+
+double MatrixShape::cost() const {
+  const double further_passes = 0.05 * (static_cast<double>(column_radices.size()) - 2);
+  const double few_blocks = std::max(height - 512, 0) / 4096.;
+  const double idle_threads = 0.25 * (1 - width() / 256.);
+  return (1 + 2. / height) * (1 + further_passes + few_blocks + idle_threads);
+}
 
 std::optional<MatrixShape> matrix_shape(Index size) {
   std::optional<MatrixShape> best;
@@ -46,7 +45,7 @@ std::optional<MatrixShape> matrix_shape(Index size) {
       const std::optional<std::vector<int>> radices = fewest_radices(height, ColumnRadices::all.front());
       if (!radices) continue;
       const MatrixShape shape{height, *radices, first, second};
-      if (!best || cost_of(shape) < cost_of(*best)) best = shape;
+      if (!best || shape.cost() < best->cost()) best = shape;
     }
   }
   return best;

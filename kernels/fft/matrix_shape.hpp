@@ -22,6 +22,8 @@ struct MatrixShape {
   int second_radix;
 
   int width() const { return first_radix * second_radix; }
+  /// The rough time for each point, beside that of an ideal shape.
+  double cost() const;
 };
 
 /// The quickest shape for `size` points, if they have any.

@@ -8,6 +8,22 @@
 namespace framepipe {
 namespace {
 
+/// An operation whose output is some strided views of its input.
+class Strided {
+ public:
+  using Visit = FunctionRef<void(const View& from, const View& to)>;
+
+  virtual ~Strided() = default;
+  /// Shows the input as the box `wanted` of the output, which differs from that of `call.out` only along the lines that
+  /// are picked from. Each view comes with the matching part of `call.out`.
+  virtual void for_each_stride(const Call& call, const Box& wanted, Visit visit) const = 0;
+
+ protected:
+  void copy_strides(Context& context, const Call& call) const {
+    for_each_stride(call, call.out.box, [&](const View& from, const View& to) { copy_view(context, from, to); });
+  }
+};
+
 class Selection : public LineOperation {
  public:
   Selection(const ArrayInfo& array, Role along, Index points, bool steady, bool bounded)
@@ -18,7 +34,7 @@ class Selection : public LineOperation {
   Order input_order(Backend /*backend*/, const Order& at_hand) const override { return at_hand; }
 };
 
-class SelectEvenly final : public Selection {
+class SelectEvenly final : public Selection, public Strided {
  public:
   SelectEvenly(const ArrayInfo& array, Role along, Index first, Index step, Index points, bool bounded)
       : Selection(array, along, points, step >= 0, bounded), first_(first), step_(step) {}
@@ -28,13 +44,18 @@ class SelectEvenly final : public Selection {
     return {low, high + 1};
   }
 
-  void run(Context& context, const Call& call) const override {
+  void run(Context& context, const Call& call) const override { copy_strides(context, call); }
+
+  void for_each_stride(const Call& call, const Box& wanted, Visit visit) const override {
     Box first = call.in.box;
-    first[along()].begin = first_ + call.out.box[along()].begin * step_;
+    first[along()].begin = first_ + wanted[along()].begin * step_;
     View picked = call.in.slice(first);
+    picked.box = wanted;
     picked.stride[along()] *= step_;
-    copy_view(context, picked, call.out);
+    visit(picked, call.out);
   }
+
+  bool drops_only_ends() const { return step_ == 1; }
 
  private:
   Index first_;
@@ -60,7 +81,7 @@ class SelectPoints final : public Selection {
   Table<Index> indices_;
 };
 
-class Split final : public Operation {
+class Split final : public Operation, public Strided {
  public:
   Split(const ArrayInfo& array, Index size, Index hop, Index pieces)
       : Operation("split", array, {{array.shape.frame * pieces, array.shape.vector, size}, array.type},
@@ -75,13 +96,11 @@ class Split final : public Operation {
     return {frames, out.vector, {first * hop_ + out.sample.begin, last * hop_ + out.sample.end}};
   }
 
-  void run(Context& context, const Call& call) const override {
-    for_each_stride(call, call.out.box.sample, [&](const View& from, const View& to) { copy_view(context, from, to); });
-  }
+  void run(Context& context, const Call& call) const override { copy_strides(context, call); }
 
-  /// Shows the input as the `samples` of output frames: one strided view per input frame, or one per piece, whichever
-  /// are fewer. Each comes with the matching part of `call.out`.
-  void for_each_stride(const Call& call, Range samples, FunctionRef<void(const View&, const View&)> visit) const {
+  /// One view per input frame, or one per piece, whichever are fewer.
+  void for_each_stride(const Call& call, const Box& wanted, Visit visit) const override {
+    const Range samples = wanted.sample;
     const auto show = [&](Index first, Index frames, Index out_step, Index in_stride) {
       View to = call.out.slice({{first, first + frames}, call.out.box.vector, call.out.box.sample});
       to.stride.frame *= out_step;
@@ -91,16 +110,15 @@ class Split final : public Operation {
       from.stride.frame = in_stride;
       visit(from, to);
     };
-    const Range wanted = call.out.box.frame;
     if (call.in.size(Role::frame) <= pieces_) {
       for (Index frame = call.in.box.frame.begin; frame < call.in.box.frame.end; ++frame) {
-        const Range own = intersect(wanted, {frame * pieces_, (frame + 1) * pieces_});
+        const Range own = intersect(wanted.frame, {frame * pieces_, (frame + 1) * pieces_});
         show(own.begin, own.size(), 1, hop_ * call.in.stride.sample);
       }
       return;
     }
-    for (Index first = wanted.begin; first < std::min(wanted.begin + pieces_, wanted.end); ++first) {
-      show(first, ceil_div(wanted.end - first, pieces_), pieces_, call.in.stride.frame);
+    for (Index first = wanted.frame.begin; first < std::min(wanted.frame.begin + pieces_, wanted.frame.end); ++first) {
+      show(first, ceil_div(wanted.frame.end - first, pieces_), pieces_, call.in.stride.frame);
     }
   }
 
@@ -109,15 +127,15 @@ class Split final : public Operation {
   Index pieces_;
 };
 
-/// The second operation reads the pieces where they lie.
-class SplitInPlace final : public Shortcut {
+/// The second operation reads what the first would copy where it lies.
+class InPlace final : public Shortcut {
  public:
-  explicit SplitInPlace(const Neighbours& pair) : Shortcut(pair), halves_(pair) {
-    const Traits& split = first().traits();
-    own_traits().needs = split.needs;
-    own_traits().state_bytes = split.state_bytes;
-    own_traits().mixes_roles = split.mixes_roles;
-    own_traits().cuts_into_frames = split.cuts_into_frames;
+  explicit InPlace(const Neighbours& pair) : Shortcut(pair), halves_(pair) {
+    const Traits& picking = first().traits();
+    own_traits().needs = picking.needs;
+    own_traits().state_bytes = picking.state_bytes;
+    own_traits().mixes_roles = picking.mixes_roles;
+    own_traits().cuts_into_frames = picking.cuts_into_frames;
     own_traits().bridging.reset();  // The lines to bridge are the pieces, not those of the input.
   }
 
@@ -131,13 +149,15 @@ class SplitInPlace final : public Shortcut {
       inner().run(context, {from, to});
     };
     through_whole_lines(context, call.out, [&](const View& out) {
-      dynamic_cast<const Split&>(first()).for_each_stride({call.in, out}, between(out.box).sample, visit);
+      dynamic_cast<const Strided&>(first()).for_each_stride({call.in, out}, between(out.box), visit);
     });
   }
 
  private:
   Neighbours halves_;
 };
+
+std::shared_ptr<const Operation> in_place(const Neighbours& pair) { return std::make_shared<InPlace>(pair); }
 
 }  // namespace
 
@@ -160,22 +180,29 @@ FusionRule pieces_in_place_rule() {
     return pair.first_as<Split>() && pair.second_as<LineReader>() && needs.frame == Need::point &&
            needs.vector == Need::point && (needs.sample == Need::whole || needs.sample == Need::reduction);
   };
-  const auto rewrite = [](const Neighbours& pair) -> std::shared_ptr<const Operation> {
-    return std::make_shared<SplitInPlace>(pair);
-  };
-  return {"pieces-in-place", matches, rewrite};
+  return {"pieces-in-place", matches, in_place};
 }
 
-/// A transform that reads pieces in place can still take the magnitude after it.
+FusionRule trim_in_place_rule() {
+  const auto matches = [](const Neighbours& pair) {
+    const auto selection = pair.first_as<SelectEvenly>();
+    const auto reader = pair.second_as<LineReader>();
+    return selection && selection->drops_only_ends() && reader && reader->along() == selection->along() &&
+           reader->need(reader->along()) == Need::whole;
+  };
+  return {"trim-in-place", matches, in_place};
+}
+
+/// A transform that reads in place can still take the magnitude after it.
 FusionRule magnitude_of_pieces_rule() {
   const auto matches = [](const Neighbours& pair) {
-    const auto pieces = pair.first_as<SplitInPlace>();
+    const auto pieces = pair.first_as<InPlace>();
     return pieces && magnitude_on_store_rule().matches({pieces->halves().second, pair.second});
   };
   const auto rewrite = [](const Neighbours& pair) -> std::shared_ptr<const Operation> {
-    Neighbours halves = pair.first_as<SplitInPlace>()->halves();
+    Neighbours halves = pair.first_as<InPlace>()->halves();
     halves.second = magnitude_on_store_rule().rewrite({halves.second, pair.second});
-    return std::make_shared<SplitInPlace>(halves);
+    return in_place(halves);
   };
   return {"magnitude-of-pieces", matches, rewrite};
 }

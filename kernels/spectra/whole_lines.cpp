@@ -4,6 +4,7 @@
 
 #include "kernels/fft/gains.hpp"
 #include "kernels/fft/layout.hpp"
+#include "kernels/fft/matrix_shape.hpp"
 #include "kernels/fusion/rule.hpp"
 #include "kernels/runtime/items.hpp"
 #include "kernels/spectra/mean_sign.hpp"
@@ -125,10 +126,12 @@ class Whiten final : public TransformOperation {
 /// So any size from 2 * length - 1 up gives the same result, and a fast one can stand in for an awkward period.
 Index hilbert_size(Index length, Index period) {
   constexpr Index longest_response = Index{1} << 20;  // Beyond this its table would cost more than it saves.
-  constexpr Index longest_quick = 327680;
   const bool paired = period % 2 == 0 && period >= 4;
-  // Longer transforms take as many trips through memory at either size, and are as quick with the primes up to 13.
-  const bool quick = is_smooth(period, 2 * length > longest_quick ? 13 : 5);
+  // Beyond one tile, the primes up to 13 are quick too, as they are in the longest lines at any size.
+  constexpr Index longest_in_tile = 32768;
+  constexpr Index longest_doubled = 163840;
+  const bool wider_primes = length > longest_doubled || (length > longest_in_tile && matrix_shape(period).has_value());
+  const bool quick = is_smooth(period, wider_primes ? 13 : 5);
   if (paired && (quick ? period <= 4 * length : length > longest_response)) return period;
   return fast_size(2 * length - 1, false);
 }

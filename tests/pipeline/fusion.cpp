@@ -32,6 +32,7 @@ const std::map<std::string, Example> examples{
     {"mean-from-bin-zero", {"demean envelope"}},
     {"summed-cross-spectra", {"correlate reference=1 max_lag=20 stack along=frame"}},
     {"pieces-in-place", {"split size=256 fft"}},
+    {"trim-in-place", {"select start=1 fft"}},
     {"magnitude-of-pieces", {"split size=256 fft abs"}}};
 
 /// Planning for a GPU needs none.
@@ -73,6 +74,7 @@ TEST_CASE("a fusion rule leaves near misses alone") {
            {"levels-before-spectrum", "taper along=vector fft"},
            {"magnitude-on-store", "fft phase"},
            {"mean-from-bin-zero", "demean along=vector envelope"},
+           {"trim-in-place", "select step=2 fft"},
            {"pieces-in-place", "split size=256 correlate reference=1 max_lag=20"},
            {"summed-cross-spectra", "correlate reference=1 max_lag=20 select stop=1 along=frame"}}) {
     const std::string& chain = stages;  // Clang 14 cannot capture a binding.

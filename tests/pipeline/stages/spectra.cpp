@@ -170,6 +170,7 @@ BACKEND_TEST("long transforms absorb their neighbours and take any rule") {
       {"analytic fir taps=" + long_taps, {1, 2, 150000}},
       {"analytic fir taps=" + listed(taps_of(128, true), true), {1, 17, 1850}},
       {"envelope", {1, 2, 13 * 14000}},
+      {"select start=1 envelope", {1, 2, 42001}},
       {fan_speeds, {2, 17, 36000}},
       {fan_speeds, {1, 131, 2400}},
       {fan_speeds, {2, 4096, 34}},
@@ -281,6 +282,9 @@ BACKEND_TEST("transforms that absorb their neighbours give the same results and 
       {"split size=333 correlate reference=1 max_lag=21 stack along=frame", "correlate+stack"},
       {"split size=300 overlap=99 psd size=64", "split+psd"},
       {"split size=128 psd size=128 select start=3 stop=50", "split+psd"},
+      {"select start=3 stop=963 taper fft power", "select+taper+fft+power"},
+      {"select start=2 envelope", "select+envelope"},
+      {"select start=1 along=vector fft along=vector abs", "select+fft+abs"},
       {"split size=200 fft select start=3 stop=50", "split+fft"},
       {"fft size=64 taper window=hann along=vector fft along=vector shift=true power", "fft+power"}};
   for (const auto& [chain, fused] : chains) {
