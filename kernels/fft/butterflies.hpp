@@ -1,4 +1,4 @@
-// Transforms of 2 to 20 points held in registers. C is a Complex of floats (GPU) or of SIMD vectors (CPU).
+// Transforms of 2 to 32 points held in registers. C is a Complex of floats (GPU) or of SIMD vectors (CPU).
 #pragma once
 
 #include <array>
@@ -198,6 +198,21 @@ FRAMEPIPE_HD void dft(C (&v)[16]) {
 template <class C>
 FRAMEPIPE_HD void dft(C (&v)[20]) {
   composite_dft<4, 5>(v);
+}
+
+template <class C>
+FRAMEPIPE_HD void dft(C (&v)[32]) {
+  constexpr auto roots = constant_roots<32>();
+  C halves[2][16];
+  FRAMEPIPE_UNROLL
+  for (int r = 0; r < 16; ++r) {
+    halves[0][r] = v[r] + v[r + 16];
+    halves[1][r] = r % 2 == 0 ? turned(v[r] - v[r + 16], r / 2) : times(v[r] - v[r + 16], roots[r]);
+  }
+  dft(halves[0]);
+  dft(halves[1]);
+  FRAMEPIPE_UNROLL
+  for (int r = 0; r < 32; ++r) v[r] = halves[r % 2][r / 2];
 }
 
 /// Without the factor 1 / R.

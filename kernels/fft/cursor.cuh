@@ -25,18 +25,18 @@ class Cursor {
 
   __device__ bool done() const { return place_ >= count_; }
 
-  /// Whether each slot is one aligned value, of which the segment's start cuts none in two.
+  /// Whether each slot is one aligned value, of which the segment's ends cut none in two.
   __device__ bool wide() const {
     const bool aligned = (step_ | reinterpret_cast<std::uintptr_t>(address_)) % sizeof(Value) == 0;
-    return aligned && to_second_ == sizeof(float) && second_offset_ != nowhere && (place_ & second_offset_) == 0;
+    if (!aligned || to_second_ != sizeof(float) || second_offset_ == nowhere) return false;
+    return second_offset_ == 0 || (place_ % 2 == 0 && (count_ % 2 == 0 || (count_ - 1 - place_) % points_ != 0));
   }
 
   template <bool wide>
   __device__ Value take(std::bool_constant<wide>) {
     Value value{};
     if constexpr (wide) {
-      if (holds(second_offset_)) value = load(reinterpret_cast<const Value*>(address_));
-      if (holds(0) & !holds(second_offset_)) value.re = __ldg(part(0));
+      if (holds(0)) value = load(reinterpret_cast<const Value*>(address_));
     } else {
       value = {holds(0) ? __ldg(part(0)) : 0, holds(second_offset_) ? __ldg(part(to_second_)) : 0};
     }
@@ -47,8 +47,7 @@ class Cursor {
   template <bool wide>
   __device__ void put(std::bool_constant<wide>, Value value) {
     if constexpr (wide) {
-      if (holds(second_offset_)) __stwb(reinterpret_cast<float2*>(address_), {value.re, value.im});
-      if (holds(0) & !holds(second_offset_)) __stwb(part(0), value.re);
+      if (holds(0)) __stwb(reinterpret_cast<float2*>(address_), {value.re, value.im});
     } else {
       if (holds(0)) __stwb(part(0), value.re);
       if (holds(second_offset_)) __stwb(part(to_second_), value.im);

@@ -15,7 +15,7 @@ namespace framepipe::fft {
 namespace {
 
 using Value = Complex<float>;
-using ColumnHeights = Radices<2, 4, 6, 9, 12, 16, 20>;
+using ColumnHeights = Radices<2, 4, 6, 9, 12, 16, 20, 32>;
 
 constexpr int side = 16;
 constexpr int width = side * side;
@@ -24,7 +24,8 @@ constexpr int residue_pitch = side * leg_pitch;
 /// cuFFT is as quick with the primes up to this.
 constexpr Index largest_quick_prime = 13;
 
-constexpr int threads_for(int height) { return std::max(width, 2 * height * side); }
+/// Half a warp for each residue, unless a column needs more registers than so many threads get.
+constexpr int threads_for(int height) { return height > 20 ? 384 : std::max(width, 2 * height * side); }
 
 struct ChirpTables {
   int size;
@@ -140,12 +141,14 @@ __global__ void __launch_bounds__(threads_for(R), R <= 9    ? 3
     fan_by_chirps(const ChirpTables tables, const __grid_constant__ FilterJob<float> job) {
   extern __shared__ Complex<float> shared_slots[];
   const auto thread = static_cast<int>(threadIdx.x);
-  const int residue = thread / side;
   const bool has_column = thread < width;
-  const ChirpColumn<R> column{shared_slots + thread + residue, tables.column_twiddles + thread};
+  const ChirpColumn<R> column{shared_slots + thread + thread / side, tables.column_twiddles + thread};
   const auto convolve = [&](float imaginary) {
     __syncthreads();
-    if (2 * R * side >= width || residue < 2 * R) {
+#pragma unroll 1
+    for (int first = 0; first < 2 * R; first += threads_for(R) / side) {
+      const int residue = first + thread / side;
+      if (2 * R * side != threads_for(R) && residue >= 2 * R) break;
       convolve_residue(shared_slots + residue * residue_pitch, tables.gains + residue * width, tables.row_twiddles,
                        thread % side, imaginary);
     }

@@ -1,6 +1,5 @@
 // Plans and launches jobs on long segments: two trips through memory for a transform, and three for a filter.
 #include <algorithm>
-#include <cstdlib>
 
 #include "kernels/fft/layout.hpp"
 #include "kernels/fft/matrices.cuh"
@@ -11,11 +10,6 @@ namespace framepipe::fft {
 namespace {
 
 using Value = Complex<float>;
-
-int tune(const char* name, int otherwise) {
-  const char* e = std::getenv(name);
-  return e ? std::atoi(e) : otherwise;
-}  // TUNE
 
 struct MatrixPlan {
   std::optional<MatrixShape> shape;
@@ -66,9 +60,8 @@ bool run(GpuContext& gpu, const Transform& transform, const AnyJob& job) {
   constexpr bool inverse = std::is_same_v<AnyJob, InverseJob<float>>;
   const MatrixPlan& plan = transform.plan<MatrixPlan>();
   if (!plan.shape) return false;
-  // cuFFT's batch would have a work area of its size, which leaves room for the padding.
-  Index at_once =
-      std::min(job.rows.count(), batch_rows(Backend::cuda, transform, job.rows.count()) * tune("TUNE_BATCH", 24) / 16);
+  // The scratch has room for two batches: one and a half, and their padding.
+  Index at_once = std::min(job.rows.count(), batch_rows(Backend::cuda, transform, job.rows.count()) * 3 / 2);
   if (at_once < job.rows.count() && at_once > 32) at_once = at_once / 32 * 32;
   const bool interleaved = (inverse ? job.out : job.in).columns() && at_once >= 16;
   const auto padded = [&](Index count) { return round_up(count, count >= 128 ? 16 : interleaved ? 4 : 1); };

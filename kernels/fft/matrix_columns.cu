@@ -254,8 +254,7 @@ void launch(GpuContext& gpu, Kernel kernel, const Matrices& matrices, const Colu
 int columns_per_block(const GpuContext& gpu, int height) {
   // Half a warp or at least whole sectors, and few enough for several blocks to share a multiprocessor.
   const Index rows = round_up(height, points_per_thread);
-  Index wanted = rows > 512 ? 8 : std::max<Index>(4096 / rows, 16);
-  if (const char* e = std::getenv("TUNE_COLUMNS")) wanted = std::atoi(e);  // TUNE
+  const Index wanted = rows > 512 ? 8 : std::max<Index>(4096 / rows, 16);
   const Index slots =
       std::min<Index>(gpu.properties().shared_bytes_per_block / sizeof(Value), most_threads * points_per_thread);
   const Index columns = std::min(wanted, slots / rows);

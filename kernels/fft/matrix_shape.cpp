@@ -1,7 +1,6 @@
 #include "kernels/fft/matrix_shape.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace framepipe::fft {
 namespace {
@@ -39,7 +38,6 @@ std::optional<MatrixShape> matrix_shape(Index size) {
   for (const int first : FirstRowRadices::all) {
     for (const int second : SecondRowRadices::all) {
       const Index width = Index{first} * second;
-      if (const char* e = std::getenv("TUNE_WIDTH"); e && std::atoi(e) != width) continue;  // TUNE
       if (size % width != 0 || size < least_height * width || size > most_height * width) continue;
       const auto height = static_cast<int>(size / width);
       const std::optional<std::vector<int>> radices = fewest_radices(height, ColumnRadices::all.front());

@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "kernels/copy/copy.hpp"
+#include "kernels/fft/layout.hpp"
+#include "kernels/fft/tiles.hpp"
 #include "kernels/levels/operation.hpp"
 #include "kernels/runtime/items.hpp"
 #include "kernels/spectra/gap_mask.hpp"
@@ -130,7 +132,7 @@ class FanFilter final : public Operation {
         steps_(std::make_shared<FanSteps<T>>(array, speeds, reject)) {}
 
   Order input_order(Backend backend, const Order& at_hand) const override {
-    const bool columns = bins_in_columns(backend) || input().shape.vector >= steps_->along().fewest_columns(backend);
+    const bool columns = transposes(backend) || input().shape.vector >= steps_->along().fewest_columns(backend);
     return columns ? frames_first(at_hand, input().shape) : all_roles;
   }
 
@@ -155,7 +157,8 @@ class FanFilter final : public Operation {
 
   void run(Context& context, const Call& call) const override {
     const Index at_once = frames_at_once(context.backend());
-    const Order order = bins_in_columns(context.backend()) ? time_major : frames_first(call.in.order, input().shape);
+    const bool to_rows = transposes(context.backend()) && !quick_in_place(context.backend());
+    const Order order = to_rows ? time_major : frames_first(call.in.order, input().shape);
     Box part = call.in.box;
     for (Index first = call.in.box.frame.begin; first < call.in.box.frame.end; first += at_once) {
       const ScratchScope scope(context);
@@ -170,9 +173,15 @@ class FanFilter final : public Operation {
 
  private:
   Type bin_type() const { return input().type.as_complex(); }
-  /// The filter across the vectors then has rows.
-  bool bins_in_columns(Backend backend) const {
+  /// Whether the transforms along the samples can give the filter across the vectors rows, from either order.
+  bool transposes(Backend backend) const {
     return input().shape.vector >= 16 && steps_->along().transposes_freely(backend);
+  }
+  /// Whether that is not worth it: a vector's transform takes one trip as a row, and the filter no more on columns.
+  bool quick_in_place(Backend backend) const {
+    const Transform& across = steps_->across();
+    return steps_->along().points() <= most_shared_points && is_smooth(steps_->along().size()) &&
+           is_smooth(across.size()) && across.fewest_columns(backend) != LineOperation::rows_only;
   }
   Index frames_at_once(Backend backend) const {
     const Index bytes = backend == Backend::cuda ? Index{64} << 20 : Index{512} << 10;

@@ -173,6 +173,7 @@ BACKEND_TEST("long transforms absorb their neighbours and take any rule") {
       {"select start=1 envelope", {1, 2, 42001}},
       {fan_speeds, {2, 17, 36000}},
       {fan_speeds, {1, 131, 2400}},
+      {fan_speeds, {1, 2304, 64}},
       {fan_speeds, {2, 4096, 34}},
       {fan_speeds + " reject=true", {2, 20000, 34}}};
   for (const auto& [chain, shape] : chains) {
@@ -197,7 +198,7 @@ BACKEND_TEST("kernels for one size are right at each of theirs") {
     chains.emplace_back(fmt::format("split size={0} overlap={1} psd size={0}", size, size / 2), Shape{1, 3, 2 * size});
   }
   // Powers of two, then primes for each length of chirp.
-  for (const Index vectors : {512, 1024, 2048, 4096, 8192, 257, 1021, 1531, 2089, 3067, 4093, 5119}) {
+  for (const Index vectors : {512, 1024, 2048, 4096, 8192, 257, 1021, 1531, 2089, 3067, 4093, 5119, 8191}) {
     chains.emplace_back("fk_filter velocities=[0.2,0.5,2,4]", Shape{2, vectors, 6});
   }
   for (const auto& [chain, shape] : chains) {
