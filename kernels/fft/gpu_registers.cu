@@ -139,37 +139,6 @@ __device__ __forceinline__ float row_sum(const Tile& tile, float part) {
   return part;
 }
 
-/// Short rows go through shared memory, so that a warp writes whole cache lines and not a sector of each of its rows.
-template <int points>
-__device__ __forceinline__ void write_bins(const RegisterRow<points>& tile, const float (&bins)[row_legs], float last,
-                                           float* to) {
-  constexpr int workers = RegisterRow<points>::workers;
-  const auto put = [&](float* row) {
-#pragma unroll
-    for (int r = 0; r < row_legs; ++r) row[tile.worker + r * workers] = bins[r];
-    if (tile.worker == 0) row[points] = last;
-  };
-  if constexpr (workers >= 32) {
-    if (to != nullptr) put(to);
-  } else {
-    constexpr int pitch = RegisterRow<points>::pitch;
-    const auto lane = static_cast<int>(threadIdx.x % 32);
-    float* staged = reinterpret_cast<float*>(tile.slots() - lane / workers * pitch);
-    __syncwarp();
-    put(staged + lane / workers * pitch);
-    __syncwarp();
-#pragma unroll
-    for (int i = 0; i < 32 / workers; ++i) {
-      auto* row = reinterpret_cast<float*>(__shfl_sync(~0U, reinterpret_cast<std::uintptr_t>(to), i * workers));
-      if (row == nullptr) break;
-#pragma unroll
-      for (int k = 0; k <= points; k += 32) {
-        if (k < points || lane == 0) __stwb(row + lane + k, staged[i * pitch + lane + k]);
-      }
-    }
-  }
-}
-
 /// The mean and the window are applied to the points here, which spares each bin a look at its neighbours.
 template <int points>
 __global__ void __launch_bounds__(RegisterRow<points>::threads, 5)
@@ -213,11 +182,12 @@ __global__ void __launch_bounds__(RegisterRow<points>::threads, 5)
     }
   }
 
-  const float scale = job.take.scale;
+  if (tile.number() >= job.rows.count()) return;
+  float* bins = job.out.lines.line(row.line) + row.piece * job.out.hop + tile.worker;
 #pragma unroll
-  for (int r = 0; r < row_legs; ++r) sums[r] *= r > 0 || tile.worker > 0 ? 2 * scale : scale;
-  float* bins = job.out.lines.line(row.line) + row.piece * job.out.hop;
-  write_bins(tile, sums, nyquist_sum * scale, tile.number() < job.rows.count() ? bins : nullptr);
+  for (int r = 0; r < row_legs; ++r)
+    bins[r * Tile::workers] = sums[r] * ((r > 0 || tile.worker > 0 ? 2 : 1) * job.take.scale);
+  if (tile.worker == 0) bins[points] = nyquist_sum * job.take.scale;
 }
 
 template <int points, class AnyJob>

@@ -46,8 +46,6 @@ class RegisterRow {
   /// Among the job's rows.
   __device__ Index number() const { return Index{blockIdx.x} * rows + row; }
 
-  __device__ Value* slots() const { return slots_; }
-
   /// `line` is aligned to a slot.
   __device__ __forceinline__ void read(Legs& v, const float* line) const {
 #pragma unroll
