@@ -60,7 +60,9 @@ bool Transform::run_with_own_gpu_kernels(Context& context, const Job<float>& job
   if (run_in_registers(context, *this, job) || run_by_chirps(context, *this, job)) return true;
   const bool columns = std::visit([](const auto& any) { return any.in.columns() || any.out.columns(); }, job);
   const bool long_lines = size_ > most_shared_column_size;
-  if (columns && long_lines && run_as_matrices(context, *this, job)) return true;
+  // A few long columns in shared memory are slower than a transform's two trips, but not than a filter's three.
+  const bool filter = std::holds_alternative<FilterJob<float>>(job);
+  if (columns && long_lines && !filter && run_as_matrices(context, *this, job)) return true;
   if (has_own_kernels(most_shared_points) && run_in_shared_memory(context, *this, job)) return true;
   return long_lines && run_as_matrices(context, *this, job);
 }
