@@ -2,8 +2,9 @@
 #include <algorithm>
 #include <numbers>
 
+#include "kernels/fft/gains.hpp"
 #include "kernels/fft/layout.hpp"
-#include "kernels/fft/tiles.hpp"
+#include "kernels/fft/matrix_shape.hpp"
 #include "kernels/fusion/rule.hpp"
 #include "kernels/runtime/items.hpp"
 #include "kernels/spectra/mean_sign.hpp"
@@ -126,8 +127,11 @@ class Whiten final : public TransformOperation {
 Index hilbert_size(Index length, Index period) {
   constexpr Index longest_response = Index{1} << 20;  // Beyond this its table would cost more than it saves.
   const bool paired = period % 2 == 0 && period >= 4;
-  // The longest lines go in batches at either size, and those are also quick with the primes up to 13.
-  const bool quick = is_smooth(period, 2 * length > most_residue_size ? 13 : 5);
+  // Beyond one tile, the primes up to 13 are quick too, as they are in the longest lines at any size.
+  constexpr Index longest_in_tile = 32768;
+  constexpr Index longest_doubled = 163840;
+  const bool wider_primes = length > longest_doubled || (length > longest_in_tile && matrix_shape(period).has_value());
+  const bool quick = is_smooth(period, wider_primes ? 13 : 5);
   if (paired && (quick ? period <= 4 * length : length > longest_response)) return period;
   return fast_size(2 * length - 1, false);
 }
