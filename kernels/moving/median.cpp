@@ -6,6 +6,7 @@
 namespace framepipe {
 namespace {
 
+using moving::MedianResult;
 using moving::Window;
 
 template <class T>
@@ -22,10 +23,25 @@ void find_medians(Context& context, const moving::Medians<T>& medians) {
 
 class MedianOperation : public LineOperation {
  public:
-  MedianOperation(const char* name, const ArrayInfo& array, Role along, Index window)
+  MedianOperation(const char* name, const ArrayInfo& array, Role along, Index window, MedianResult result,
+                  double threshold = 0)
       : LineOperation(name, array, array, along, Need::margin, {.lines_wanted = 16}),
-        window_(Window::centred(window, array.shape[along])) {
+        window_(Window::centred(window, array.shape[along])),
+        result_(result),
+        threshold_(threshold) {
     own_traits().cost = std::min(2 + static_cast<double>(window_.size()) / 8, 30.0);
+  }
+
+  void run(Context& context, const Call& call) const final {
+#if FRAMEPIPE_CUDA
+    if (is_one_kernel(context.backend())) {
+      return with_precision(input().type.scalar, [&]<class T>(T) {
+        moving::short_medians_on_gpu<T>(context, {lines_of<const T>(call.in, along()), lines_of<T>(call.out, along()),
+                                                  window_, result_, threshold_});
+      });
+    }
+#endif
+    run_in_steps(context, call);
   }
 
   Range input_range(Range out) const override { return window_.around(out); }
@@ -43,47 +59,54 @@ class MedianOperation : public LineOperation {
 
  protected:
   const Window& window() const { return window_; }
+  MedianResult result() const { return result_; }
+  double threshold() const { return threshold_; }
+  bool is_one_kernel(Backend backend) const {
+    return backend == Backend::cuda && window_.size() <= moving::longest_short_median(input().type.bytes());
+  }
 
  private:
+  virtual void run_in_steps(Context& context, const Call& call) const = 0;
+
   Window window_;
+  MedianResult result_;
+  double threshold_;
 };
 
 class MovingMedian final : public MedianOperation {
  public:
-  MovingMedian(const ArrayInfo& array, Role along, Index window, bool subtracts)
-      : MedianOperation(subtracts ? "subtract moving median" : "moving median", array, along, window),
-        subtracts_(subtracts) {}
-
-  void run(Context& context, const Call& call) const override {
-    with_precision(input().type.scalar, [&]<class T>(T) {
-      const Lines<T> out = lines_of<T>(call.out, along());
-      find_medians<T>(context, {lines_of<const T>(call.in, along()), subtracts_ ? unwanted(out) : out,
-                                subtracts_ ? out : unwanted(out), window(), false, call.missing});
-    });
-  }
+  using MedianOperation::MedianOperation;
 
  private:
-  bool subtracts_;
+  void run_in_steps(Context& context, const Call& call) const override {
+    const bool subtracts = result() == MedianResult::residual;
+    with_precision(input().type.scalar, [&]<class T>(T) {
+      const Lines<T> out = lines_of<T>(call.out, along());
+      find_medians<T>(context, {lines_of<const T>(call.in, along()), subtracts ? unwanted(out) : out,
+                                subtracts ? out : unwanted(out), window(), false, call.missing});
+    });
+  }
 };
 
 class Despike final : public MedianOperation {
  public:
   Despike(const ArrayInfo& array, Role along, Index window, double threshold)
-      : MedianOperation("despike", array, along, window), threshold_(threshold) {
+      : MedianOperation("despike", array, along, window, MedianResult::despiked, threshold) {
     own_traits().cost = 2 * traits().cost + 3;
   }
 
   Range input_range(Range out) const override { return window().around(window().around(out)); }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
+    if (is_one_kernel(backend)) return 0;
     const Index padded_bytes = count(in) * input().type.bytes() * 17 / 16;
     return MedianOperation::scratch_bytes(backend, in, out) + 2 * padded_bytes;
   }
 
-  void run(Context& context, const Call& call) const override {
+ private:
+  void run_in_steps(Context& context, const Call& call) const override {
     with_precision(input().type.scalar, [&]<class T>(T) { run_as<T>(context, call); });
   }
 
- private:
   template <class T>
   void run_as(Context& context, const Call& call) const {
     Box wider = call.out.box;
@@ -98,21 +121,19 @@ class Despike final : public MedianOperation {
                               lines_of<T>(distance, along()), window(), true, call.missing});
     find_medians<T>(context, {lines_of<const T>(distance, along()), out, unwanted(out), window(), false, call.missing});
     const auto own = [&](const View& view) { return lines_of<const T>(view.slice(call.out.box), along()); };
-    const moving::Spikes<T> spikes{own(call.in), own(median), own(distance), out, threshold_};
+    const moving::Spikes<T> spikes{own(call.in), own(median), own(distance), out, threshold()};
     FRAMEPIPE_ON_BACKEND(context, replace_spikes_on_cpu(spikes), replace_spikes_on_gpu(context, spikes));
   }
-
-  double threshold_;
 };
 
 }  // namespace
 
 std::shared_ptr<const Operation> moving_median(const ArrayInfo& array, Role along, Index window) {
-  return std::make_shared<MovingMedian>(array, along, window, false);
+  return std::make_shared<MovingMedian>("moving median", array, along, window, MedianResult::median);
 }
 
 std::shared_ptr<const Operation> subtract_moving_median(const ArrayInfo& array, Role along, Index window) {
-  return std::make_shared<MovingMedian>(array, along, window, true);
+  return std::make_shared<MovingMedian>("subtract moving median", array, along, window, MedianResult::residual);
 }
 
 std::shared_ptr<const Operation> despike(const ArrayInfo& array, Role along, Index window, double threshold) {

@@ -28,6 +28,11 @@ struct Medians {
   }
 };
 
+template <class T>
+FRAMEPIPE_HD bool is_spike(T distance, T usual, double threshold) {
+  return distance > threshold * usual;
+}
+
 /// The last step of `despike`, for the points of `spread`, which holds the moving median of `distance` and receives the
 /// result.
 template <class T>
@@ -38,9 +43,25 @@ struct Spikes {
   Lines<T> spread;
   double threshold;
 
-  FRAMEPIPE_HD T result(T x, T middle, T away, T usual) const { return away > threshold * usual ? middle : x; }
+  FRAMEPIPE_HD T result(T x, T middle, T away, T usual) const { return is_spike(away, usual, threshold) ? middle : x; }
 };
 
+enum class MedianResult : std::uint8_t { median, residual, despiked };
+
+/// A whole operation, which the GPU does in one kernel if the window is short.
+template <class T>
+struct ShortMedians {
+  Lines<const T> in;
+  Lines<T> out;
+  Window window;
+  MedianResult result;
+  double threshold;
+};
+
+constexpr Index longest_short_median(Index value_bytes) { return value_bytes == 4 ? 190 : 46; }
+
+template <class T>
+void short_medians_on_gpu(Context& context, const ShortMedians<T>& job);
 template <class T>
 void medians_on_cpu(Context& context, const Medians<T>& medians);
 template <class T>

@@ -1,5 +1,5 @@
-// Moving medians on the GPU. For a short window each thread keeps its window sorted in registers. For a long one, a
-// block finds all the medians of a piece of a line together, one bit of the keys at a time.
+// Moving medians of long windows on the GPU. A block finds all the medians of a piece of a line together, one bit of
+// the keys at a time.
 #include <cub/block/block_scan.cuh>
 
 #include "kernels/moving/median.hpp"
@@ -9,95 +9,6 @@ namespace framepipe::moving {
 namespace {
 
 constexpr int warp_size = 32;
-constexpr Index longest_sorted_window(Index value_bytes) { return value_bytes == 4 ? 128 : 32; }
-
-/// Empty slots hold -inf and +inf in turn, which keeps the median in the middle slots.
-template <class T, int slots>
-class SortedWindow {
- public:
-  __device__ SortedWindow() {
-#pragma unroll
-    for (int i = 0; i < slots; ++i) sorted_[i] = i < slots / 2 ? -padding_ : padding_;
-  }
-
-  __device__ __forceinline__ void replace(T leaving, T entering) {
-    if (is_missing(leaving)) leaving = padding_ = -padding_;
-    if (is_missing(entering)) {
-      entering = padding_;
-      padding_ = -padding_;
-    }
-    T below = -std::numeric_limits<T>::infinity();
-#pragma unroll
-    for (int i = 0; i + 1 < slots; ++i) {
-      const T kept = sorted_[i] < leaving ? sorted_[i] : sorted_[i + 1];
-      sorted_[i] = fmax(below, fmin(kept, entering));
-      below = kept;
-    }
-    sorted_[slots - 1] = fmax(below, entering);
-  }
-
-  __device__ Level<T> median() const {
-    const T low = sorted_[slots / 2 - 1];
-    return level_between(low, padding_ > 0 ? sorted_[slots / 2] : low, T{0.5});
-  }
-
- private:
-  T padding_ = std::numeric_limits<T>::infinity();
-  T sorted_[slots];
-};
-
-/// Larger windows take shorter runs, to keep the unrolled loop within the instruction cache.
-template <int slots>
-constexpr int steps_per_turn = slots <= 32 ? 8 : 4;
-
-template <class T, int slots>
-__global__ void __launch_bounds__(RunGrid::threads) slide_sorted(Medians<T> medians, RunGrid grid, int piece) {
-  constexpr int size = steps_per_turn<slots>;
-  const auto [line, run] = grid.own_place();
-  if (line >= grid.lines) return;
-  const LineSpan<const T> in = span_of(medians.in, line);
-  const LineSpan<T> median = span_of(medians.median, line);
-  const LineSpan<T> residual = span_of(medians.residual, line);
-  const int window = static_cast<int>(medians.window.size());
-  const int warm_up = (window - 1 + size - 1) / size * size;
-  const int outputs = static_cast<int>(min(Index{piece}, medians.outputs() - run * piece));
-
-  SortedWindow<T, slots> sorted;
-#pragma unroll 1
-  for (int done = -warm_up; done < outputs; done += size) {
-    const Index first = run * piece + done;
-    const Index last = medians.offset() + first + medians.window.after;
-    T entering[size];
-    T leaving[size];
-    T x[size];
-    load_run(in, last, missing_value<T>(), entering);
-    load_run(in, last - window, missing_value<T>(), leaving);
-    const bool needs_centres = done >= 0 && (medians.missing || medians.residual.data != nullptr);
-    load_run(in.up_to(needs_centres ? in.length : 0), medians.offset() + first, T{0}, x);
-    T middles[size];
-#pragma unroll
-    for (int j = 0; j < size; ++j) {
-      sorted.replace(done + warm_up + j < window ? missing_value<T>() : leaving[j], entering[j]);
-      const Level<T> level = sorted.median();
-      middles[j] = medians.median_at(x[j], level);
-      x[j] = medians.residual_at(x[j], level);
-    }
-    if (done >= 0 && medians.median.data != nullptr) store_run(median, first, middles);
-    if (done >= 0 && medians.residual.data != nullptr) store_run(residual, first, x);
-  }
-}
-
-template <class T, int slots, int... larger>
-void launch_sorted(GpuContext& gpu, const Medians<T>& medians) {
-  if constexpr (sizeof...(larger) > 0) {
-    if (medians.window.size() > slots) return launch_sorted<T, larger...>(gpu, medians);
-  }
-  // Each piece starts by filling its window, so pieces are as long as filling the chip allows.
-  const Index fair_share = medians.in.count() * medians.outputs() / (Index{2048} * gpu.properties().multiprocessors);
-  const auto piece = static_cast<int>(round_up(std::clamp<Index>(fair_share, slots, 8 * slots), 8));
-  const RunGrid grid(medians.in, ceil_div(medians.outputs(), piece));
-  gpu.launch(slide_sorted<T, slots>, grid.blocks(), RunGrid::threads, 0, medians, grid, piece);
-}
 
 /// A search for the key of some order among keys[begin ... end - 1].
 template <class Position>
@@ -328,13 +239,7 @@ Index median_scratch_on_gpu(Index window, Index length, Index lines, Index value
 
 template <class T>
 void medians_on_gpu(Context& context, const Medians<T>& medians) {
-  GpuContext& gpu = gpu_of(context);
-  if (medians.window.size() > longest_sorted_window(sizeof(T))) return launch_selection(gpu, medians);
-  if constexpr (sizeof(T) == 4) {
-    launch_sorted<T, 6, 12, 22, 32, 52, 76, 102, longest_sorted_window(sizeof(T))>(gpu, medians);
-  } else {
-    launch_sorted<T, 12, longest_sorted_window(sizeof(T))>(gpu, medians);
-  }
+  launch_selection(gpu_of(context), medians);
 }
 
 template <class T>
