@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/runtime/line_runs.cuh"
+#include "kernels/runtime/squares.hpp"
 
 namespace framepipe::moving {
 
@@ -19,17 +20,18 @@ __device__ __forceinline__ float quotient(float a, float b) {
 }
 __device__ __forceinline__ double quotient(double a, double b) { return b == 0 ? a * 0 : a / b; }
 
-/// Adds to sums[j] the `window` terms that end with term `last + j`, apart from the `left_out` terms just before
-/// `last`. These lie in every window, and are at most `window - size`. `load(start, terms)` fetches `size` terms.
-template <int size, class T, class Position, class Load>
-__device__ __forceinline__ void add_run_sums(Load load, Position last, Position window, Position left_out,
+/// Where the run starts that holds the first terms of the windows that end with the run from `last`.
+template <int size, class Position>
+__device__ __forceinline__ Position early_start(Position last, Position window) {
+  return last - (window < size ? size : window - 1);
+}
+
+/// Adds to sums[j] the terms of the window that ends with late[j], apart from those that lie in every window of
+/// `size` terms or more: the `window - size` just before `late`.
+template <int size, class T, class Position>
+__device__ __forceinline__ void add_run_ends(const T (&early)[size], const T (&late)[size], Position window,
                                              T (&sums)[size]) {
-  const bool within_run = window < size;
-  T late[size];
-  T early[size];
-  load(last, late);
-  load(last - (within_run ? size : window - 1), early);
-  if (within_run) {
+  if (window < size) {
 #pragma unroll
     for (int back = 0; back < size - 1; ++back) {
       if (back >= window) break;
@@ -39,7 +41,6 @@ __device__ __forceinline__ void add_run_sums(Load load, Position last, Position 
     }
     return;
   }
-
   T prefix = 0;
   T suffix = 0;
 #pragma unroll
@@ -50,6 +51,20 @@ __device__ __forceinline__ void add_run_sums(Load load, Position last, Position 
     suffix += early[size - 1 - j];
     sums[size - 1 - j] += suffix;
   }
+}
+
+/// Adds to sums[j] the `window` terms that end with term `last + j`, apart from the `left_out` terms just before
+/// `last`. These lie in every window, and are at most `window - size`. `load(start, terms)` fetches `size` terms.
+template <int size, class T, class Position, class Load>
+__device__ __forceinline__ void add_run_sums(Load load, Position last, Position window, Position left_out,
+                                             T (&sums)[size]) {
+  T late[size];
+  T early[size];
+  load(last, late);
+  load(early_start<size>(last, window), early);
+  add_run_ends(early, late, window, sums);
+  if (window < size) return;
+
   T shared_by_all = 0;
 #pragma unroll 1
   for (Position start = last - window + size; start < last - left_out; start += size) {
@@ -67,6 +82,48 @@ __device__ __forceinline__ void add_run_sums(Load load, Position last, Position 
   }
 #pragma unroll
   for (T& sum : sums) sum += shared_by_all;
+}
+
+/// How many points of a line of `length` those windows hold.
+template <int size, class T>
+__device__ __forceinline__ void count_points(Index last, Index window, Index length, T (&counts)[size]) {
+#pragma unroll
+  for (T& count : counts) count = static_cast<T>(window);
+  if (last + 1 >= window && last + size <= length) return;
+  keep_branch();
+  const auto cut_before = static_cast<T>(window - 1 - last);
+  const auto cut_after = static_cast<T>(last + 1 - length);
+#pragma unroll
+  for (int j = 0; j < size; ++j) counts[j] -= fmax(cut_before - j, T{0}) + fmax(cut_after + j, T{0});
+}
+
+/// For each point of a run, a bit that is set if its window is tiny, and one if it is huge.
+struct OddWindows {
+  unsigned bits = 0;
+
+  __device__ void add(int point, Size size) {
+    bits |= (size == Size::tiny ? 1U : size == Size::huge ? 1U << 16 : 0) << point;
+  }
+  /// Takes in those of `other` at the points that `mask` has set.
+  __device__ void add(OddWindows other, unsigned mask) { bits |= other.bits & (mask | mask << 16); }
+  __device__ unsigned of(Size size) const { return size == Size::tiny ? bits & 0xffffU : bits >> 16; }
+};
+
+template <class T, int size>
+__device__ __forceinline__ OddWindows odd_windows(const T (&squares)[size]) {
+  T least = squares[0];
+  T most = squares[0];
+#pragma unroll
+  for (int j = 1; j < size; ++j) {
+    least = fmin(least, squares[j]);
+    most = fmax(most, squares[j]);
+  }
+  OddWindows odd;
+  if (size_of_squares(least) != Size::tiny && size_of_squares(most) != Size::huge) return odd;
+  keep_branch();
+#pragma unroll
+  for (int j = 0; j < size; ++j) odd.add(j, size_of_squares(squares[j]));
+  return odd;
 }
 
 }  // namespace framepipe::moving

@@ -76,6 +76,8 @@ FRAMEPIPE_HD bool differ(T a, T b) {
 
 void sums_on_cpu(Context& context, const Sums& sums, const Call& call);
 void sums_on_gpu(Context& context, const Sums& sums, const Call& call);
+/// The quicker way, for the squares of real float32 with no value missing. Returns false if it does not apply.
+bool march_powers_on_gpu(Context& context, const Sums& sums, const Call& call);
 
 /// The CPU works on this many neighbouring lines at once if there are at least half as many, else on one.
 inline constexpr Index cpu_lanes = 16;

@@ -154,16 +154,7 @@ struct RunWindows {
 
   __device__ __forceinline__ void count(Index window, T (&counts)[size]) const {
     if (missing) return sum<Term::presence>(window, counts);
-#pragma unroll
-    for (T& count : counts) count = static_cast<T>(window);
-    if (last + 1 >= window && last + size <= in.length) return;
-    keep_branch();
-    const auto cut_before = static_cast<T>(window - 1 - last);
-    const auto cut_after = static_cast<T>(last + 1 - in.length);
-#pragma unroll
-    for (int j = 0; j < size; ++j) {
-      counts[j] -= fmax(cut_before - j, T{0}) + fmax(cut_after + j, T{0});
-    }
+    count_points(last, window, in.length, counts);
   }
 };
 
@@ -196,33 +187,6 @@ __device__ __forceinline__ void mean_part(const RunWindows<V>& windows, const Su
                                : flat    ? reference + mean
                                          : mean);
   }
-}
-
-/// For each point of a run, a bit that is set if its window is tiny, and one if it is huge.
-struct OddWindows {
-  unsigned bits = 0;
-
-  __device__ void add(int point, Size size) {
-    bits |= (size == Size::tiny ? 1U : size == Size::huge ? 1U << 16 : 0) << point;
-  }
-  __device__ unsigned of(Size size) const { return size == Size::tiny ? bits & 0xffffU : bits >> 16; }
-};
-
-template <class T, int size>
-__device__ __forceinline__ OddWindows odd_windows(const T (&squares)[size]) {
-  T least = squares[0];
-  T most = squares[0];
-#pragma unroll
-  for (int j = 1; j < size; ++j) {
-    least = fmin(least, squares[j]);
-    most = fmax(most, squares[j]);
-  }
-  OddWindows odd;
-  if (size_of_squares(least) != Size::tiny && size_of_squares(most) != Size::huge) return odd;
-  keep_branch();
-#pragma unroll
-  for (int j = 0; j < size; ++j) odd.add(j, size_of_squares(squares[j]));
-  return odd;
 }
 
 /// The ratios of a run whose first point is `point` in the whole line.
@@ -424,6 +388,7 @@ void run_sums(GpuContext& gpu, const Sums& sums, const Call& call) {
 }  // namespace
 
 void sums_on_gpu(Context& context, const Sums& sums, const Call& call) {
+  if (march_powers_on_gpu(context, sums, call)) return;
   with_value_type(call.in.type, [&]<class V>(V) { run_sums<V>(gpu_of(context), sums, call); });
 }
 

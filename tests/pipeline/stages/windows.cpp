@@ -120,12 +120,62 @@ BACKEND_TEST("moving sums at each window where the method changes") {
 }
 
 BACKEND_TEST("moving medians at each window where the method changes") {
-  for (const Index size : {1, 2, 6, 7, 12, 22, 32, 33, 52, 76, 102, 128, 129, 200, 201}) {
+  for (const Index size : {1, 2, 4, 5, 10, 11, 22, 23, 46, 47, 94, 95, 190, 191, 200, 201}) {
     CAPTURE(size);
     const Array input = changed_noise(
         {1, 9, 700}, [](double x, Index v, Index s) { return with_gaps(v < 4 ? std::round(3 * x) : x, v, s); });
     const Array want = on_vectors(input, moving(size, median_of));
     CHECK(error_in_both_orders("smooth method=median window=" + std::to_string(size), input, want, backend) < 1e-7);
+  }
+}
+
+BACKEND_TEST("despike on lines of several tiles") {
+  const Array input = changed_noise({1, 9, 4500}, with_gaps);
+  const Array few = changed_noise({1, 2, 4500}, with_gaps);
+  for (const Index size : {4, 21, 40, 95, 191}) {
+    CAPTURE(size);
+    const Array& some = size < 50 ? input : few;
+    const std::string stage = "despike threshold=2.7 window=" + std::to_string(size);
+    const Array want = on_vectors(some, despike(size, 2.7));
+    CHECK(error_in_both_orders(stage, some, want, backend) < 1e-7);
+    CHECK(error_in_both_orders(stage, some, want, backend, 0, Scalar::f64) < 1e-15);
+  }
+}
+
+/// The mean square of each window i - before ... i + after. It subtracts sums, so the values must be of one size.
+std::vector<double> powers_of(const Line& line, Index before, Index after) {
+  std::vector<double> totals{0};
+  for (const Value& x : line) totals.push_back(totals.back() + std::norm(x));
+  std::vector<double> powers;
+  for (Index i = 0; i < std::ssize(line); ++i) {
+    const Range window = intersect(Range{i - before, i + after + 1}, {0, std::ssize(line)});
+    powers.push_back((totals[window.end] - totals[window.begin]) / static_cast<double>(window.size()));
+  }
+  return powers;
+}
+
+BACKEND_TEST("moving powers of long lines, among them tiny, huge and silent ones") {
+  const Array input = changed_noise({1, 35, 20011}, [](double x, Index v, Index) {
+    return x * (v == 1 ? 1e-25 : v == 2 ? 1e25 : v == 3 ? 1e-13 : v == 33 ? 0 : 1);
+  });
+  for (const auto& sizes : {std::pair<Index, Index>{3, 31}, {16, 144}, {25, 300}, {200, 4000}, {4099, 17001}}) {
+    const Index brief = sizes.first;
+    const Index size = sizes.second;
+    CAPTURE(size);
+    const Array ratios = on_vectors(input, [&](Line line) {
+      const std::vector<double> above = powers_of(line, brief - 1, 0);
+      const std::vector<double> below = powers_of(line, size - 1, 0);
+      for (Index i = 0; i < std::ssize(line); ++i) line[i] = i < size - 1 || below[i] == 0 ? 0 : above[i] / below[i];
+      return line;
+    });
+    const Array gained = on_vectors(input, [&](Line line) {
+      const std::vector<double> powers = powers_of(line, size / 2, (size - 1) / 2);
+      for (Index i = 0; i < std::ssize(line); ++i) line[i] *= powers[i] == 0 ? 0 : 1 / std::sqrt(powers[i]);
+      return line;
+    });
+    const std::string sta_lta = "sta_lta short=" + std::to_string(brief) + " long=" + std::to_string(size);
+    CHECK(error_in_both_orders(sta_lta, input, ratios, backend) < 5e-7);
+    CHECK(error_in_both_orders("agc window=" + std::to_string(size), input, gained, backend) < 5e-7);
   }
 }
 
