@@ -1,7 +1,8 @@
-// Quantiles of sets that fit in a block's registers: one read and one write of memory.
+// Quantiles of sets that fit in a block's registers and shared memory: one read and one write of memory.
 #include <algorithm>
-#include <cub/warp/warp_scan.cuh>
+#include <optional>
 
+#include "kernels/order/networks.cuh"
 #include "kernels/order/selection.hpp"
 #include "kernels/runtime/gpu.cuh"
 
@@ -12,24 +13,6 @@ constexpr int warp_size = 32;
 constexpr int sorting_threads = 128;
 template <class T>
 constexpr int longest_sorted = 256 / sizeof(T);
-
-/// Batcher's odd-even merge sort. Every index is a constant, so the values stay in registers.
-template <int size, int merged = 1, int gap = 1, class T>
-__device__ __forceinline__ void sort_registers(T (&x)[size]) {
-#pragma unroll
-  for (int i = gap % merged; i + gap < size; ++i) {
-    if ((i - gap % merged) / gap % 2 == 0 && (i ^ (i + gap)) < 2 * merged) {
-      const T low = fmin(x[i], x[i + gap]);
-      x[i + gap] = fmax(x[i], x[i + gap]);
-      x[i] = low;
-    }
-  }
-  if constexpr (gap > 1) {
-    sort_registers<size, merged, gap / 2>(x);
-  } else if constexpr (2 * merged < size) {
-    sort_registers<size, 2 * merged, 2 * merged>(x);
-  }
-}
 
 /// A thread sorts each line. The lines pass through shared memory, so that rows too are read and written coalesced.
 template <class T, int size>
@@ -61,17 +44,12 @@ __global__ void __launch_bounds__(sorting_threads)
   for (int k = 0; k < size; ++k) staged[k * staged_step] = x[k];
   __syncthreads();
 
-  // Missing values become -inf and +inf in turn, which keeps the median in the middle.
   T* const own = tile[threadIdx.x];
-  T padding = std::numeric_limits<T>::infinity();
+  Padding<T> padding;
 #pragma unroll
-  for (int k = 0; k < size; ++k) {
-    const T value = own[k];
-    x[k] = is_missing(value) ? padding : value;
-    padding = is_missing(value) ? -padding : padding;
-  }
+  for (int k = 0; k < size; ++k) x[k] = padding.applied(own[k]);
   sort_registers<size>(x);
-  const Level<T> level = level_between(x[size / 2 - 1], x[size / 2], padding > 0 ? T{0.5} : T{0});
+  const Level<T> level = padding.median(x[size / 2 - 1], x[size / 2]);
 #pragma unroll
   for (int k = 0; k < size; ++k) own[k] = level.subtracted_from(own[k]);
   __syncthreads();
@@ -108,36 +86,56 @@ struct alignas(16) HeldSearch {
 };
 static_assert(sizeof(HeldSearch<float>) % 32 == 16 && sizeof(HeldSearch<double>) % 32 == 16);
 
-/// A warp ends one set's round, and clears its counts. Returns whether the search goes on.
-template <class T>
-__device__ bool narrow_held(HeldSearch<T>& search, Quantile quantile, int round) {
-  constexpr int per_lane = digits / warp_size;
-  using Scan = cub::WarpScan<int>;
-  const int lane = threadIdx.x % warp_size;
-  const bool found = search.found != 0;
-  int rank = search.rank;
-  __syncwarp();
-  if (found) return false;
+/// The threads that end one set's round together.
+constexpr int team = 8;
 
-  int4* const mine = reinterpret_cast<int4*>(search.counts + lane * per_lane);
-  const int counts[per_lane] = {mine[0].x, mine[0].y, mine[0].z, mine[0].w, mine[1].x, mine[1].y, mine[1].z, mine[1].w};
-  mine[0] = mine[1] = int4{};
+/// The sum of `x` over this thread and the earlier ones of its team.
+__device__ __forceinline__ int running_sum(int x) {
+#pragma unroll
+  for (int gap = 1; gap < team; gap *= 2) {
+    const int earlier = __shfl_up_sync(~0U, x, gap, team);
+    if (threadIdx.x % team >= gap) x += earlier;
+  }
+  return x;
+}
+
+/// Each `active` team of a warp ends its set's round, and clears the counts. It finds the eighth of the digits that
+/// holds the rank, and then the digit. Returns whether the search goes on.
+template <class T>
+__device__ bool narrow_held(HeldSearch<T>& search, bool active, Quantile quantile, int round) {
+  constexpr int per_lane = 4;
+  static_assert(digits == team * team * per_lane);
+  if (!__any_sync(~0U, active)) return false;
+  const int lane = threadIdx.x % team;
+  int rank = search.rank;
+  int4* const fours = reinterpret_cast<int4*>(search.counts);
+  const auto sum_of = [](int4 four) { return four.x + four.y + four.z + four.w; };
   int sum = 0;
-  for (const int count : counts) sum += count;
-  typename Scan::TempStorage by_shuffles;
-  int before = 0;
-  int values = 0;
-  Scan(by_shuffles).ExclusiveSum(sum, before, values);
+  // Each lane starts elsewhere in its eighth, and so in other banks.
+#pragma unroll 2
+  for (int k = 0; k < team; ++k) sum += sum_of(fours[lane * team + (k ^ lane)]);
+  const int through = running_sum(sum);
   if (round == 0) {
+    const int values = __shfl_sync(~0U, through, team - 1, team);
     const Rank wanted = rank_of(quantile, values);
     rank = static_cast<int>(wanted.index);
-    if (lane == 0) search.weight = static_cast<T>(wanted.weight);
-    if (lane == 0 && values == 0) search.found = 1;
+    if (active && lane == 0) search.weight = static_cast<T>(wanted.weight);
+    if (active && lane == 0 && values == 0) search.found = 1;
   }
-  rank -= before;
+  const unsigned passed = __ballot_sync(~0U, through <= rank) >> (threadIdx.x % warp_size - lane);
+  const int eighth = __popc(passed & ((1U << (team - 1)) - 1));
+  const int4 four = fours[eighth * team + lane];
+  rank -= __shfl_sync(~0U, through - sum, eighth, team);
+  sum = sum_of(four);
+  rank -= running_sum(sum) - sum;
+  __syncwarp();
+  if (!active) return false;
+#pragma unroll
+  for (int k = 0; k < team; ++k) fours[k * team + lane] = int4{};
   if (rank < 0 || rank >= sum) return false;
 
-  int digit = lane * per_lane;
+  const int counts[per_lane] = {four.x, four.y, four.z, four.w};
+  int digit = (eighth * team + lane) * per_lane;
   int count = counts[0];
 #pragma unroll
   for (int k = 1; k < per_lane; ++k) {
@@ -166,7 +164,9 @@ __device__ bool narrow_held(HeldSearch<T>& search, Quantile quantile, int round)
 struct Sharing {
   int sets;
   int threads_per_set;
+  int shared_bytes;
   unsigned blocks_per_outer;
+  bool stashes;  ///< Whether a thread has more keys than its registers take. The rest go to shared memory.
 };
 
 template <class T>
@@ -176,13 +176,14 @@ __device__ __forceinline__ Index offset_of(const Sets<T>& sets, unsigned point) 
   return point / length * sets.fold_stride + point % length * sets.lines.point_stride;
 }
 
-/// A radix selection on keys in registers. It stops as soon as a digit's edge parts the two middle values.
-template <class T, bool clips>
+/// A radix selection on keys that stay on the chip. It stops as soon as a digit's edge parts the two middle values.
+template <class T, bool clips, bool stashes>
 __global__ void __launch_bounds__(Selector<T, Backend::cuda>::most_threads)
     select_held(Sets<const T> in, Sets<T> out, double share, Sharing sharing) {
   using Key = KeyOf<T>;
   constexpr int held = Selector<T, Backend::cuda>::values_per_thread;
   const Quantile quantile{share, clips};
+  __shared__ unsigned others[warp_size];
   extern __shared__ int4 shared[];
   auto* const searches = reinterpret_cast<HeldSearch<T>*>(shared);
 
@@ -194,20 +195,41 @@ __global__ void __launch_bounds__(Selector<T, Backend::cuda>::most_threads)
   const int turns = inner < in.lines.inner ? (static_cast<int>(in.size()) - first + threads - 1) / threads : 0;
   HeldSearch<T>& search = searches[set];
 
+  const int stashed = stashes ? turns - held : 0;
+  Key* const stash = reinterpret_cast<Key*>(searches + sharing.sets) + threadIdx.x;
+
   const T* const from = in.lines.line(outer, inner);
+  T* const to = out.lines.line(outer, inner) + (clips ? 0 : first * out.lines.point_stride);
+  const int words = sharing.sets * static_cast<int>(sizeof(HeldSearch<T>) / sizeof(int4));
+  for (int i = threadIdx.x; i < words; i += blockDim.x) shared[i] = int4{};
   Key keys[held];
-  {
+  const auto load_keys = [&](int turn) {
+    const T* next = from + (first + turn * threads) * in.lines.point_stride;
     T x[held];
-    const T* next = from + first * in.lines.point_stride;
 #pragma unroll
     for (int k = 0; k < held; ++k, next += threads * in.lines.point_stride) {
-      x[k] = k < turns ? *(clips ? from + offset_of(in, first + k * threads) : next) : missing_value<T>();
+      x[k] =
+          k < turns - turn ? *(clips ? from + offset_of(in, first + (turn + k) * threads) : next) : missing_value<T>();
     }
-    const int words = sharing.sets * static_cast<int>(sizeof(HeldSearch<T>) / sizeof(int4));
-    for (int i = threadIdx.x; i < words; i += blockDim.x) shared[i] = int4{};
 #pragma unroll
     for (int k = 0; k < held; ++k) keys[k] = key_of(quantile.ordered(x[k]));
+  };
+#pragma unroll 1
+  for (int done = 0; done < stashed; done += held) {
+    load_keys(held + done);
+    Key* place = stash + done * blockDim.x;
+#pragma unroll
+    for (int k = 0; k < held; ++k, place += blockDim.x) {
+      if (k < stashed - done) *place = keys[k];
+    }
   }
+  load_keys(0);
+  const auto for_each_key = [&](auto visit) {
+#pragma unroll
+    for (const Key key : keys) visit(key);
+#pragma unroll 4
+    for (int k = 0; k < stashed; ++k) visit(stash[k * blockDim.x]);
+  };
   __syncthreads();
   if (first == 0) search.high = missing_key<T>;
 
@@ -215,15 +237,17 @@ __global__ void __launch_bounds__(Selector<T, Backend::cuda>::most_threads)
   for (int round = 0; searching; ++round) {
     if (search.found == 0) {
       const Bucket<T> bucket(search.prefix, round);
-#pragma unroll
-      for (const Key key : keys) {
-        if (bucket.holds(key)) atomicAdd(&search.counts[bucket.digit(key)], 1U);
-      }
+      // Counting the other keys too is quicker than a branch around each.
+      for_each_key([&](Key key) {
+        atomicAdd(bucket.holds(key) ? &search.counts[bucket.digit(key)] : &others[threadIdx.x % warp_size], 1U);
+      });
     }
     __syncthreads();
     searching = false;
-    for (int i = threadIdx.x / warp_size; i < sharing.sets; i += blockDim.x / warp_size) {
-      searching |= narrow_held(searches[i], quantile, round);
+    // Whole warps go round this loop.
+    for (int i = threadIdx.x / team; (i & -(warp_size / team)) < sharing.sets; i += blockDim.x / team) {
+      HeldSearch<T>& other = searches[min(i, sharing.sets - 1)];
+      searching |= narrow_held(other, i < sharing.sets && other.found == 0, quantile, round);
     }
     searching = __syncthreads_or(searching) != 0;
   }
@@ -232,17 +256,15 @@ __global__ void __launch_bounds__(Selector<T, Backend::cuda>::most_threads)
   const Key origin = search.split + 1;
   Key least = missing_key<T>;
   Key greatest = 0;
-#pragma unroll
-  for (const Key key : keys) {
+  for_each_key([&](Key key) {
     least = min(least, key - origin);
     greatest = max(greatest, key - origin);
-  }
+  });
   if (greatest + origin < origin) atomicMax(&search.low, greatest + origin);
   if (least + origin >= origin) atomicMin(&search.high, least + origin);
   __syncthreads();
 
   const Level<T> level = level_between(value_of<T>(search.low), value_of<T>(search.high), search.weight);
-  T* const to = out.lines.line(outer, inner);
   if constexpr (clips) {
 #pragma unroll 4
     for (int k = 0; k < turns; ++k) {
@@ -250,45 +272,71 @@ __global__ void __launch_bounds__(Selector<T, Backend::cuda>::most_threads)
       to[offset_of(out, point)] = quantile.applied(from[offset_of(in, point)], level);
     }
   } else {
-    T* next = to + first * out.lines.point_stride;
+    T* next = to;
+    const Index step = threads * out.lines.point_stride;
 #pragma unroll
-    for (int k = 0; k < held; ++k, next += threads * out.lines.point_stride) {
+    for (int k = 0; k < held; ++k, next += step) {
       if (k < turns) *next = level.subtracted_from(value_of<T>(keys[k]));
     }
+#pragma unroll 4
+    for (int k = 0; k < stashed; ++k, next += step) *next = level.subtracted_from(value_of<T>(stash[k * blockDim.x]));
   }
 }
 
+/// Nothing if the GPU's shared memory is too small.
 template <class T>
-Sharing share_sets(const Sets<const T>& in) {
+std::optional<Sharing> share_sets(const GpuContext& gpu, const Sets<const T>& in) {
   using Limits = Selector<T, Backend::cuda>;
   constexpr int sector = Limits::fewest_columns;
-  const int needed = static_cast<int>(ceil_div(in.size(), Limits::values_per_thread));
-  int sets = 0;
-  int threads = 0;
+  const Index needed = ceil_div(in.size(), Limits::values_per_thread);
+  const auto among = [&](int blocks, int sets, Index wanted_threads) -> std::optional<Sharing> {
+    const Index threads = std::min<Index>(wanted_threads, Limits::most_threads / blocks / sets);
+    const Index stashed = std::max<Index>(ceil_div(in.size(), threads) - Limits::values_per_thread, 0);
+    const Index bytes = sets * (Index{sizeof(HeldSearch<T>)} + threads * stashed * Index{sizeof(T)});
+    if (blocks * (bytes + 1024) > gpu.properties().shared_bytes_per_block) return std::nullopt;
+    return Sharing{sets, static_cast<int>(threads), static_cast<int>(bytes), blocks_for(in.lines.inner, sets),
+                   stashed > 0};
+  };
+  // Two blocks to a multiprocessor are better than one, since one moves its values while the other counts.
+  std::optional<Sharing> found;
   if (in.lines.rows()) {
-    threads = static_cast<int>(needed > warp_size ? round_up(needed, warp_size) : round_up(needed, sector));
-    sets = threads > warp_size ? std::max(1, 128 / threads) : threads == sector ? 128 / sector : 8;
-  } else {
-    sets = warp_size;
-    while (sets > sector && (sets * needed > 512 || sets / 2 >= in.lines.inner)) sets /= 2;
-    threads = static_cast<int>(round_up(needed, warp_size / sets));
+    const Index threads = round_up(needed, needed > warp_size ? warp_size : sector);
+    const auto sets = static_cast<int>(threads > warp_size ? std::max<Index>(1, 128 / threads)
+                                       : threads == sector ? 128 / sector
+                                                           : 8);
+    found = among(2, sets, threads);
+    return found ? found : among(1, sets, threads);
   }
-  return {sets, threads, blocks_for(in.lines.inner, sets)};
+  const auto in_strips = [&](int blocks, int sets) { return among(blocks, sets, round_up(needed, warp_size / sets)); };
+  // Narrow strips use the memory less well, but wide ones make large blocks.
+  int sets = warp_size;
+  while (sets > sector && (sets / 2 >= in.lines.inner || (sets > 2 * sector && sets * needed > 256))) sets /= 2;
+  for (; sets >= sector && !found; sets /= 2) found = in_strips(2, sets);
+  return found ? found : in_strips(1, sector);
 }
 
 }  // namespace
+
+template <class T>
+bool Selector<T, Backend::cuda>::holds(Context& context, const Sets<const T>& in) {
+  return share_sets(gpu_of(context), in).has_value();
+}
 
 template <class T>
 void Selector<T, Backend::cuda>::run_held(Context& context, const Sets<const T>& in, const Sets<T>& out,
                                           Quantile quantile, bool /*missing*/) {
   GpuContext& gpu = gpu_of(context);
   if (!quantile.clips && in.size() <= longest_sorted<T>) return launch_sorting(gpu, in.lines, out.lines);
-  const Sharing sharing = share_sets(in);
-  gpu.launch(quantile.clips ? select_held<T, true> : select_held<T, false>,
-             sharing.blocks_per_outer * static_cast<unsigned>(in.lines.outer), sharing.sets * sharing.threads_per_set,
-             sharing.sets * Index{sizeof(HeldSearch<T>)}, in, out, quantile.share, sharing);
+  const Sharing sharing = share_sets(gpu, in).value();
+  const auto kernel = quantile.clips    ? select_held<T, true, true>
+                      : sharing.stashes ? select_held<T, false, true>
+                                        : select_held<T, false, false>;
+  gpu.launch(kernel, sharing.blocks_per_outer * static_cast<unsigned>(in.lines.outer),
+             sharing.sets * sharing.threads_per_set, sharing.shared_bytes, in, out, quantile.share, sharing);
 }
 
+template bool Selector<float, Backend::cuda>::holds(Context&, const Sets<const float>&);
+template bool Selector<double, Backend::cuda>::holds(Context&, const Sets<const double>&);
 template void Selector<float, Backend::cuda>::run_held(Context&, const Sets<const float>&, const Sets<float>&, Quantile,
                                                        bool);
 template void Selector<double, Backend::cuda>::run_held(Context&, const Sets<const double>&, const Sets<double>&,

@@ -43,7 +43,7 @@ class QuantileOperation : public Base, public Gatherer {
     const Index sets = sets_in(in);
     const Index size = count(in) / std::max<Index>(sets, 1);
     if (backend == Backend::cpu) return Cpu::scratch_bytes(sets, size);
-    return size > Gpu::longest_held_column ? sets * search_bytes : 0;
+    return size > Gpu::longest_always_held ? sets * search_bytes : 0;
   }
 
  private:
@@ -71,7 +71,7 @@ class QuantileOperation : public Base, public Gatherer {
     join_outer(in.lines, out.lines);
     Search<T>* searches = searches_of(call);
     if (searches == nullptr) {
-      if (Steps::holds(in)) return Steps::run_held(context, in, out, quantile_, call.missing);
+      if (Steps::holds(context, in)) return Steps::run_held(context, in, out, quantile_, call.missing);
       const Index sets = in.lines.count();
       searches = context.scratch<Search<T>>(sets);
       context.fill_bytes(searches, 0, sets * search_bytes);

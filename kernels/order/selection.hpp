@@ -110,7 +110,7 @@ struct Selector<T, Backend::cpu> {
   static constexpr Index longest_held = Index{1} << 18;
   static constexpr Index lines_at_once = 64;
 
-  static bool holds(const Sets<const T>& in) { return in.size() <= longest_held; }
+  static bool holds(Context& /*context*/, const Sets<const T>& in) { return in.size() <= longest_held; }
   static Index scratch_bytes(Index sets, Index size);
   /// Tries to find the levels of whole sets in one pass, from a sample. Returns false if that misleads.
   static bool find_by_brackets(Context& context, const Sets<const T>& in, Search<T>* searches, Quantile quantile);
@@ -127,12 +127,10 @@ struct Selector<T, Backend::cuda> {
   static constexpr int most_threads = 1024;
   /// One 32-byte sector. Narrower strips of columns were three times slower.
   static constexpr int fewest_columns = 32 / sizeof(T);
-  static constexpr Index longest_held_row = Index{values_per_thread} * most_threads;
-  static constexpr Index longest_held_column = longest_held_row / fewest_columns;
+  /// Longer ones take shared memory too, as far as the GPU has it.
+  static constexpr Index longest_always_held = Index{values_per_thread} * most_threads / fewest_columns;
 
-  static bool holds(const Sets<const T>& in) {
-    return in.size() <= (in.lines.rows() ? longest_held_row : longest_held_column);
-  }
+  static bool holds(Context& context, const Sets<const T>& in);
   static void run_held(Context& context, const Sets<const T>& in, const Sets<T>& out, Quantile quantile, bool missing);
   static void count(Context& context, const Sets<const T>& in, Search<T>* searches, Quantile quantile, int round);
   static void end_round(Context& context, Search<T>* searches, Index sets, Quantile quantile, int round);

@@ -46,8 +46,8 @@ double awkward(double noise, Index vector, Index sample) {
 }
 
 BACKEND_TEST("median is exact at each length where the method changes, with ties, offsets and gaps") {
-  for (const Index length :
-       {2, 3, 4, 5, 16, 17, 32, 33, 64, 65, 128, 129, 300, 1025, 2048, 2049, 4096, 4097, 32768, 32769}) {
+  for (const Index length : {2,   3,    4,    5,    16,   17,   32,   33,   64,    65,    128,  129,
+                             300, 1025, 2048, 2049, 3000, 4096, 4097, 9000, 32768, 32769, 90000}) {
     const Array input = changed_noise({1, length < 2000 ? 37 : 9, length}, awkward);
     const Array want = on_vectors(input, less_median);
     CAPTURE(length);
