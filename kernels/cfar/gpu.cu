@@ -152,6 +152,78 @@ __global__ void __launch_bounds__(RunGrid::threads) run_along_rows(Job<T> job, L
   finish_run(job, line / in.inner, line % in.inner, run * size, sums);
 }
 
+/// A warp's piece of a long row. Runs of odd length spread the threads over the banks of shared memory.
+template <class T>
+struct RowPiece {
+  static constexpr int run = run_length<T> - 1;
+  static constexpr int outputs = warp_size * run;
+  static constexpr int longest_reach = outputs / 2;
+  /// Loads may run on beyond a box, at either end, into cells that do not count.
+  static constexpr int lead = warp_size;
+  static constexpr int cells = lead + outputs + 2 * longest_reach + warp_size;
+};
+
+/// The same for long rows and a short reach. Each cell is loaded once, and not by each run that needs it.
+template <class T>
+__global__ void __launch_bounds__(RunGrid::threads) run_along_staged_rows(Job<T> job, unsigned pieces, unsigned total) {
+  using Piece = RowPiece<T>;
+  constexpr int warps = RunGrid::threads / warp_size;
+  __shared__ T all_cells[warps][Piece::cells];
+  __shared__ T all_sums[warps][Piece::outputs];
+  const Direction& x = job.x;
+  const int lane = threadIdx.x % warp_size;
+  const unsigned number = blockIdx.x * warps + threadIdx.x / warp_size;
+  if (number >= total) return;
+  const auto rows = static_cast<unsigned>(job.y.outputs);
+  const Index frame = number / pieces / rows;
+  const Index row = number / pieces % rows;
+  const Index first = Index{number % pieces} * Piece::outputs;
+  const auto reach = static_cast<int>(x.reach());
+  T* const cells = all_cells[threadIdx.x / warp_size] + Piece::lead + lane;
+  T* const staged_sums = all_sums[threadIdx.x / warp_size];
+
+  const Index start = x.offset + first - reach;
+  const T* const from = job.in + frame * job.in_frame_stride + row * job.y.in_stride + start + lane;
+  const int begin = static_cast<int>(max(-start, Index{0})) - lane;
+  const int end = static_cast<int>(min(x.inputs - start, Index{Piece::outputs + 2 * reach})) - lane;
+  const auto cell = [&](int i) { return i >= begin && i < end ? from[i] : T{0}; };
+  T values[Piece::run + 2];
+#pragma unroll
+  for (int k = 0; k < Piece::run + 2; ++k) values[k] = cell(k * warp_size);
+#pragma unroll 2
+  for (int i = Piece::outputs + 2 * warp_size; i < Piece::outputs + 2 * reach; i += warp_size) cells[i] = cell(i);
+#pragma unroll
+  for (int k = 0; k < Piece::run + 2; ++k) cells[k * warp_size] = values[k];
+  __syncwarp();
+
+  const T* const centre = cells + reach + lane * (Piece::run - 1);
+  const auto load = [centre](int offset, T(&terms)[Piece::run]) {
+#pragma unroll
+    for (int j = 0; j < Piece::run; ++j) terms[j] = centre[offset + j];
+  };
+  T sums[Piece::run] = {};
+#pragma unroll 1
+  for (int box = 0; box < 2; ++box) add_box(load, x, box, sums);
+#pragma unroll
+  for (int j = 0; j < Piece::run; ++j) staged_sums[lane * Piece::run + j] = sums[j];
+  __syncwarp();
+
+  T* const to = job.out + frame * job.out_frame_stride + row * job.y.out_stride + first + lane;
+  const auto finish = [&](int i, T factor) {
+    to[i] = moving::quotient(cells[reach + i], staged_sums[lane + i] * factor);
+  };
+  if (start >= 0 && start + Piece::outputs + 2 * reach <= x.inputs && first + Piece::outputs <= x.outputs) {
+#pragma unroll
+    for (int i = 0; i < Piece::outputs; i += warp_size) finish(i, job.full_factor);
+  } else {
+#pragma unroll 1
+    for (int i = 0; i < Piece::outputs && first + lane + i < x.outputs; i += warp_size) {
+      const Index training = job.training_cells(row, first + lane + i);
+      finish(i, training == 2 * x.train ? job.full_factor : job.factor(training));
+    }
+  }
+}
+
 template <class T>
 __global__ void __launch_bounds__(most_threads, sizeof(T) == 4 ? 3 : 2) run_in_shared(Job<T> job, Strips strips) {
   extern __shared__ int4 shared[];
@@ -210,6 +282,12 @@ __global__ void __launch_bounds__(RunGrid::threads) redo_missing(Job<T> job, Lin
 template <class T>
 void launch_sums(GpuContext& gpu, const Job<T>& job) {
   if (job.y.reach() == 0 && !job.x.wraps) {
+    if (job.x.outputs >= 2 * RowPiece<T>::outputs && job.x.reach() <= RowPiece<T>::longest_reach) {
+      const unsigned pieces = blocks_for(job.x.outputs, RowPiece<T>::outputs);
+      const auto total = static_cast<unsigned>(job.frames * job.y.outputs * pieces);
+      return gpu.launch(run_along_staged_rows<T>, blocks_for(total, RunGrid::threads / warp_size), RunGrid::threads, 0,
+                        job, pieces, total);
+    }
     const Lines<const T> in{job.in,         job.x.inputs, 0, job.frames, job.y.outputs, 1, job.in_frame_stride,
                             job.y.in_stride};
     const RunGrid grid(in, ceil_div(job.x.outputs, run_length<T>));

@@ -20,7 +20,7 @@ struct Region {
 
 template <class T>
 __global__ void __launch_bounds__(RunGrid::threads)
-    flag_pieces(Lines<const T> in, Region region, RunGrid grid, T threshold, bool* flags) {
+    flag_pieces(Lines<const T> in, Region region, RunGrid grid, T threshold, bool* flags, bool* any) {
   const auto [line, piece] = grid.own_place();
   if (line >= grid.lines) return;
   T x[Hit<T>::size];
@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(RunGrid::threads)
   bool found = false;
 #pragma unroll
   for (const T value : x) found |= value > threshold;
-  flags[line * grid.runs + piece] = found;
+  if (found) flags[line * grid.runs + piece] = *any = true;
 }
 
 template <class T>
@@ -62,11 +62,17 @@ int list_flagged(GpuContext& gpu, const bool* flags, int size, int* numbers) {
 template <class T>
 void search_region(GpuContext& gpu, const Lines<const T>& in, const Region& region, T threshold, HitSink<T> sink) {
   const ScratchScope scope(gpu);
-  bool* const flags = gpu.scratch<bool>(region.size());
-  int* const numbers = gpu.scratch<int>(region.size());
+  // Flags are few, and those of neighbouring columns lie far apart, so only the set ones are written.
+  bool* const flags = gpu.scratch<bool>(region.size() + 1);
+  bool* const any_on_gpu = flags + region.size();
+  gpu.fill_bytes(flags, 0, region.size() + 1);
   RunGrid grid(in, region.pieces.size());
   grid.lines = region.lines.size();
-  gpu.launch(flag_pieces<T>, grid.blocks(), RunGrid::threads, 0, in, region, grid, threshold, flags);
+  gpu.launch(flag_pieces<T>, grid.blocks(), RunGrid::threads, 0, in, region, grid, threshold, flags, any_on_gpu);
+  bool any = false;
+  gpu.download(&any, any_on_gpu, sizeof any);
+  if (!any) return;
+  int* const numbers = gpu.scratch<int>(region.size());
   const int count = list_flagged(gpu, flags, static_cast<int>(region.size()), numbers);
 
   const Index batch = std::min<Index>(count, hits_per_download);

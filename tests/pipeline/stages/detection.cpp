@@ -86,6 +86,15 @@ BACKEND_TEST("cfar with boxes larger than a tile or the frame") {
   }
 }
 
+BACKEND_TEST("cfar along long rows alone") {
+  const Array input = changed_noise({2, 3, 2500}, [](double x, Index, Index) { return x * x + 0.01; });
+  for (const Ring& ring : {Ring{0, 3, 0, 0, false}, Ring{0, 24, 0, 3, false}, Ring{0, 200, 0, 40, false}}) {
+    const Array want = ring(input);
+    CHECK(error_in_both_orders(ring.stage(), input, want, backend) < 1e-6);
+    CHECK(error_in_both_orders(ring.stage(), input, want, backend, 0, Scalar::f64) < 1e-14);
+  }
+}
+
 using Row = std::array<double, 6>;
 
 std::vector<Row> table_of(const Outcome& outcome) {
