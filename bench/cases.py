@@ -1,13 +1,16 @@
 """The resident benchmarks: what framepipe is asked, and how each peer does the same."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import ModuleType
 
-from peers import ambient_noise, beamform, envelope, levels, radar
+from peers import ambient_noise, beamform, chains, envelope, levels, radar
+from peers.chains import MEDIAN
 
 LIBRARIES = ("cupy", "torch", "jax", "scipy", "mach")
 ROWS, COLUMNS = (4096, 65536), (65536, 4096)
-AT_RATE = ["--set", f"input.sample_rate={levels.RATE}"]
+MINUTE = (4096, 60000)
+AT_RATE = ["--set", f"input.sample_rate={levels.RATE}", "--set", f"input.vector_step={chains.SPACING}"]
 TIME_MAJOR = [*AT_RATE, "--set", "input.axes=[sample,vector]"]
 
 
@@ -27,28 +30,44 @@ def _from_module(name: str, module: ModuleType) -> Case:
     return Case(name, module.SHAPE, module.ARGUMENTS, peers, module.DTYPE)
 
 
-def _in_both_orders(name: str, words: str, rows: dict[str, levels.Peer], columns: dict[str, levels.Peer]) -> list[Case]:
+def _in_both_orders(
+    name: str, words: str, peers: Callable[[int], dict[str, levels.Peer]], shape: tuple[int, int] = ROWS
+) -> list[Case]:
+    """`peers` takes the axis of time."""
     return [
-        Case(name, ROWS, [*words.split(), *AT_RATE], rows),
-        Case(f"{name}, time-major", COLUMNS, [*words.split(), *TIME_MAJOR], columns, batch=1),
+        Case(name, shape, [*words.split(), *AT_RATE], peers(1)),
+        Case(f"{name}, time-major", shape[::-1], [*words.split(), *TIME_MAJOR], peers(0), batch=1),
     ]
 
 
 BAND = "bandpass low=1 high=40"
-MEDIAN = "demean along=vector method=median"
+FIBRE_JOB = f"{BAND} decimate factor=10 {MEDIAN}"
 CASES = [
     Case("demean, short vectors", COLUMNS, ["demean"], levels.demean(1)),
-    *_in_both_orders("demean", "demean", levels.demean(1), levels.demean(0)),
+    *_in_both_orders("demean", "demean", levels.demean),
     Case("level chain", COLUMNS, "demean gain factor=2 taper abs clip max=3".split(), levels.pointwise_chain(4096)),
-    *_in_both_orders("bandpass", BAND, levels.bandpass(1), levels.bandpass(0)),
-    *_in_both_orders("decimate", "decimate factor=10", levels.decimate(1), levels.decimate(0)),
+    *_in_both_orders("bandpass", BAND, levels.bandpass),
+    *_in_both_orders("decimate", "decimate factor=10", levels.decimate),
     *(
         replace(case, batch=1 - case.batch)
-        for case in _in_both_orders("median across", MEDIAN, levels.median(0), levels.median(1))
+        for case in _in_both_orders("median across", MEDIAN, lambda axis: levels.median(1 - axis))
     ),
-    *_in_both_orders(
-        "fibre chain", f"detrend taper {BAND} decimate factor=10 {MEDIAN}", levels.fibre_chain(1), levels.fibre_chain(0)
+    *_in_both_orders("fibre chain", f"detrend taper {FIBRE_JOB}", levels.fibre_chain),
+    Case(
+        "fibre chain, time-major int16",
+        MINUTE[::-1],
+        ["demean", *FIBRE_JOB.split(), *TIME_MAJOR],
+        levels.fibre_chain_of_counts(),
+        "int16",
+        batch=1,
     ),
+    *_in_both_orders("earthquake chain", chains.EARTHQUAKE, chains.earthquake, MINUTE),
+    *_in_both_orders("fk_filter", chains.FAN, chains.fan_filter, MINUTE),
+    *_in_both_orders("fk_filter, 2089 vectors", chains.FAN, chains.fan_filter, (2089, 60000)),
+    Case("electrode chain", (384, 600000), [*chains.ELECTRODES.split(), *AT_RATE], chains.electrodes(), batch=1),
+    Case("spectrogram", ROWS, [*chains.SPECTROGRAM.split(), *AT_RATE], chains.spectrogram()),
+    Case("despike", ROWS, chains.DESPIKE.split(), chains.despike()),
+    Case("envelope, awkward length", (4096, 60001), ["envelope"], envelope.plain()),
     _from_module("envelope chain", envelope),
     _from_module("beamform", beamform),
     _from_module("radar chain", radar),

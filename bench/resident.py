@@ -26,6 +26,8 @@ def random_input(case: Case, share: int) -> np.ndarray:
     shape[case.batch] = max(shape[case.batch] // share, 2)
     parts = 2 if case.dtype.startswith("complex") else 1
     pattern = np.random.default_rng(0).standard_normal(4_000_037, np.float32)
+    if case.dtype.startswith("int"):
+        pattern = (1000 * pattern).astype(case.dtype)
     return np.resize(pattern, parts * int(np.prod(shape))).view(case.dtype).reshape(shape)
 
 

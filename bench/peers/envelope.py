@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from peers import levels
+
 RANGE = 60
 SHAPE = (65536, 4096)
 DTYPE = "float32"
@@ -19,9 +21,30 @@ def _rotation(samples: int) -> np.ndarray:
     return gains
 
 
+def _hilbert(fft: Any, x: Any, rotation: Any) -> Any:
+    return fft.irfft(fft.rfft(x) * rotation, x.shape[-1])
+
+
+def plain() -> dict[str, levels.Peer]:
+    """The envelope alone."""
+
+    def in_scipy(_: Any, x: Any) -> Any:
+        from scipy import fft
+
+        return np.hypot(x, _hilbert(fft, x, _rotation(x.shape[-1])))
+
+    def in_torch(length: int) -> Callable[[Any], Any]:
+        import torch as th
+
+        rotation = levels.on_gpu(_rotation(length))
+        return lambda x: th.hypot(x, _hilbert(th.fft, x, rotation))
+
+    return {"scipy": levels.with_numpy(in_scipy), "torch": levels.on_rows(in_torch, 1)}
+
+
 def _chain(xp: Any, fft: Any, x: Any, rotation: Any) -> Any:
     x = x - x.mean(-1, keepdims=True)
-    hilbert = fft.irfft(fft.rfft(x) * rotation, x.shape[-1])
+    hilbert = _hilbert(fft, x, rotation)
     power = x * x + hilbert * hilbert
     return xp.clip(10 * xp.log10(power / power.max()), -RANGE, None)
 
@@ -47,7 +70,7 @@ def cupy(x: np.ndarray) -> Callable[[], Any]:
 
     def run() -> Any:
         centred = data - data.mean(-1, keepdims=True)
-        power = power_of(centred, cp.fft.irfft(cp.fft.rfft(centred) * rotation, x.shape[-1]))
+        power = power_of(centred, _hilbert(cp.fft, centred, rotation))
         return decibels(power, power.max())
 
     return run
