@@ -202,28 +202,25 @@ __global__ void __launch_bounds__(Selector<T, Backend::cuda>::most_threads)
   T* const to = out.lines.line(outer, inner) + (clips ? 0 : first * out.lines.point_stride);
   const int words = sharing.sets * static_cast<int>(sizeof(HeldSearch<T>) / sizeof(int4));
   for (int i = threadIdx.x; i < words; i += blockDim.x) shared[i] = int4{};
+  const auto load = [&](const T* next, int turn) {
+    return *(clips ? from + offset_of(in, first + turn * threads) : next);
+  };
   Key keys[held];
-  const auto load_keys = [&](int turn) {
-    const T* next = from + (first + turn * threads) * in.lines.point_stride;
+  {
+    const T* next = from + (first + held * threads) * in.lines.point_stride;
+#pragma unroll 16
+    for (int k = 0; k < stashed; ++k, next += threads * in.lines.point_stride) {
+      stash[k * blockDim.x] = key_of(quantile.ordered(load(next, held + k)));
+    }
+    next = from + first * in.lines.point_stride;
     T x[held];
 #pragma unroll
     for (int k = 0; k < held; ++k, next += threads * in.lines.point_stride) {
-      x[k] =
-          k < turns - turn ? *(clips ? from + offset_of(in, first + (turn + k) * threads) : next) : missing_value<T>();
+      x[k] = k < turns ? load(next, k) : missing_value<T>();
     }
 #pragma unroll
     for (int k = 0; k < held; ++k) keys[k] = key_of(quantile.ordered(x[k]));
-  };
-#pragma unroll 1
-  for (int done = 0; done < stashed; done += held) {
-    load_keys(held + done);
-    Key* place = stash + done * blockDim.x;
-#pragma unroll
-    for (int k = 0; k < held; ++k, place += blockDim.x) {
-      if (k < stashed - done) *place = keys[k];
-    }
   }
-  load_keys(0);
   const auto for_each_key = [&](auto visit) {
 #pragma unroll
     for (const Key key : keys) visit(key);
