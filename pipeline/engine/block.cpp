@@ -45,7 +45,8 @@ View BlockRunner::prepare(const Box& wanted, const std::optional<View>& destinat
     if (!groups_[g].tiled)
       scratch = std::max(scratch, step_scratch_bytes(step, slot, request.backend, request.missing));
     if (step.observes) continue;
-    if (last && destination && intersect(destination->box, slot.out) == slot.out) {
+    const bool last_to_write = std::ranges::all_of(steps_.subspan(groups_[g].last), &Step::observes);
+    if (last_to_write && destination && intersect(destination->box, slot.out) == slot.out) {
       outputs_[g] = destination->slice(slot.out);
       continue;
     }
