@@ -126,6 +126,11 @@ std::shared_ptr<const Operation> decode(const ArrayInfo& stored, const Decoding&
   return std::make_shared<Decode>(stored, decoding, precision);
 }
 
+bool only_widens(const Operation& operation) {
+  const auto* decoder = dynamic_cast<const Decode*>(&operation);
+  return decoder != nullptr && decoder->only_widens();
+}
+
 std::shared_ptr<const Operation> encode(const ArrayInfo& values, const Encoding& encoding) {
   if (values.type.scalar == encoding.scalar && encoding.scale == 1) return nullptr;
   return std::make_shared<Encode>(values, encoding);

@@ -19,6 +19,7 @@ struct Example {
   std::string stages;
   bool gpu_only = false;
   Scalar stored = Scalar::f32;
+  bool cpu_only = false;
 };
 
 const std::map<std::string, Example> examples{
@@ -32,7 +33,9 @@ const std::map<std::string, Example> examples{
     {"mean-from-bin-zero", {"demean envelope"}},
     {"summed-cross-spectra", {"correlate reference=1 max_lag=20 stack along=frame"}},
     {"pieces-in-place", {"split size=256 fft"}},
-    {"magnitude-of-pieces", {"split size=256 fft abs"}}};
+    {"magnitude-of-pieces", {"split size=256 fft abs"}},
+    {"thin-in-chunks", {"lowpass cutoff=100 decimate factor=4", false, Scalar::f32, true}},
+    {"convert-in-chunks", {"lowpass cutoff=100 decimate factor=4", false, Scalar::i32, true}}};
 
 /// Planning for a GPU needs none.
 bool fires(const std::string& rule, const Example& example, Backend backend, bool fusion = true) {
@@ -60,7 +63,7 @@ TEST_CASE("every fusion rule fires on its example, and the plan names it") {
     CAPTURE(name);
     REQUIRE(examples.contains(name));
     const Example& example = examples.at(name);
-    CHECK(fires(name, example, Backend::cuda));
+    CHECK(fires(name, example, Backend::cuda) == !example.cpu_only);
     CHECK(fires(name, example, Backend::cpu) == !example.gpu_only);
     CHECK(!fires(name, example, Backend::cuda, false));
   }
