@@ -19,7 +19,7 @@ class Spill final : public Source, public Sink {
 
   const Signal& signal() const override { return signal_; }
   const Decoding& decoding() const override { return decoding_; }
-  Access access() const override { return {}; }
+  Access access() const override { return {.chunk = tile_}; }
   void read(const View& into) override { transfer(into, false); }
 
   void begin(const Shape& block, Index cache_bytes) override;

@@ -1,4 +1,5 @@
 #include <nvtx3/nvToolsExt.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -44,6 +45,29 @@ Memory owned(void* data, int device, cudaError_t (*release)(void*)) {
   return {static_cast<std::byte*>(data), [device, release](std::byte* held) {
             const CurrentGpuGuard guard;
             if (cudaSetDevice(device) == cudaSuccess) release(held);
+          }};
+}
+
+/// These are pinned much faster than the driver's own pages, and are cleared without its lock, for which all other
+/// threads' calls would wait. Null if the size is small, or the system refuses.
+Memory pinned_huge_pages(Index bytes, int device) {
+  constexpr Index page_bytes = Index{2} << 20;
+  if (bytes <= page_bytes / 2) return nullptr;
+  bytes = round_up(bytes, page_bytes);
+  const Memory pages = make_cpu_context()->allocate(bytes);
+  // After a fork, a write must not move this process to a copy of a page that the GPU still uses.
+  if (madvise(pages.get(), bytes, MADV_WIPEONFORK) != 0) return nullptr;
+  std::fill_n(pages.get(), bytes, std::byte{});
+  if (cudaHostRegister(pages.get(), bytes, cudaHostRegisterDefault) != cudaSuccess) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  const auto unpin = [](void* data) {
+    cudaDeviceSynchronize();  // After a failure, copies may still be queued.
+    return cudaHostUnregister(data);
+  };
+  return {pages.get(), [pages, pinned = owned(pages.get(), device, unpin)](std::byte*) mutable {
+            pinned.reset();  // Before the pages go.
           }};
 }
 
@@ -95,6 +119,7 @@ class CudaQueue final : public GpuQueue, public GpuContext {
   }
 
   Memory allocate_pinned(Index bytes) override {
+    if (Memory huge = pinned_huge_pages(bytes, device_)) return huge;
     void* data = nullptr;
     check_cuda(cudaMallocHost(&data, bytes), ("pinning " + format_bytes(bytes) + " of host memory").c_str());
     return owned(data, device_, cudaFreeHost);

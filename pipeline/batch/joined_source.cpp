@@ -20,7 +20,13 @@ Access access_of(const Series& series, const Stretch& stretch) {
   for (const Piece& piece : stretch.pieces) {
     if (series.part(piece.part).access.compressed) return series.part(piece.part).access;
   }
-  return {};
+  const Part& first = series.part(stretch.pieces.front().part);
+  for (const Role role : first.signal.order()) {
+    if (role == Role::sample) break;
+    // Each row of the recording passes through all its files.
+    if (first.signal.axes[role].size > 1) return {.chunk = {1, 1, std::max<Index>(first.axis().size, 2)}};
+  }
+  return {.chunk = first.access.chunk};
 }
 
 }  // namespace

@@ -11,8 +11,9 @@ namespace framepipe {
 namespace {
 
 constexpr double impossible = std::numeric_limits<double>::infinity();
-/// Two lanes overlap one's reading or writing with the other's work.
-constexpr double overlap_gain = 0.75;
+
+/// Lanes overlap one's reading or writing with another's work.
+double overlap_gain(int lanes) { return 0.5 + 0.5 / lanes; }
 
 bool only_points(const Step& step) {
   return std::all_of(all_roles.begin(), all_roles.end(), [&](Role role) { return step->need(role) == Need::point; });
@@ -138,11 +139,14 @@ class Cutter {
     }
     // A resident plan only queues its work, which keeps its order within one lane alone.
     const bool transfers = !plan_.request.resident && (pass.from != Place::memory || pass.to != Place::memory);
-    const bool threads = thread_limit() > 1 || plan_.request.backend == Backend::cuda;
-    pass.lanes = transfers && threads && pass.blocks > pass.sweeps && pass.bytes <= room_ / 2 ? 2 : 1;
+    if (transfers && pass.blocks > pass.sweeps) {
+      const Index fitting = room_ / std::max<Index>(pass.bytes, 1);
+      pass.lanes = static_cast<int>(
+          std::clamp<Index>(std::min(fitting, useful_lanes(plan_, pass)), 1, plan_.request.budget.lanes));
+    }
     pass.lane_bytes = room_ / pass.lanes;
     const double excess = std::max(1.0, static_cast<double>(pass.bytes) / static_cast<double>(comfortable_));
-    pass.cost *= (pass.lanes == 2 ? overlap_gain : 1) * (1 + 0.04 * std::log2(excess));
+    pass.cost *= overlap_gain(pass.lanes) * (1 + 0.04 * std::log2(excess));
     if (pass.cost < best.cost) best = pass;
   }
 

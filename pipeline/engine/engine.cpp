@@ -68,8 +68,11 @@ RunResult Engine::run(const Computation& job, const Plan& plan, Sink& sink,
   job.source.set_cache(plan.request.budget.source_cache);
   ResultWatch watch(sink, plan, job);
   const std::shared_ptr<Crew> crew = crews_->hire(options_);
-  const Ends ends{
-      .source = &job.source, .sink = &watch, .scratch_folder = job.scratch_folder, .gauge = job.encoding.gauge};
+  const Ends ends{.source = &job.source,
+                  .sink = &watch,
+                  .scratch_folder = job.scratch_folder,
+                  .gauge = job.encoding.gauge,
+                  .reading = reading_.get()};
   RunResult result =
       plan.request.resident ? run_resident(plan, *crew, job, watch, progress) : run_plan(plan, *crew, ends, progress);
   watch.finish(result);

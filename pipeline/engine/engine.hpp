@@ -70,6 +70,7 @@ struct RunResult {
 
 struct Plan;
 struct Budget;
+class Turnstile;
 
 /// Runs jobs on one device, within one run's share of the memory. All members may be called from several threads.
 class Engine {
@@ -101,6 +102,7 @@ class Engine {
 
   EngineOptions options_;
   std::shared_ptr<Crews> crews_;
+  std::shared_ptr<Turnstile> reading_;
   // Asking what is free takes longer than a small job, and a plan that is used again needs no answer.
   mutable std::once_flag measured_;
   mutable Index host_bytes_ = 0;

@@ -1,17 +1,17 @@
 // A lane takes one block at a time from reading to writing. Lanes run side by side, which overlaps those phases.
 #pragma once
 
+#include <map>
 #include <mutex>
 
-#include "base/function_ref.hpp"
-#include "kernels/runtime/devices.hpp"
 #include "pipeline/engine/plan.hpp"
+#include "pipeline/engine/staging.hpp"
 
 namespace framepipe {
 
 class Lane {
  public:
-  explicit Lane(const EngineOptions& options);
+  Lane(const EngineOptions& options, Couriers& couriers);
 
   Context& context() { return gpu_ ? gpu_->context() : *cpu_; }
   /// Null on the CPU.
@@ -22,27 +22,27 @@ class Lane {
   /// Gives back memory beyond `bytes`.
   void trim(Index bytes);
 
-  /// Fills a view in the back end's memory (dense, on the CPU). `inspect` first gets every stored number on the host.
+  /// Fills a view in the back end's memory (dense, on the CPU). `inspect` first gets every stored number on the host,
+  /// in pieces and on several threads at once.
   void load(Source& source, const View& into, Index staging_bytes, FunctionRef<void(const View&)> inspect);
   void store(const View& from, Sink& sink, Index staging_bytes);
 
   /// Marks below this one are the lane's own.
-  static constexpr int first_free_mark = 2;
+  static constexpr int first_free_mark = Staging::marks;
 
  private:
-  View staging(Index piece, Type type, const Box& box, const Order& order);
-
   std::unique_ptr<GpuQueue> gpu_;
   std::unique_ptr<Context> cpu_;
   std::vector<std::unique_ptr<Context>> workers_;
-  std::array<Memory, 2> staging_;
-  std::array<Index, 2> staging_bytes_{};
+  Staging staging_;
+  Couriers& couriers_;
 };
 
 /// The lanes of one job. They are made when first needed, and serve job after job.
 class Crew {
  public:
-  explicit Crew(const EngineOptions& options) : options_{.backend = options.backend, .device = options.device} {}
+  /// Without `couriers` to share, it has its own.
+  explicit Crew(const EngineOptions& options, std::shared_ptr<Couriers> couriers = nullptr);
   ~Crew();
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
@@ -59,6 +59,7 @@ class Crew {
 
  private:
   EngineOptions options_;
+  std::shared_ptr<Couriers> couriers_;
   std::vector<std::unique_ptr<Lane>> lanes_;
 };
 
@@ -72,6 +73,7 @@ class Crews {
  private:
   std::mutex mutex_;
   std::vector<std::unique_ptr<Crew>> idle_;
+  std::map<int, std::weak_ptr<Couriers>> couriers_;  ///< By device.
 };
 
 }  // namespace framepipe

@@ -34,15 +34,26 @@ double fraction(const Box& all, const Box& part) {
   return static_cast<double>(count(all)) / static_cast<double>(count(part));
 }
 
-}  // namespace
-
-double crowding(const Plan& plan, const Pass& pass) {
+/// How many of the sink's portions a lane keeps unfinished.
+double open_portions(const Plan& plan, const Pass& pass) {
   const std::optional<Portions>& portions = plan.request.portions;
   if (!portions || pass.to != Place::outside) return 1;
   const Role role = portions->along;
   const bool revisits = pass.cut.swept[role] && pass.strips().size() > 1;
   const Index points = revisits ? pass.computed[role].size() : pass.block[role];
-  return std::max(1.0, static_cast<double>(points) / static_cast<double>(portions->points) / few_open_portions);
+  return std::max(1.0, static_cast<double>(points) / static_cast<double>(portions->points));
+}
+
+}  // namespace
+
+double crowding(const Plan& plan, const Pass& pass) {
+  return std::max(1.0, open_portions(plan, pass) / few_open_portions);
+}
+
+Index useful_lanes(const Plan& plan, const Pass& pass) {
+  if (!plan.request.portions || pass.to != Place::outside) return 2;
+  const auto uncrowded = static_cast<Index>(2 * few_open_portions / open_portions(plan, pass));
+  return std::max<Index>(2, std::min(uncrowded, pass.blocks / pass.sweeps / 2));
 }
 
 void measure(const Plan& plan, Pass& pass, const std::vector<Sweep>& sweeps) {

@@ -10,5 +10,7 @@ void measure(const Plan& plan, Pass& pass, const std::vector<Sweep>& sweeps);
 
 /// The factor on the cost of a pass that keeps many of the sink's portions unfinished.
 double crowding(const Plan& plan, const Pass& pass);
+/// Two overlap their phases. More can write several portions at once, if each lane gets some blocks and few stay open.
+Index useful_lanes(const Plan& plan, const Pass& pass);
 
 }  // namespace framepipe

@@ -59,7 +59,9 @@ struct Budget {
   Index blocks = 0;  ///< In the back end's memory: all lanes, and the arrays kept between passes.
   Index source_cache = 0;
   Index sink_cache = 0;
-  Index staging = 0;  ///< Each of a lane's two pieces of host memory.
+  Index staging = 0;  ///< A lane may hold twice this much host memory to load a block, and as much to store one.
+  int lanes = 1;      ///< The most that are of use.
+  int jobs = 1;       ///< That have such a share.
 };
 
 /// What a plan is made from.

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/compute_error.hpp"
+#include "base/parallel.hpp"
 #include "base/setting.hpp"
 #include "base/text.hpp"
 #include "kernels/copy/copy.hpp"
@@ -12,6 +14,7 @@
 #include "pipeline/engine/backlog.hpp"
 #include "pipeline/engine/block_queue.hpp"
 #include "pipeline/engine/lookout.hpp"
+#include "pipeline/engine/turnstile.hpp"
 
 namespace framepipe {
 namespace {
@@ -20,6 +23,10 @@ using Phase = BlockQueue::Phase;
 
 /// Tables are held beside the blocks, and may be this large under any limit.
 constexpr Index free_table_bytes = 128 << 20;
+/// Reading a block keeps all threads busy if it has this much for each.
+constexpr Index busy_thread_bytes = 2 << 20;
+/// All lanes under way share this much for the pieces that they store, so that those stay in cache.
+constexpr Index stored_piece_bytes = 16 << 20;
 
 class PassRunner {
  public:
@@ -32,6 +39,7 @@ class PassRunner {
         from_(from),
         to_(to),
         tally_(tally),
+        reading_(pass.from == Place::outside ? ends.reading : nullptr),
         block_done_(std::move(block_done)),
         recomputer_(plan, pass, from, shared_, ends, crew.options()),
         lookout_(recomputer_) {}
@@ -165,11 +173,21 @@ class PassRunner {
     queue.in_turn(ticket, Phase::write, writes_pipe(), [&] { store(block, lane); });
   }
 
+  Index lanes_under_way() const { return Index{plan_.request.budget.jobs} * pass_.lanes; }
+
   Suspects load(const Sweep& sweep, const Box& block, Lane& lane, const View& space) {
+    // Lanes that all read at once would all compute at once too, while the storage idles. Two hide each other's pauses.
+    std::optional<Turnstile::Visit> turn;
+    const Access& access = plan_.request.source;
+    const bool large = count(space.box) * space.type.bytes() >= thread_limit() * busy_thread_bytes;
+    if (reading_ != nullptr && large && !access.compressed && !access.sequential) {
+      turn.emplace(*reading_, lanes_under_way() > 2 ? 2 : 1);
+    }
     const ProfileRange range("read");
     const Stopwatch stopwatch;
     const bool scans = pass_.from == Place::outside && plan_.request.missing;
     Suspects suspects = scans ? Suspects{} : from_.suspects();
+    std::mutex mutex;
     lane.load(*from_.source, space, plan_.request.budget.staging, [&](const View& stored) {
       if (!scans) return;
       const auto missing_in = [&](const Box& box) {
@@ -177,7 +195,10 @@ class PassRunner {
       };
       const MissingValues found = missing_in(stored.box);
       if (found.count == 0) return;
-      suspects.add(found.suspects);
+      {
+        const std::lock_guard lock(mutex);
+        suspects.add(found.suspects);
+      }
       tally_.met_missing();
       if (mark_infinities(stored, found.suspects)) tally_.met_infinities();
       if (!first_sweep_) return;
@@ -223,7 +244,8 @@ class PassRunner {
     }
     const ProfileRange range("write");
     const Stopwatch stopwatch;
-    lane.store(view, *to_.sink, plan_.request.budget.staging);
+    const Index piece_bytes = stored_piece_bytes / std::max<Index>(lanes_under_way(), 2);
+    lane.store(view, *to_.sink, std::min(piece_bytes, plan_.request.budget.staging));
     tally_.add_time(pass_.to == Place::outside ? "write" : "scratch", stopwatch.seconds());
   }
 
@@ -234,6 +256,7 @@ class PassRunner {
   Holder& from_;
   Holder& to_;
   Tally& tally_;
+  Turnstile* reading_;
   std::function<void()> block_done_;
   Shared shared_;
   Recomputer recomputer_;

@@ -16,6 +16,7 @@ struct Ends {
   View output;
   std::string scratch_folder;
   std::shared_ptr<RoundingGauge> gauge;  ///< If set, it is shown every value that is encoded.
+  Turnstile* reading = nullptr;          ///< Shared by the jobs that run at once.
 };
 
 /// A resident plan is not timed step by step, and on the GPU its last work may still be queued on return.

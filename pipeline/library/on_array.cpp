@@ -59,7 +59,7 @@ class LentSource final : public InputSource {
   const Signal& signal() const override { return reading_.signal; }
   const Decoding& decoding() const override { return reading_.decoding; }
   Access access() const override {
-    if (data_.chunk.empty()) return {};
+    if (data_.chunk.empty()) return {.compressed = !array_};  // A caller's function is best asked for much at once.
     return {.chunk = reading_.layout.chunk_shape(data_.chunk), .compressed = true};
   }
   const std::string& path() const override { return name_; }

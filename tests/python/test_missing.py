@@ -163,3 +163,13 @@ def test_infinities_are_missing(tmp_path, dtype):
     assert "infinite" in said and "lowpass bridged" in said
     assert '"missing_values": 2' in json.dumps(json.loads((tmp_path / "report.json").read_text()))
     assert_close(read_output(tmp_path / "out.h5"), lowpassed(np.where(np.isinf(x), np.nan, x)))
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_gaps_are_found_in_every_piece_of_a_large_block(tmp_path, threads):
+    x = random_array(1, 300, 9000)
+    x[0, np.arange(0, 300, 7), np.arange(43) * 200] = np.nan
+    flags = ["--threads", threads, "--report", tmp_path / "report.json"]
+    got = run_stages(tmp_path, x, ["demean"], *flags, axes=("frame", "sample", "vector"))
+    assert_close(got, x - np.nanmean(x.astype("f8"), -1, keepdims=True))
+    assert json.loads((tmp_path / "report.json").read_text())["missing_values"] == 43
