@@ -9,27 +9,41 @@ namespace {
 
 constexpr Index tile = 32;
 
-void transpose_four(const std::uint32_t* from, Index from_stride, std::uint32_t* to, Index to_stride) {
-  using Four = std::uint32_t __attribute__((vector_size(16), aligned(4), may_alias));
-  const auto row = [&](Index r) -> Four { return *reinterpret_cast<const Four*>(from + r * from_stride); };
-  const Four low_01 = __builtin_shufflevector(row(0), row(1), 0, 4, 1, 5);
-  const Four high_01 = __builtin_shufflevector(row(0), row(1), 2, 6, 3, 7);
-  const Four low_23 = __builtin_shufflevector(row(2), row(3), 0, 4, 1, 5);
-  const Four high_23 = __builtin_shufflevector(row(2), row(3), 2, 6, 3, 7);
-  *reinterpret_cast<Four*>(to) = __builtin_shufflevector(low_01, low_23, 0, 1, 4, 5);
-  *reinterpret_cast<Four*>(to + to_stride) = __builtin_shufflevector(low_01, low_23, 2, 3, 6, 7);
-  *reinterpret_cast<Four*>(to + 2 * to_stride) = __builtin_shufflevector(high_01, high_23, 0, 1, 4, 5);
-  *reinterpret_cast<Four*>(to + 3 * to_stride) = __builtin_shufflevector(high_01, high_23, 2, 3, 6, 7);
+/// Of 16 bytes by 16 bytes. Each round interleaves the first half of the rows with the second.
+template <class T>
+void transpose_square(const T* from, Index from_stride, T* to, Index to_stride) {
+  using Row [[gnu::vector_size(16)]] = T;
+  constexpr int side = 16 / sizeof(T);
+  struct Square {
+    Row rows[side];  // NOLINT(modernize-avoid-c-arrays): a template's argument loses its attributes.
+  } square;
+  for (int r = 0; r < side; ++r) std::memcpy(&square.rows[r], from + r * from_stride, sizeof(Row));
+  for (int round = 1; round < side; round *= 2) {
+    const Square before = square;
+    for (int r = 0; r < side; r += 2) {
+      const Row a = before.rows[r / 2];
+      const Row b = before.rows[(r + side) / 2];
+      if constexpr (side == 4) {
+        square.rows[r] = __builtin_shufflevector(a, b, 0, 4, 1, 5);
+        square.rows[r + 1] = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+      } else {
+        square.rows[r] = __builtin_shufflevector(a, b, 0, 8, 1, 9, 2, 10, 3, 11);
+        square.rows[r + 1] = __builtin_shufflevector(a, b, 4, 12, 5, 13, 6, 14, 7, 15);
+      }
+    }
+  }
+  for (int r = 0; r < side; ++r) std::memcpy(to + r * to_stride, &square.rows[r], sizeof(Row));
 }
 
 template <class T>
 void transpose_tile(const Walk& walk, Index i, Range js, Range ks) {
   Index j = js.begin;
-  if constexpr (sizeof(T) == 4) {
-    if (walk.in_stride[1] == 1 && walk.out_stride[2] == 1 && ks.size() % 4 == 0) {
-      for (; j + 4 <= js.end; j += 4) {
-        for (Index k = ks.begin; k < ks.end; k += 4) {
-          transpose_four(walk.in_at<T>(i, j, k), walk.in_stride[2], walk.out_at<T>(i, j, k), walk.out_stride[1]);
+  if constexpr (sizeof(T) == 4 || sizeof(T) == 2) {
+    constexpr Index side = 16 / sizeof(T);
+    if (walk.in_stride[1] == 1 && walk.out_stride[2] == 1 && ks.size() % side == 0) {
+      for (; j + side <= js.end; j += side) {
+        for (Index k = ks.begin; k < ks.end; k += side) {
+          transpose_square(walk.in_at<T>(i, j, k), walk.in_stride[2], walk.out_at<T>(i, j, k), walk.out_stride[1]);
         }
       }
     }
