@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import zlib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from peers import levels
 from resident import Result, spread
 
 SAMPLES, VECTORS, FILES = 60000, 4096, 16
+NARROW = 768
 CHUNK = (1000, 512)
 CONFIG = f"""
 input: {{axes: [sample, vector], sample_rate: {levels.RATE}}}
@@ -30,8 +32,8 @@ stages:
 TIMER = """
 import os, subprocess, sys, time
 start = time.perf_counter()
-_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
-print(time.perf_counter() - start, usage.ru_maxrss)
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=sys.stderr).pid, 0)
+print(time.perf_counter() - start, usage.ru_maxrss, usage.ru_utime + usage.ru_stime)
 sys.exit(status != 0)
 """
 
@@ -48,27 +50,39 @@ def write_compressed(path: Path, x: np.ndarray) -> None:
             dataset.id.write_direct_chunk(corner, encoded)
 
 
-def copies_of(first: Path) -> list[Path]:
-    paths = [first.with_name(f"{first.stem}{number}.h5") for number in range(1, FILES)]
+def copies_of(first: Path, files: int) -> list[Path]:
+    paths = [first.with_name(f"{first.stem}{number:02}.h5") for number in range(1, files)]
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda path: shutil.copyfile(first, path), paths))
     return [first, *paths]
 
 
-def time_process(words: list[str | Path], output: Path, repeats: int) -> Result:
+def time_process(
+    words: list[str | Path], output: Path, repeats: int, before: Callable[[], None] | None = None
+) -> Result:
     runs = []
     for _ in range(repeats):
+        if before is not None:
+            before()
         timer = subprocess.check_output([sys.executable, "-S", "-c", TIMER, *words], cwd=Path(__file__).parent)
         runs.append([float(number) for number in timer.split()])
         shutil.rmtree(output)
     print(f"{' '.join(map(str, words[2:4] + words[-2:]))}: {runs[-1][0]:.3g} s", file=sys.stderr)
-    return spread([run[0] for run in runs]) | {"peak_mib": runs[-1][1] / 1024}
+    seconds, peak_kib, cpu_seconds = zip(*runs, strict=True)
+    return spread(list(seconds)) | {"peak_mib": peak_kib[-1] / 1024, "cpu_seconds": float(np.median(cpu_seconds))}
 
 
-def time_command(program: str, folder: Path, inputs: list[Path], *flags: str, repeats: int = 5) -> Result:
+def time_command(
+    program: str,
+    folder: Path,
+    inputs: list[Path],
+    *flags: str,
+    repeats: int = 5,
+    before: Callable[[], None] | None = None,
+) -> Result:
     report, output = folder / "report.json", folder / "out"
     words: list[str | Path] = [Path(program).resolve(), "run", folder / "job.yaml", *inputs, "-o", output / "{stem}.h5"]
-    times = time_process([*words, "--report", report, "--quiet", *flags], output, repeats)
+    times = time_process([*words, "--report", report, "--quiet", *flags], output, repeats, before)
     return times | {"steps": json.loads(report.read_text())["runs"][-1]["steps"]}
 
 
@@ -77,11 +91,15 @@ def time_script(library: str, threads: int, folder: Path, inputs: list[Path], re
     return time_process([*words, *inputs], folder / "out", repeats)
 
 
+def counts(samples: int, vectors: int) -> np.ndarray:
+    pattern = (np.random.default_rng(0).standard_normal(4_000_037) * 300).astype(np.int16)
+    return np.resize(pattern, (samples, vectors))
+
+
 def prepare(folder: Path) -> np.ndarray:
     (folder / "job.yaml").write_text(CONFIG)
-    pattern = (np.random.default_rng(0).standard_normal(4_000_037) * 300).astype(np.int16)
-    x = np.resize(pattern, (SAMPLES, VECTORS))
-    for name, samples in (("plain.h5", x), ("small.h5", x[:2000, :512])):
+    x = counts(SAMPLES, VECTORS)
+    for name, samples in (("plain.h5", x), ("narrow.h5", x[:, :NARROW]), ("small.h5", x[:2000, :512])):
         with h5py.File(folder / name, "w") as file:
             file["x"] = samples
     return x
@@ -90,9 +108,13 @@ def prepare(folder: Path) -> np.ndarray:
 def on_cpu(program: str, folder: Path, x: np.ndarray) -> dict[str, dict[str, Result]]:
     plain, long, small = folder / "plain.h5", folder / "long.h5", folder / "small.h5"
     results = {"2 MB file": {"framepipe": time_command(program, folder, [small], repeats=9)}}
-    for name, threads in (("1 file, CPU, one thread", 1), ("1 file, CPU, all cores", len(os.sched_getaffinity(0)))):
-        ours = time_command(program, folder, [plain], "--backend", "cpu", "--threads", str(threads))
-        results[name] = {"framepipe": ours, "scipy": time_script("scipy", threads, folder, [plain])}
+    for name, path, threads in (
+        (f"1 file of {NARROW} vectors, CPU, one thread", folder / "narrow.h5", 1),
+        ("1 file, CPU, one thread", plain, 1),
+        ("1 file, CPU, all cores", plain, len(os.sched_getaffinity(0))),
+    ):
+        ours = time_command(program, folder, [path], "--backend", "cpu", "--threads", str(threads))
+        results[name] = {"framepipe": ours, "scipy": time_script("scipy", threads, folder, [path])}
 
     with h5py.File(long, "w") as file:
         dataset = file.create_dataset("x", (10 * SAMPLES, VECTORS), x.dtype)
@@ -112,7 +134,7 @@ def on_gpu(program: str, folder: Path, x: np.ndarray) -> dict[str, dict[str, Res
     for library in libraries:
         time_script(library, 1, folder, [plain])  # Fills the caches of compiled kernels.
     for name, first in ((f"{FILES} files, GPU", plain), (f"{FILES} gzip files, GPU", folder / "gzip.h5")):
-        inputs = copies_of(first)
+        inputs = copies_of(first, FILES)
         results[name] = {"framepipe": time_command(program, folder, inputs, "--backend", "cuda")}
         results[name] |= {library: time_script(library, 1, folder, inputs) for library in libraries}
         # Inflating adds the same time to each script, so only the faster one goes on.

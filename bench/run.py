@@ -9,13 +9,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+import fields
 import files
 import profiles
 import resident
+import storage
 import tables
 from cases import CASES
 
-PARTS = ("gpu", "cpu", "files", "layouts", "sweep", "profile")
+PARTS = ("gpu", "cpu", "files", "storage", "fields", "layouts", "sweep", "profile")
 
 
 def arguments() -> argparse.Namespace:
@@ -23,7 +25,9 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all that this machine can run)")
     parser.add_argument("--build", type=Path, default=Path("build"), help="the folder of the programs")
     parser.add_argument("--output", type=Path, default=Path("out/bench"), help="the folder for the results")
-    parser.add_argument("--data", default="/dev/shm", help="a fast folder with 10 GB free")
+    parser.add_argument("--data", default="/dev/shm", help="a folder in memory with 20 GB free")
+    parser.add_argument("--disk", help="a folder on a disk with 5 GB free (default: the temporary folder)")
+    parser.add_argument("--files", type=int, default=32, help="for storage: files in memory, of 0.6 GB with the output")
     parser.add_argument("--only", default="", help="just the resident cases whose name holds this text")
     return parser.parse_args()
 
@@ -34,7 +38,7 @@ def main() -> None:
     program = str(options.build / "framepipe")
     probe = [program, "bench", "--shape", "8x8", "abs", "--backend", "cuda"]
     gpu = subprocess.run(probe, capture_output=True, check=False).returncode == 0
-    parts = options.parts or (PARTS if gpu else ("cpu", "files"))
+    parts = options.parts or (PARTS if gpu else ("cpu", "files", "storage", "fields"))
     options.output.mkdir(parents=True, exist_ok=True)
 
     def publish(part: str, table: str) -> None:
@@ -54,6 +58,16 @@ def main() -> None:
             with tempfile.TemporaryDirectory(dir=options.data) as folder:
                 results = files.measure(program, Path(folder), gpu)
             publish(part, tables.files(results))
+        elif part == "storage":
+            results = {}
+            for place, parent, count in (("in memory", options.data, options.files), ("cold on disk", options.disk, 8)):
+                with tempfile.TemporaryDirectory(dir=parent) as folder:
+                    results |= storage.measure(program, Path(folder), count, place, gpu)
+            publish(part, tables.storage(results))
+        elif part == "fields":
+            with tempfile.TemporaryDirectory(dir=options.data) as folder:
+                results = fields.measure(program, Path(folder))
+            publish(part, tables.fields(results))
         elif part == "profile":
             if shutil.which("ncu") is None:
                 print("No profile, since Nsight Compute (ncu) is not installed.", file=sys.stderr)

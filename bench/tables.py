@@ -7,6 +7,7 @@ from resident import Result
 
 Results = dict[str, dict[str, Result]]
 NAMES = {"cupy": "CuPy", "torch": "PyTorch", "jax": "JAX", "scipy": "SciPy", "mach": "mach"}
+TOOLS = {"framepipe": "framepipe", "dascore": "DASCore", "xdas": "Xdas", "spikeinterface": "SpikeInterface"}
 
 
 def _time(result: Result, scale: float) -> str:
@@ -57,6 +58,24 @@ def files(cases: Results) -> str:
         if peer is not None:
             rows[-1] += [f"h5py + {NAMES[peer]} {_time(results[peer], 1)}", f"{_speed_up(results, peer):.1f}×"]
     return _table(["Job", "framepipe, s", "Peak MiB", "Peer, s", "Speed-up"], rows)
+
+
+def storage(cases: Results) -> str:
+    rows = []
+    for name, results in cases.items():
+        ours, moving, start = (results[key] for key in ("framepipe", "moving", "start"))
+        over_floor = ours["seconds"] / (moving["seconds"] + start["seconds"])
+        rows.append([name, _time(ours, 1), _time(moving, 1), _time(start, 1), f"{over_floor:.2f}"])
+    return _table(["Job", "framepipe, s", "Reading and writing, s", "Start, s", "Times the floor"], rows)
+
+
+def fields(cases: Results) -> str:
+    rows = []
+    for name, results in cases.items():
+        for tool, result in results.items():
+            rows.append([name if tool == "framepipe" else "", TOOLS[tool], _time(result, 1)])
+            rows[-1] += [f"{result['cpu_seconds']:.3g}", f"{_speed_up(results, tool):.1f}×"]
+    return _table(["Job", "Tool", "Seconds", "CPU seconds", "Times framepipe's"], rows)
 
 
 def chart(cases: Results, path: Path) -> None:
