@@ -140,9 +140,8 @@ std::shared_ptr<const Operation> encode(const ArrayInfo& values, const Encoding&
 /// The GPU's level and IIR kernels read int16 as it is stored.
 FusionRule widen_on_load_rule() {
   const auto matches = [](const Neighbours& pair) {
-    const auto decoder = pair.first_as<Decode>();
-    return pair.backend == Backend::cuda && decoder && decoder->only_widens() &&
-           decoder->input().type == Type{Scalar::i16} && decoder->output().type == Type{Scalar::f32} &&
+    return pair.backend == Backend::cuda && only_widens(*pair.first) && pair.first->input().type == Type{Scalar::i16} &&
+           pair.first->output().type == Type{Scalar::f32} &&
            (pair.second_as<levels::LevelOperation>() || can_be_fed(*pair.second)) &&
            pair.second->traits().least_safe_input == 0;
   };

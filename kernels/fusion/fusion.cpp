@@ -20,8 +20,11 @@ void append(std::vector<T>& list, const std::vector<T>& more) {
 
 bool forbids_cuts(const Operation& joined, const Neighbours& pair) {
   return std::ranges::any_of(all_roles, [&](Role role) {
-    return joined.need(role) == Need::whole && pair.first->need(role) != Need::whole &&
-           pair.second->need(role) != Need::whole;
+    const auto part_needs = [&](Need need) {
+      return pair.first->need(role) == need || pair.second->need(role) == need;
+    };
+    return (joined.need(role) == Need::whole && !part_needs(Need::whole)) ||
+           (part_needs(Need::reduction) && !keeps_state(joined.need(role)));
   });
 }
 

@@ -114,7 +114,9 @@ Index Cascade::scratch_bytes(Backend backend, const Shape& in, const Shape& /*ou
   return lanes * (in[along()] + 2 * filter_.padding) * size;
 }
 
-Operations Cascade::decomposed() const { return carries() ? Operations{} : one_way_operations(filter_, input(), true); }
+Operations Cascade::decomposed() const {
+  return carries() || is_fed() ? Operations{} : one_way_operations(filter_, input(), true);
+}
 
 /// A cut inside the line gets a steady start, which is closer to the truth than rest.
 IirStart Cascade::start_for(const Call& call, bool at_start) const {

@@ -8,7 +8,7 @@ class SlidingCascade final : public TappedCascade {
  public:
   explicit SlidingCascade(const Neighbours& pair) : TappedCascade(pair) {
     // What a shift brings into a line depends on values that may lie outside the block, even if it has none inside.
-    own_traits().bridging.reset();
+    if (!taps().delays.empty()) own_traits().bridging.reset();
     own_traits().cost += 0.3;
   }
 
@@ -27,8 +27,8 @@ class SlidingCascade final : public TappedCascade {
 
 FusionRule filter_and_slide_rule() {
   const auto matches = [](const Neighbours& pair) {
-    const Polyphase* taps = TappedCascade::taps_of(pair);
-    return taps != nullptr && taps->down == 1 && taps->length() <= most_sliding_taps;
+    const Polyphase* taps = fir_after_iir(pair);
+    return pair.backend == Backend::cuda && taps != nullptr && taps->down == 1 && taps->length() <= most_sliding_taps;
   };
   const auto rewrite = [](const Neighbours& pair) -> std::shared_ptr<const Operation> {
     return std::make_shared<SlidingCascade>(pair);

@@ -3,30 +3,6 @@
 #include <algorithm>
 
 namespace framepipe {
-namespace {
-
-/// On a shorter line, the ends are too much of the work.
-constexpr Index fewest_reaches = 8;
-
-/// Includes point 0 itself, as the FIR filter's input does.
-Range first_reach_of(const Polyphase& taps) {
-  const auto [least, most] = std::ranges::minmax(taps.advances);
-  return {std::min<Index>(least - (taps.length() - 1), 0), std::max<Index>(most, 0) + 1};
-}
-
-}  // namespace
-
-const Polyphase* TappedCascade::taps_of(const Neighbours& pair) {
-  const auto cascade = pair.first_as<Cascade>();
-  const Polyphase* taps = polyphase_of(*pair.second);
-  if (pair.backend != Backend::cuda || !cascade || taps == nullptr) return nullptr;
-  const Role along = cascade->along();
-  const Index reach = std::max<Index>(first_reach_of(*taps).size(), most_chunk_points / 2);
-  const bool fusable = cascade->is_whole_filter() && cascade->in_float32(pair.backend) &&
-                       pair.second->need(along) == Need::margin && taps->up == 1 &&
-                       pair.second->input().shape[along] >= fewest_reaches * reach;
-  return fusable ? taps : nullptr;
-}
 
 TappedCascade::TappedCascade(const Neighbours& pair)
     : Wrapper(pair.joined_name(), pair.first->input(), pair.second->output(), pair.first_as<Cascade>()),

@@ -1,10 +1,9 @@
-// What the fusions of an IIR filter with the FIR filter after it share.
+// What the GPU's fusions of an IIR filter with the FIR filter after it share.
 #pragma once
 
-#include "kernels/fusion/rule.hpp"
 #include "kernels/iir/cascade.hpp"
+#include "kernels/iir/fir_after.hpp"
 #include "kernels/iir/tapped.hpp"
-#include "kernels/resample/polyphase.hpp"
 #include "kernels/runtime/wrapper.hpp"
 
 namespace framepipe {
@@ -12,9 +11,6 @@ namespace framepipe {
 /// The filtered line is only ever stored for a few points at its ends, where the FIR filter runs by itself.
 class TappedCascade : public Wrapper<Cascade> {
  public:
-  /// The FIR filter of a pair that can be fused in some way: on the GPU, in float32 and on long lines. Else null.
-  static const Polyphase* taps_of(const Neighbours& pair);
-
   explicit TappedCascade(const Neighbours& pair);
 
   Box input_box(const Box& out) const final;

@@ -10,9 +10,8 @@
 
 #include "base/parallel.hpp"
 #include "kernels/convert/convert.hpp"
-#include "kernels/fusion/rule.hpp"
 #include "kernels/iir/cascade.hpp"
-#include "kernels/resample/polyphase.hpp"
+#include "kernels/iir/fir_after.hpp"
 #include "kernels/runtime/shrinking.hpp"
 #include "kernels/runtime/wrapper.hpp"
 
@@ -28,21 +27,14 @@ constexpr Index loaded_values = 16 << 10;
 
 ThinningForm form_of(const Cascade& cascade, const Polyphase& taps) {
   const Index per_chunk = std::min(most_per_chunk, most_chunk_points / taps.down);
-  const Index first = signed_ceil_div(-taps.advances[0], taps.down);
+  const Index first = first_share_of(taps);
   const Index end = per_chunk + signed_ceil_div(taps.length() - 1 - taps.advances[0], taps.down);
   return {cascade.filter().sections, cascade.zero_phase(), per_chunk * taps.down, per_chunk, first, end - first};
 }
 
 /// The shares, and then the first filtered point.
 ChunkForm readouts_of(const ThinningForm& form, const Polyphase& taps) {
-  ChunkForm chunk{static_cast<int>(form.points), form.zero_phase};
-  for (Index share = 0; share < form.shares; ++share) {
-    std::vector<double>& readout = chunk.readouts.emplace_back();
-    for (Index point = 0; point < form.points; ++point) {
-      const Index j = (form.first_share + share) * taps.down + taps.advances[0] - point;
-      readout.push_back(j >= 0 && j < taps.length() ? taps.taps[static_cast<std::size_t>(j)] : 0);
-    }
-  }
+  ChunkForm chunk{static_cast<int>(form.points), form.zero_phase, share_weights(taps, form.points)};
   chunk.readouts.emplace_back(static_cast<std::size_t>(form.points)).front() = 1;
   return chunk;
 }
@@ -206,22 +198,11 @@ class ThinningCascade final : public Wrapper<Cascade> {
   mutable ThinningTables tables_;
 };
 
-/// In float32, and where it pays: with fewer lines the two kernels fill their lanes with segments, and on a shorter
-/// line the ends are too much of the work.
+/// With fewer lines than a bundle, the two kernels do better, as they fill their lanes with segments.
 bool decimation_follows_on_cpu(const Neighbours& pair) {
-  constexpr Index least_factor = 4;
-  constexpr Index fewest_filter_lengths = 8;
-  const auto cascade = pair.first_as<Cascade>();
-  const Polyphase* taps = polyphase_of(*pair.second);
-  if (pair.backend != Backend::cpu || !cascade || taps == nullptr) return false;
-  const Shape& shape = cascade->input().shape;
-  const Role along = cascade->along();
-  const bool usual = (cascade->zero_phase() || cascade->filter().course == IirCourse::causal) && !cascade->carries();
-  const bool thins = pair.second->need(along) == Need::margin && taps->hold_ends && taps->up == 1 &&
-                     taps->down >= least_factor && taps->down <= most_chunk_points;
-  // Chunks round as they do on the GPU.
-  return usual && thins && cascade->in_float32(Backend::cuda) && count(shape) >= most_bundle_lines * shape[along] &&
-         shape[along] >= fewest_filter_lengths * taps->length();
+  if (pair.backend != Backend::cpu || !decimates_after_iir(pair)) return false;
+  const Shape& shape = pair.first->input().shape;
+  return count(shape) >= most_bundle_lines * shape[pair.first_as<Cascade>()->along()];
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ class MovingMedian final : public MedianOperation {
     with_precision(input().type.scalar, [&]<class T>(T) {
       const Lines<T> out = lines_of<T>(call.out, along());
       find_medians<T>(context, {lines_of<const T>(call.in, along()), subtracts ? unwanted(out) : out,
-                                subtracts ? out : unwanted(out), window(), false, call.missing});
+                                subtracts ? out : unwanted(out), window(), false});
     });
   }
 };
@@ -118,8 +118,8 @@ class Despike final : public MedianOperation {
 
     const Lines<T> out = lines_of<T>(call.out, along());
     find_medians<T>(context, {lines_of<const T>(call.in, along()), lines_of<T>(median, along()),
-                              lines_of<T>(distance, along()), window(), true, call.missing});
-    find_medians<T>(context, {lines_of<const T>(distance, along()), out, unwanted(out), window(), false, call.missing});
+                              lines_of<T>(distance, along()), window(), true});
+    find_medians<T>(context, {lines_of<const T>(distance, along()), out, unwanted(out), window(), false});
     const auto own = [&](const View& view) { return lines_of<const T>(view.slice(call.out.box), along()); };
     const moving::Spikes<T> spikes{own(call.in), own(median), own(distance), out, threshold()};
     FRAMEPIPE_ON_BACKEND(context, replace_spikes_on_cpu(spikes), replace_spikes_on_gpu(context, spikes));

@@ -16,7 +16,6 @@ struct Medians {
   Lines<T> residual;  ///< x minus the median, or the magnitude of that if `magnitude`.
   Window window;
   bool magnitude;
-  bool missing;
 
   FRAMEPIPE_HD Index outputs() const { return median.length; }
   /// The index in `in` of the first result.

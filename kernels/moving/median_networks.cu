@@ -215,6 +215,7 @@ __global__ void __launch_bounds__(Tuning<T, group>::threads, group * sizeof(T) <
 
 template <class T, int group = 2>
 void launch_tiles(GpuContext& gpu, const ShortMedians<T>& job) {
+  if (job.out.length == 0 || job.out.count() == 0) return;
   if constexpr (longest_window(group) < longest_short_median(sizeof(T))) {
     if (job.window.size() > longest_window(group)) return launch_tiles<T, 2 * group>(gpu, job);
   }

@@ -5,7 +5,7 @@
 namespace framepipe {
 
 /// An operation that is built around another. It starts with all of that one's traits, boxes, orders and scratch, so a
-/// subclass states only what differs. The inner one may neither gather nor observe.
+/// subclass states only what differs. It neither gathers nor observes, whatever the inner one does.
 template <class Inner = Operation>
 class Wrapper : public Operation {
  public:

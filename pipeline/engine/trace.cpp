@@ -32,6 +32,14 @@ Slot slot_for(const Step& step, const Box& wanted, const Cut& cut) {
   return slot;
 }
 
+/// Of a step's input. A fused step runs as its parts, each with an output of its own, on as few lines as it can.
+Index copies_around_gaps(const Step& step, const Box& in) {
+  if (step->traits().missing != Missing::unfused) return step->traits().bridging ? 1 : 0;
+  Index lines = 1;
+  for (const Role role : all_roles) lines = std::max(lines, step->need(role) == Need::point ? in[role].size() : 1);
+  return ceil_div(std::ssize(step.parts) + 1, lines);
+}
+
 }  // namespace
 
 bool Cut::has_state(const Operation& operation) const {
@@ -79,7 +87,7 @@ Index pitched_bytes(Type type, const Box& box, const Order& order) {
 
 Index step_scratch_bytes(const Step& step, const Slot& slot, Backend backend, bool missing) {
   if (count(slot.in) == 0) return free_scratch_bytes;
-  const Index copies = missing && (step->traits().missing == Missing::unfused || step->traits().bridging) ? 1 : 0;
+  const Index copies = missing ? copies_around_gaps(step, slot.in) : 0;
   return free_scratch_bytes + step->scratch_bytes(backend, shape_of(slot.in), shape_of(slot.out)) +
          copies * pitched_bytes(step->input().type, slot.in, step.in_order);
 }

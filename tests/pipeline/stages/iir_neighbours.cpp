@@ -88,6 +88,9 @@ BACKEND_TEST("levels and widening before a filter give together what they give a
   const Array noise = random_array({2, 19, 20003});
   check_both_orders("detrend taper lowpass cutoff=100", with_gaps(noise), {backend}, "taper+lowpass");
   check("detrend along=vector lowpass cutoff=100 along=vector", noise, {backend}, "detrend+lowpass");
+  Array line = random_array({1, 1, 900001});
+  line(0, 0, 450000) = NAN;
+  check("taper lowpass cutoff=30 shift by=0.5", line, {backend, Scalar::f32, all_roles, 2 << 20}, "lowpass+shift");
   // Such a line must be cut, which a fused trend would forbid.
   check("detrend taper lowpass cutoff=30 decimate factor=10", random_array({1, 1, 900001}),
         {backend, Scalar::f32, all_roles, 2 << 20}, "lowpass+decimate");
