@@ -31,6 +31,13 @@ struct ClockTolerance {
   std::string unit;  ///< Empty for a count of samples.
 };
 
+/// `input.raw`: a file without a header.
+struct RawLayout {
+  std::string dtype;         ///< As NumPy writes it.
+  std::vector<Index> shape;  ///< One size may be -1, for as many as the file holds.
+  Index offset = 0;
+};
+
 /// The `input` section of a config, with values from the file already looked up.
 struct InputOptions {
   std::string dataset;    ///< Empty: find it.
@@ -42,6 +49,7 @@ struct InputOptions {
   std::optional<std::array<Index, 2>> trim;  ///< Rows dropped at the start and end of each stored block of time.
   bool calibrate = true;
   std::optional<ClockTolerance> tolerance;
+  std::optional<RawLayout> raw;
 };
 
 struct DatasetSummary {
@@ -63,7 +71,7 @@ struct InputFacts {
   std::vector<StoredRole> axes;
   claims::Claims claims;                 ///< All that the file and the config state, and what holds.
   std::vector<std::string> notes;        ///< For the user, such as "took the first of 3 series".
-  std::vector<std::string> other_files;  ///< Files besides the input that hold its samples.
+  std::vector<std::string> other_files;  ///< Files besides the input that hold or describe its samples.
   std::vector<std::string> tables;       ///< The groups beside the samples of a framepipe output.
   StreamOrigin origin;
 };
@@ -100,11 +108,12 @@ std::vector<std::string> input_suffixes(const Drivers& drivers = all_drivers());
 /// Every numeric dataset of a file, largest first. A stream has none.
 std::vector<DatasetSummary> list_datasets(const std::string& path, const Drivers& drivers = all_drivers());
 
-/// A dataset, or an attribute of `object`.
+/// A dataset, an attribute of `object`, or a column of a text table.
 struct ValueLocation {
   std::string object;
   std::string attribute;  ///< Empty for a dataset.
   std::string samples;    ///< `input.dataset`. A list of channels comes in the order that those samples have them.
+  std::string column;     ///< Its name, or its number from 1.
 };
 
 /// Either numbers or text.

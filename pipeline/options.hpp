@@ -53,12 +53,20 @@ struct Choice {
   std::function<void(std::size_t)> set;
 };
 
+class OptionTable;
+
+/// A mapping with options of its own, which may be left out as a whole.
+struct Mapping {
+  std::function<void(OptionTable&)> declare;
+  bool given = false;
+};
+
 struct Option {
   /// A member's initial value is the default. An empty optional, list or text has none.
   using Target =
       std::variant<bool*, Index*, std::optional<Index>*, double*, std::optional<double>*, std::string*, Frequency*,
                    std::optional<Frequency>*, Length*, std::optional<Length>*, Grid*, Numbers*, ComplexNumbers*,
-                   std::vector<Index>*, std::vector<Length>*, std::vector<std::string>*, Choice>;
+                   std::vector<Index>*, std::vector<Length>*, std::vector<std::string>*, Mapping*, Choice>;
 
   std::string name;
   Target target;

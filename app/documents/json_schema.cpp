@@ -30,6 +30,8 @@ Json quantity(const Option& option, const char* type) {
   return any_of(forms);
 }
 
+Json object_of(const OptionTable& table);
+
 Json value_schema(const Option& option) {
   Json number = quantity(option, "number");
   switch (kind_of(option)) {
@@ -45,30 +47,35 @@ Json value_schema(const Option& option) {
     case OptionKind::grid:
       return closed_object({{"start", number}, {"stop", number}, {"count", number}},
                            {{"required", Words{"start", "stop", "count"}}});
+    case OptionKind::mapping: return object_of(parts_of(*std::get<Mapping*>(option.target)));
     default: return number;
   }
 }
 
-Json properties_of(const Declared& declared) {
+Json properties_of(const OptionTable& table) {
   Json properties = Json::object();
-  for (const Option& option : declared.table.options()) {
+  for (const Option& option : table.options()) {
     Json& schema = properties[option.name] = value_schema(option);
     schema["description"] = option.help + " " + type_and_default(option);
   }
   return properties;
 }
 
+Json object_of(const OptionTable& table) {
+  Words required;
+  for (const Option& option : table.options()) {
+    if (option.is_required) required.push_back(option.name);
+  }
+  return closed_object(properties_of(table), {{"required", required}});
+}
+
 Json stage_entry() {
   Words bare;
   Json with_options;
   for (const StageInfo& stage : all_stages()) {
-    const Declared declared = declared_stage(stage);
-    Words required;
-    for (const Option& option : declared.table.options()) {
-      if (option.is_required) required.push_back(option.name);
-    }
-    Json options = closed_object(properties_of(declared), {{"required", required}, {"description", stage.summary}});
-    if (required.empty()) {
+    Json options = object_of(declared_stage(stage).table);
+    options["description"] = stage.summary;
+    if (options["required"].empty()) {
       bare.emplace_back(stage.name);
       options["type"] = Words{"object", "null"};
     }
@@ -88,10 +95,10 @@ Json value_from_file() {
 }  // namespace
 
 std::string json_schema() {
-  Json properties = properties_of(declared_section(""));
-  properties["input"] = closed_object(properties_of(declared_section("input")));
+  Json properties = properties_of(declared_section("").table);
+  properties["input"] = closed_object(properties_of(declared_section("input").table));
   properties["stages"] = list_of(stage_entry());
-  properties["output"] = closed_object(properties_of(declared_section("output")));
+  properties["output"] = closed_object(properties_of(declared_section("output").table));
   return json_text(closed_object(properties, {{"patternProperties", {{"^x-", true}}},
                                               {"$schema", "http://json-schema.org/draft-07/schema#"},
                                               {"title", "framepipe config"},

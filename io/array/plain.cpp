@@ -10,23 +10,34 @@ namespace {
 
 class PlainReader final : public ArrayReader {
  public:
-  PlainReader(ArrayFacts facts, OpenFile file, Index offset, const Swaps& swaps)
-      : ArrayReader(std::move(facts)), file_(std::move(file)), offset_(offset), swaps_(swaps) {}
+  PlainReader(ArrayFacts facts, OpenFile file, Index offset, Dims strides, const Swaps& swaps)
+      : ArrayReader(std::move(facts)),
+        file_(std::move(file)),
+        offset_(offset),
+        strides_(std::move(strides)),
+        swaps_(swaps) {}
 
   void read(const Slab& into) const override {
-    read_plain(file_, offset_, dense_slab(nullptr, into.item_bytes, facts().dims), swaps_, into);
+    Slab array = dense_slab(nullptr, into.item_bytes, facts().dims);
+    for (std::size_t d = 0; d < strides_.size(); ++d) array[d].stride = strides_[d];
+    read_plain(file_, offset_, array, swaps_, into);
   }
 
  private:
   OpenFile file_;
   Index offset_;
+  Dims strides_;  ///< Empty if the array is dense.
   Swaps swaps_;
 };
 
 }  // namespace
 
 ReaderPointer plain_array(ArrayFacts facts, OpenFile file, Index offset, const Swaps& swaps) {
-  return std::make_unique<PlainReader>(std::move(facts), std::move(file), offset, swaps);
+  return strided_array(std::move(facts), std::move(file), offset, {}, swaps);
+}
+
+ReaderPointer strided_array(ArrayFacts facts, OpenFile file, Index offset, const Dims& strides, const Swaps& swaps) {
+  return std::make_unique<PlainReader>(std::move(facts), std::move(file), offset, strides, swaps);
 }
 
 void read_plain(const OpenFile& file, Index offset, const Slab& array, const Swaps& swaps, const Slab& into) {

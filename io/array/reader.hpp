@@ -52,6 +52,11 @@ struct ReadContext {
 /// Values in C order that begin at `offset` in a file, which must stay open.
 ReaderPointer plain_array(ArrayFacts facts, OpenFile file, Index offset, const Swaps& swaps = {});
 
+/// Likewise with other bytes between the values, such as a header before each trace. `strides` are in bytes, one for
+/// each dimension. Where bytes are swapped, they are multiples of the size of a value.
+ReaderPointer strided_array(ArrayFacts facts, OpenFile file, Index offset, const Dims& strides,
+                            const Swaps& swaps = {});
+
 /// Arrays of one type, along a new first dimension. They may differ in the length of their last dimension.
 ReaderPointer stack_arrays(std::vector<ReaderPointer> members);
 
@@ -63,7 +68,7 @@ inline constexpr Index plain_piece_bytes = Index{512} << 10;
 /// Reading this many unwanted bytes costs about as much as one more system call.
 inline constexpr Index plain_cheap_gap = 3072;
 
-/// Reads from a dense `array` that begins at `offset` in a file.
+/// Reads from an `array` in C order that begins at `offset` in a file.
 void read_plain(const OpenFile& file, Index offset, const Slab& array, const Swaps& swaps, const Slab& into);
 
 }  // namespace framepipe

@@ -5,9 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
-#include "base/text.hpp"
+#include "io/drivers/companions.hpp"
 #include "io/posix.hpp"
 #include "io/standard_stream.hpp"
 
@@ -15,7 +14,7 @@ namespace framepipe {
 
 Candidate::Candidate(std::string name, const InputOptions& config)
     : path(std::move(name)), options(config), is_pipe(is_standard_stream(path)) {
-  suffix = lower_case(std::filesystem::path(path.substr(0, path.find_last_not_of('/') + 1)).extension().string());
+  suffix = suffix_of(path);
   struct stat status {};
   if (is_pipe || ::stat(path.c_str(), &status) != 0) return;
   is_pipe = S_ISFIFO(status.st_mode);

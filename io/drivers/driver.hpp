@@ -36,6 +36,12 @@ struct Driver {
 
   /// What `input.dataset` can choose from, largest first. Null if there is no choice.
   std::vector<DatasetSummary> (*list_datasets)(const std::string& path) = nullptr;
+
+  /// For a recording that any of several paths opens: the one that stands for them all. It reads no samples.
+  std::string (*main_file)(const std::string& path) = nullptr;
+
+  /// Suffixes that other kinds of file have too. A folder of inputs gives such a file only if a probe says yes.
+  std::vector<std::string> shared_suffixes;
 };
 
 template <class Input>

@@ -102,6 +102,11 @@ class Binder {
     bind_options(parts, node_, subject(), lookup_);
   }
 
+  void assign(Mapping* member) {
+    bind_options(parts_of(*member), node_, subject(), lookup_);
+    member->given = true;
+  }
+
   void assign(Numbers* member) {
     *member = {};
     each(node_, [&](const Quantity& quantity) { member->values.push_back(plain(quantity)); });

@@ -51,6 +51,8 @@ class Config {
   std::string plot_path() const;
   bool plots() const;
   bool continuous() const { return input_.continuous; }
+  /// Whether `input.raw` says how every input is read, whatever it holds.
+  bool reads_raw() const { return input_.raw.given; }
   /// Whether the config states one start time for all inputs, rather than where each one has its own.
   bool fixes_start_time() const;
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "pipeline/config/bind.hpp"
+
 namespace framepipe {
 namespace {
 
@@ -58,6 +60,14 @@ ConfigNode node_of(const ComplexNumbers& numbers) {
   return node_of(real);
 }
 
+ConfigNode node_of(const Mapping& mapping) {
+  ConfigNode map;
+  if (!mapping.given) return map;
+  const OptionTable parts = parts_of(mapping);
+  for (const Option& part : parts.options()) map.set(ConfigNode::scalar(part.name), value_of(part));
+  return map;
+}
+
 struct ValueOf {
   template <class T>
   ConfigNode operator()(T* member) const {
@@ -82,6 +92,7 @@ struct KindOf {
   OptionKind operator()(std::vector<Index>* /*member*/) const { return OptionKind::integers; }
   OptionKind operator()(std::vector<Length>* /*member*/) const { return OptionKind::lengths; }
   OptionKind operator()(std::vector<std::string>* /*member*/) const { return OptionKind::texts; }
+  OptionKind operator()(Mapping* /*member*/) const { return OptionKind::mapping; }
   OptionKind operator()(const Choice& /*member*/) const { return OptionKind::choice; }
   template <class T>
   OptionKind operator()(std::optional<T>* /*member*/) const {
@@ -94,6 +105,12 @@ struct KindOf {
 ConfigNode value_of(const Option& option) { return std::visit(ValueOf{}, option.target); }
 
 OptionKind kind_of(const Option& option) { return std::visit(KindOf{}, option.target); }
+
+OptionTable parts_of(const Mapping& mapping) {
+  OptionTable parts;
+  mapping.declare(parts);
+  return parts;
+}
 
 bool takes_points(const Option& option) {
   return kind_of(option) == OptionKind::length || kind_of(option) == OptionKind::lengths;
@@ -111,6 +128,9 @@ std::string type_text(const Option& option) {
   if (const auto* choice = std::get_if<Choice>(&option.target)) {
     const std::string first = fmt::to_string(fmt::join(choice->names.begin(), choice->names.end() - 1, ", "));
     return first.empty() ? choice->names.back() : first + " or " + choice->names.back();
+  }
+  if (const auto* mapping = std::get_if<Mapping*>(&option.target)) {
+    return fmt::format("{{{}}}", fmt::join(option_names(parts_of(**mapping)), ", "));
   }
   constexpr std::array names{"true or false",
                              "integer",

@@ -22,9 +22,12 @@ enum class OptionKind : std::uint8_t {
   integers,
   lengths,
   texts,
+  mapping,
   choice
 };
 OptionKind kind_of(const Option& option);
+
+OptionTable parts_of(const Mapping& mapping);
 
 /// Whether a bare number is a count of points.
 bool takes_points(const Option& option);

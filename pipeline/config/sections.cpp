@@ -8,6 +8,8 @@
 #include "base/precision.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "io/array/slab.hpp"
+#include "io/drivers/numpy_type.hpp"
 #include "pipeline/config/node.hpp"
 #include "pipeline/config/quantity.hpp"
 
@@ -83,6 +85,19 @@ std::int64_t parse_start_time(const std::string& text) {
                                               in_quotes(text)));
 }
 
+/// A part that comes from a file is still empty when a config is first checked.
+const RawLayout& checked(const RawLayout& raw) {
+  if (!raw.dtype.empty() && !parse_numpy_type(raw.dtype)) {
+    throw OptionError("raw", fmt::format("raw has the unknown dtype {}; write one such as int16, '>i2' or complex64",
+                                         in_quotes(raw.dtype)));
+  }
+  if (std::ranges::count(raw.shape, -1) > 1 || std::ranges::count(raw.shape, 0) > 0 || raw.shape.size() > max_rank) {
+    throw OptionError("raw",
+                      fmt::format("the shape of raw is up to {} sizes above 0, of which one may be -1", max_rank));
+  }
+  return raw;
+}
+
 }  // namespace
 
 void TopSection::declare(OptionTable& options) {
@@ -101,6 +116,12 @@ void InputSection::declare(OptionTable& options) {
   options.add("dataset", dataset, "The dataset that holds the samples. A * stacks the datasets that match.")
       .defaults_to("found");
   options.add("imaginary", imaginary, "A second dataset that holds the imaginary parts.");
+  raw.declare = [this](OptionTable& parts) {
+    parts.add("dtype", raw_layout.dtype, "The stored type, as NumPy writes it: int16, '>i2', complex64.").required();
+    parts.add("shape", raw_layout.shape, "The dimensions, slowest first. One may be -1.").at_least(-1).required();
+    parts.add("offset", raw_layout.offset, "The bytes before the first value.").at_least(0);
+  };
+  options.add("raw", raw, "Reads files without a header. A -1 in the shape takes as many as a file holds.");
   options.add("axes", axes, "The role of each stored dimension: frame, vector, sample or complex.")
       .defaults_to("found");
   for (const Role role : {Role::sample, Role::vector, Role::frame}) {
@@ -139,6 +160,7 @@ InputOptions InputSection::options() const {
   if (!trim.empty()) result.trim = {{trim.front(), trim.back()}};
   result.calibrate = calibrate;
   if (tolerance) result.tolerance = {tolerance->value, tolerance->unit};
+  if (raw.given) result.raw = checked(raw_layout);
   return result;
 }
 

@@ -35,6 +35,8 @@ struct InputSection {
   std::optional<Length> tolerance;
   bool calibrate = true;
   bool continuous = false;
+  Mapping raw;
+  RawLayout raw_layout;
 
   void declare(OptionTable& options);
   /// Throws OptionError if keys contradict each other.

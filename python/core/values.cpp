@@ -49,7 +49,8 @@ const char* kind_name(OptionKind kind) {
     case OptionKind::text: return "text";
     case OptionKind::frequency:
     case OptionKind::length: return "quantity";
-    case OptionKind::grid: return "grid";
+    case OptionKind::grid:
+    case OptionKind::mapping: return "mapping";
     case OptionKind::choice: return "choice";
     default: return "list";
   }

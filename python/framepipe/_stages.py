@@ -14,7 +14,7 @@ _TYPES = {
     "number": f"SupportsFloat | str | {_FROM_FILE}",
     "quantity": f"SupportsFloat | str | timedelta | {_FROM_FILE}",
     "text": "str",
-    "grid": _FROM_FILE,
+    "mapping": _FROM_FILE,
     "list": f"ArrayLike | {_FROM_FILE}",
 }
 

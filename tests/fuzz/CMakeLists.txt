@@ -1,6 +1,6 @@
 # Only the parsers are compiled. The linker drops what they do not call, and with it the need for other sources.
 file(GLOB whole_folders CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/base/*.cpp ${PROJECT_SOURCE_DIR}/pipeline/config/*.cpp)
-set(other_sources io/array/layout.cpp io/array/slab.cpp io/pipe/header.cpp pipeline/chain.cpp pipeline/options.cpp)
+set(other_sources io/array/layout.cpp io/array/slab.cpp io/drivers/numpy_type.cpp io/pipe/header.cpp pipeline/chain.cpp pipeline/options.cpp)
 list(TRANSFORM other_sources PREPEND ${PROJECT_SOURCE_DIR}/)
 
 add_executable(framepipe_fuzz main.cpp targets.cpp ${whole_folders} ${other_sources})
