@@ -1,7 +1,5 @@
 #include "io/drivers/numpy_type.hpp"
 
-#include <string>
-
 namespace framepipe {
 
 std::optional<OrderedType> parse_numpy_type(std::string_view text) {
@@ -11,12 +9,17 @@ std::optional<OrderedType> parse_numpy_type(std::string_view text) {
   for (int i = 0; i <= static_cast<int>(Scalar::f64); ++i) {
     const auto scalar = static_cast<Scalar>(i);
     for (const Type type : {Type{scalar}, Type{scalar, true}}) {
-      const std::string code = (type.complex ? 'c' : name_of(scalar)[0]) + std::to_string(type.bytes());
+      const std::string code = numpy_code(type).substr(1);
       const bool has_code = !type.complex || scalar >= Scalar::f32;
       if (text == name_of(type) || (has_code && text == code)) return OrderedType{type, big_endian};
     }
   }
   return std::nullopt;
+}
+
+std::string numpy_code(Type type) {
+  return std::string{type.bytes() == 1 ? '|' : '<', type.complex ? 'c' : name_of(type.scalar)[0]} +
+         std::to_string(type.bytes());
 }
 
 }  // namespace framepipe

@@ -1,34 +1,15 @@
 // `layout: plain`: /data with its description as attributes, and a dimension scale for each dimension.
 #include <fmt/format.h>
 
-#include <cmath>
-
-#include "base/time.hpp"
 #include "io/hdf5/create.hpp"
 #include "io/hdf5/types.hpp"
+#include "io/plain_attributes.hpp"
 #include "io/write/hdf5/file_layout.hpp"
 
 namespace framepipe {
 namespace {
 
 using hdf5::Node;
-
-/// An axis about which nothing is known is numbered only up to this length.
-constexpr Index most_numbered_points = Index{1} << 20;
-
-bool has_coordinates(const Axis& axis) {
-  return axis.step || !axis.coordinates.empty() || axis.size <= most_numbered_points;
-}
-
-void describe_axis(const Node& data, Role role, const Axis& axis) {
-  const std::string name = name_of(role);
-  const double start = axis.coordinates.empty() ? axis.start : axis.coordinates[0];
-  if (axis.step || !axis.coordinates.empty() || start != 0) hdf5::set_number(data, name + "_start", start);
-  if (axis.step) hdf5::set_number(data, name + "_step", *axis.step);
-  if (!axis.unit.empty()) hdf5::set_text(data, name + "_unit", axis.unit);
-  if (role == Role::sample && axis.step && axis.unit == "s")
-    hdf5::set_number(data, "sample_rate", 1 / std::abs(*axis.step));
-}
 
 Node write_coordinates(const Destination& destination, const std::string& name, const Axis& axis) {
   const Node& root = destination.container.root();
@@ -58,11 +39,7 @@ class PlainLayout final : public FileLayout {
 
   const ArrayLayout& samples() const override { return layout_; }
 
-  Index other_bytes() const override {
-    Index bytes = 0;
-    for (const Role role : all_roles) bytes += has_coordinates(signal_.axes[role]) ? 8 * signal_.axes[role].size : 0;
-    return bytes;
-  }
+  Index other_bytes() const override { return coordinate_bytes(signal_); }
 
   std::unique_ptr<ArrayWriter> build(const Destination& destination, const Dims& block) const override {
     const Node& root = destination.container.root();
@@ -100,21 +77,11 @@ class PlainLayout final : public FileLayout {
   }
 
   void describe(const Node& data) const {
-    hdf5::set_text(data, "axes", axes_text(layout_.axes));
-    for (const Role role : all_roles) describe_axis(data, role, signal_.axes[role]);
-    if (signal_.start_time) hdf5::set_text(data, "start_time", format_time(*signal_.start_time));
-    if (!signal_.unit.empty()) hdf5::set_text(data, "unit", signal_.unit);
-    if (is_integer(encoding_.scalar) || encoding_.scale != 1) hdf5::set_number(data, "scale_factor", encoding_.scale);
-    if (signal_.clock_tolerance) hdf5::set_number(data, "tolerance", *signal_.clock_tolerance);
-    if (signal_.carrier) hdf5::set_number(data, "carrier", *signal_.carrier);
-    if (signal_.frame_centre) hdf5::set_number(data, "frame_centre", *signal_.frame_centre);
-    if (signal_.lagged) hdf5::set_text(data, "sample_name", "lag");
-    std::vector<std::string> names;
-    for (const auto& [name, values] : signal_.geometry) {
-      names.push_back(name);
-      hdf5::set_numbers(data, "geometry_" + name, values);
+    for (const auto& [name, value] : plain_attributes(signal_, encoding_)) {
+      if (const auto* number = std::get_if<double>(&value)) hdf5::set_number(data, name, *number);
+      if (const auto* text = std::get_if<std::string>(&value)) hdf5::set_text(data, name, *text);
+      if (const auto* numbers = std::get_if<std::vector<double>>(&value)) hdf5::set_numbers(data, name, *numbers);
     }
-    if (!names.empty()) hdf5::set_text(data, "geometry", fmt::to_string(fmt::join(names, ",")));
   }
 
   Encoding encoding_;
