@@ -43,7 +43,7 @@ framepipe_library(io framepipe_base framepipe_hdf5)
 target_link_libraries(framepipe_io PRIVATE framepipe_blosc PkgConfig::CODECS nlohmann_json::nlohmann_json)
 precompile_headers(framepipe_io)
 # GCC 12 crashes on a header that was precompiled at another level.
-set_source_files_properties(io/array/bytes.cpp io/array/slab.cpp
+set_source_files_properties(io/array/bytes.cpp io/array/packed_numbers.cpp io/array/slab.cpp io/drivers/mseed/steim.cpp
   PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 framepipe_library(pipeline framepipe_kernels framepipe_io)

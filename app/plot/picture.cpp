@@ -91,7 +91,7 @@ void add_pictures(RunOptions& batch) {
                    const Target& output, const std::string& picture) {
     const std::scoped_lock one_at_a_time(*turn);
     // A copy of the input keeps its samples where the input did, and may have no place for their axes and unit.
-    const bool copy = !has_plain_layout(output.options.path);
+    const bool copy = output.options.layout != OutputLayout::prodml && !has_plain_layout(output.options.path);
     const auto recording = open_input(output.options.path, copy ? output.reading : InputOptions{});
     const bool as_planned = recording->signal().shape() == output.signal.shape();
     write_picture(*recording, as_planned ? output.signal : recording->signal(),

@@ -3,12 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-// The loops below are simple enough for the compiler to vectorise; this lets it use wide registers where they exist.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define FRAMEPIPE_VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
-#define FRAMEPIPE_VECTORISED
-#endif
+#include "io/array/vectorised.hpp"
 
 namespace framepipe {
 namespace {

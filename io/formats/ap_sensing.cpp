@@ -22,6 +22,7 @@ std::optional<std::int64_t> start_time(const Node& metadata) {
 
 void describe(const Node& root, const Node& /*samples*/, Description& found) {
   found.set_time_major();
+  claim_gauge_length(measured(root["ProcessingServer/GaugeLength"]), found);
   found.set_length(Role::sample, fact(root["Metadata/TraceCount"]).supporting());
   found.set_length(Role::vector, fact(root["DAQ/SpatialPoints"]).supporting());
   found.set_rate(Role::sample, measured(root["ProcessingServer/DataRate"]));  // DAQ/SamplingRate is the digitiser's.

@@ -5,10 +5,9 @@
 #include <cmath>
 #include <memory>
 
-#include "base/epoch.hpp"
-#include "base/leap_seconds.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "io/claims/cf_units.hpp"
 #include "io/formats/cf.hpp"
 #include "io/hdf5/types.hpp"
 
@@ -18,16 +17,6 @@ namespace {
 using claims::Instant;
 
 constexpr std::string_view since = " since ";
-constexpr Instant second = 1e9L;
-
-/// The calendars "tai" and "utc" count leap seconds, which a start time leaves out.
-double leap_seconds_counted(const Series& times, const std::string& calendar) {
-  if (calendar != "tai" && calendar != "utc") return 0;
-  const auto epoch = static_cast<double>(times.epoch.value_or(0) / second);
-  const double first = epoch + times.coordinate(0);
-  if (calendar == "tai") return leap_seconds(first);
-  return leap_seconds(epoch) == 0 ? 0 : leap_seconds(first) - leap_seconds(epoch);
-}
 
 /// "time_ms" and "Time [ms]" give "time" and "ms".
 std::pair<std::string, std::string> split_unit(const std::string& name) {
@@ -114,22 +103,7 @@ Series coordinates_in(const Node& variable, Description& found) {
   if (const auto fill = default_fill(variable); fill && std::abs(*fill) > 2e9) markers.push_back(*fill);
   Series list = series(variable, markers).times(variable.number("scale_factor").value_or(1));
   list.offset = variable.number("add_offset").value_or(0);
-  const std::string units = unit_beside(variable);
-  const std::size_t split = lower_case(units).find(since);
-  Series known = list.in(units.substr(0, split));
-  if (split == std::string::npos || list.size == 0) return known;
-  if (known.unit.base != "s") return list.in(units);
-
-  const std::string calendar = lower_case(variable.text("calendar"));
-  const std::optional<Instant> epoch = parse_epoch(std::string_view(units).substr(split + since.size()), calendar);
-  if (!epoch) {
-    found.claims.set_aside({"start_time", printable(units + " " + calendar), "", origin_of(variable, "units")});
-    found.notes.push_back(fmt::format("{} counts from no instant in UTC, so there is no start time", variable.path()));
-    return known;
-  }
-  Series times = known.since(*epoch);
-  times.keeps_epoch = true;
-  return times.since(*epoch - leap_seconds_counted(times, calendar) * second);
+  return claims::in_cf_units(list, unit_beside(variable), variable.text("calendar"), found);
 }
 
 Series times_in(const Node& variable, const std::string& bare_time, Description& found) {

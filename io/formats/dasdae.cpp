@@ -48,6 +48,8 @@ void describe_coordinate(const Node& patch, const std::string& name, Role role, 
 
 void describe(const Node& /*root*/, const Node& samples, Description& found) {
   const Node patch = samples.parent();
+  claim_gauge_length(fact(patch, "_attrs_gauge_length").in(patch.text("_attrs_gauge_length_units")), found);
+  claim_quantity(patch.text("_attrs_data_type"), origin_of(patch, "_attrs_data_type"), found);
   const std::vector<std::string> names = words_of(patch.texts("_dims"));
   found.set_named_axes(names, origin_of(patch, "_dims"));
   const std::vector<StoredRole> roles = found.axes.empty() ? default_axes(names.size()) : found.axes;

@@ -116,6 +116,10 @@ void describe(const Node& /*root*/, const Node& samples, Description& found) {
   const Node zone = samples.parent();
   const std::string name = samples.name();
   if (found.dims.size() != 3) return;
+  claim_gauge_length(setting(zone, "GaugeLength"), found);
+  if (name.starts_with("Strain")) {
+    claim_quantity(name.find("Rate") == std::string::npos ? "Strain" : "Strain rate", samples.path(), found);
+  }
   name.starts_with("PSD") ? describe_spectra(zone, found) : describe_blocks(zone, found);
 
   const Fact spacing = setting(zone, "Spacing");

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/claims/description.hpp"
+#include "io/claims/fibre.hpp"
 #include "io/hdf5/node.hpp"
 
 namespace framepipe::formats {
@@ -80,6 +81,9 @@ struct Format {
 
 /// In the order in which they are tried.
 const std::vector<const Format*>& all_formats();
+
+/// An instant as PRODML writes it.
+std::string prodml_time(std::int64_t nanoseconds);
 
 /// Whether a group is an NWB time series, in whatever file.
 bool is_nwb_series(const Node& group);

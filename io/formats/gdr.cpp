@@ -15,6 +15,7 @@ void describe(const Node& root, const Node& samples, Description& found) {
   });
   found.set_named_axes(words_of(samples.texts("DasDimensions")), origin_of(samples, "DasDimensions"));
   found.set_time_major();
+  claim_gauge_length(measured(acquisition, "GaugeLength"), found);
   found.set_stamps(stamps(root["DasRawData/DasTimeArray"], "ns").since(0));
   found.set_length(Role::vector, fact(acquisition, "NumberOfChannels").supporting());
   found.set_rate(Role::sample, measured(acquisition, "AcquisitionSampleRate"));

@@ -50,6 +50,7 @@ void describe_log(const Node& root, const Node& samples, Description& found) {
 
 void describe(const Node& root, const Node& samples, Description& found) {
   found.set_time_major();
+  claim_gauge_length(measured(samples, "GaugeLength"), found);
   samples.has_attribute(interval) ? describe_acoustic(samples, found) : describe_log(root, samples, found);
 }
 

@@ -62,6 +62,8 @@ void describe(const Node& root, const Node& /*samples*/, Description& found) {
   const Series channels = series(header["channels"]);
   found.set_named_axes(header["dimensionNames"].texts(), "/header/dimensionNames");
   found.set_time_major();
+  claim_gauge_length(fact(header["gaugeLength"]), found);
+  claim_quantity(header["name"].text(), "/header/name", found);
   found.set_length(Role::vector, {channels.size, "the length of /header/channels"});
 
   const DimensionRange time(header, true);

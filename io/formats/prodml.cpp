@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "io/drivers/day_time.hpp"
 #include "io/formats/format.hpp"
 #include "io/formats/write_back.hpp"
 
@@ -83,18 +84,14 @@ void describe(const Node& root, const Node& samples, Description& found) {
   found.set_step(Role::vector, spacing);
   found.set_start(Role::vector, exact.value ? exact : first);
   found.set_start(Role::vector, fact(acquisition, "StartLocusIndex").times(spacing).fallback());
+  claim_gauge_length(measured(acquisition, "GaugeLength"), found);
+  claim_quantity(group.text("RawDescription"), origin_of(group, "RawDescription"), found);
   found.set_unit(samples.has_attribute(kind_of(samples) + "Unit") ? samples : group, kind_of(samples) + "Unit");
 }
 
 /// That of a stored number. An unknown one has been kept.
 Unit unit_of(const Node& node, const char* attribute) {
   return parse_stored_unit(unit_beside(node, attribute)).value_or(Unit{});
-}
-
-std::int64_t microseconds(std::int64_t nanoseconds) { return (nanoseconds + (nanoseconds < 0 ? -500 : 500)) / 1000; }
-
-std::string time_text(std::int64_t nanoseconds) {
-  return format_time(microseconds(nanoseconds) * 1000).substr(0, 26) + "+00:00";
 }
 
 bool shares_acquisition(const Node& raw) {
@@ -104,7 +101,7 @@ bool shares_acquisition(const Node& raw) {
 /// The times of the whole measurement move with a clock that the config corrects.
 void correct_clock(WriteBack& file, const Node& node, const char* attribute) {
   const std::optional<std::int64_t> stated = parse_time(node.text(attribute));
-  if (stated) file.update_text(node, attribute, time_text(file.corrected(*stated)));
+  if (stated) file.update_text(node, attribute, prodml_time(file.corrected(*stated)));
 }
 
 void write_time(WriteBack& file, const Node& raw) {
@@ -117,7 +114,8 @@ void write_time(WriteBack& file, const Node& raw) {
   if (acquisition.children("Raw").size() == 1 && measured(acquisition, "MaximumFrequency").value > 0.5 / step) {
     file.update_number(acquisition, "MaximumFrequency", unit_of(acquisition, "MaximumFrequency").from_base(0.5 / step));
   }
-  file.replace_series<std::int64_t>(times, size, [&file](Index i) { return microseconds(file.instant(i)); });
+  file.replace_series<std::int64_t>(times, size,
+                                    [&file](Index i) { return whole_microseconds(file.instant(i)) / 1000; });
   for (const char* unit : {"Uom", "uom", "unit", "units"}) file.update_text(times, unit, "us");
   file.update_number(times, "Count", static_cast<double>(size));
   if (file.restated(Role::sample)) {
@@ -125,8 +123,8 @@ void write_time(WriteBack& file, const Node& raw) {
     if (!shares_acquisition(raw)) correct_clock(file, acquisition, "MeasurementStartTime");
   }
   for (const Node& part : {file.samples(), times}) {
-    file.update_text(part, "PartStartTime", time_text(file.instant(0)));
-    file.update_text(part, "PartEndTime", time_text(file.instant(size - 1)));
+    file.update_text(part, "PartStartTime", prodml_time(file.instant(0)));
+    file.update_text(part, "PartEndTime", prodml_time(file.instant(size - 1)));
     const double first = part.number("StartIndex").value_or(0) + file.position(Role::sample, 0);
     file.update_number(part, "StartIndex", std::round(first * file.before().axes.sample.step.value_or(step) / step));
   }
@@ -185,6 +183,10 @@ void write_quantity(WriteBack& file) {
 }
 
 }  // namespace
+
+std::string prodml_time(std::int64_t nanoseconds) {
+  return format_time(whole_microseconds(nanoseconds)).substr(0, 26) + "+00:00";
+}
 
 extern const Format prodml{"prodml", find, describe, nullptr, write_axes, write_quantity};
 

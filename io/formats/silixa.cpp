@@ -20,6 +20,7 @@ std::optional<std::int64_t> parse_day_first(const std::string& text) {
 
 void describe(const Node& /*root*/, const Node& samples, Description& found) {
   found.set_time_major();
+  claim_gauge_length(fact(samples, "GaugeLength"), found);
   found.set_rate(Role::sample, fact(samples, "SamplingFrequency[Hz]"));
   Fact decimation = fact(samples, "Time Decimation");
   if (decimation.value) decimation = {1 / *decimation.value, "1 / " + decimation.origin};

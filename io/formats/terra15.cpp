@@ -61,6 +61,8 @@ void describe_time(const Node& root, const Node& samples, Description& found) {
 
 void describe(const Node& root, const Node& samples, Description& found) {
   found.set_time_major();
+  claim_gauge_length(measured(root, "gauge_length"), found);
+  claim_quantity(root.text("data_product"), origin_of(root, "data_product"), found);
   found.set_length(Role::vector, fact(root, "nx").supporting());
   describe_time(root, samples, found);
   found.set_step(Role::vector, measured(root, "dx"));

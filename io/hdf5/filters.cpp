@@ -1,16 +1,13 @@
 #include "io/hdf5/filters.hpp"
 
-#include <blosc.h>
 #include <fmt/core.h>
-#include <libdeflate.h>
-#include <lzf.h>
-#include <zstd.h>
 
 #include <algorithm>
 #include <climits>
 #include <memory>
 
 #include "base/error.hpp"
+#include "io/array/codecs.hpp"
 #include "io/hdf5/api.hpp"
 
 namespace framepipe::hdf5 {
@@ -19,56 +16,13 @@ namespace {
 constexpr int lzf_id = 32000;
 constexpr int blosc_id = 32001;
 constexpr int zstd_id = 32015;
-/// Higher levels take several times longer and gain little on noisy samples.
-constexpr int level = 1;
 constexpr std::size_t largest_chunk = UINT_MAX;
-
-template <class T, auto Free>
-using Owned = std::unique_ptr<T, decltype([](T* context) { Free(context); })>;
 
 bool is_compressor(int id) { return id == H5Z_FILTER_DEFLATE || id == zstd_id || id == lzf_id || id == blosc_id; }
 
-/// The number of bytes produced; 0 for damaged input or too little room.
-std::size_t expand(int id, const void* from, std::size_t bytes, void* to, std::size_t room) {
-  if (id == blosc_id) {  // Its header names the compressor and the shuffle.
-    std::size_t size = 0;
-    if (blosc_cbuffer_validate(from, bytes, &size) < 0 || size > room) return 0;
-    return static_cast<std::size_t>(std::max(blosc_decompress_ctx(from, to, size, 1), 0));
-  }
-  if (id == lzf_id) return lzf_decompress(from, static_cast<unsigned>(bytes), to, static_cast<unsigned>(room));
-  if (id == zstd_id) {
-    thread_local const Owned<ZSTD_DCtx, ZSTD_freeDCtx> context(ZSTD_createDCtx());
-    if (!context) return 0;
-    const std::size_t produced = ZSTD_decompressDCtx(context.get(), to, room, from, bytes);
-    return ZSTD_isError(produced) != 0 ? 0 : produced;
-  }
-  thread_local const Owned<libdeflate_decompressor, libdeflate_free_decompressor> context(
-      libdeflate_alloc_decompressor());
-  std::size_t produced = 0;
-  if (!context) return 0;
-  return libdeflate_zlib_decompress(context.get(), from, bytes, to, room, &produced) == LIBDEFLATE_SUCCESS ? produced
-                                                                                                           : 0;
+Codec codec_of(int id) {
+  return id == blosc_id ? Codec::blosc : id == lzf_id ? Codec::lzf : id == zstd_id ? Codec::zstd : Codec::zlib;
 }
-
-/// Likewise.
-std::size_t compress(int id, const void* from, std::size_t bytes, void* to, std::size_t room) {
-  if (id == blosc_id) {
-    const int produced = blosc_compress_ctx(level, BLOSC_NOSHUFFLE, 1, bytes, from, to, room, "blosclz", 0, 1);
-    return static_cast<std::size_t>(std::max(produced, 0));
-  }
-  if (id == lzf_id) return lzf_compress(from, static_cast<unsigned>(bytes), to, static_cast<unsigned>(room));
-  if (id == zstd_id) {
-    thread_local const Owned<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
-    if (!context) return 0;
-    const std::size_t produced = ZSTD_compressCCtx(context.get(), to, room, from, bytes, level);
-    return ZSTD_isError(produced) != 0 ? 0 : produced;
-  }
-  thread_local const Owned<libdeflate_compressor, libdeflate_free_compressor> context(
-      libdeflate_alloc_compressor(level));
-  return context ? libdeflate_zlib_compress(context.get(), from, bytes, to, room) : 0;
-}
-
-std::size_t room_to_compress(std::size_t bytes) { return bytes + bytes / 16 + 1024; }
 
 /// HDF5's filter interface. It does not pass the decoded size, so the room doubles until it is enough.
 template <int Id>
@@ -78,7 +32,7 @@ std::size_t library_filter(unsigned flags, std::size_t, const unsigned*, std::si
   for (std::size_t room = room_to_compress(bytes); room <= largest_chunk; room *= 2) {
     void* result = H5allocate_memory(room, false);
     if (result == nullptr) break;
-    const std::size_t produced = (decoding ? expand : compress)(Id, *buffer, bytes, result, room);
+    const std::size_t produced = (decoding ? expand : compress)(codec_of(Id), *buffer, bytes, result, room);
     H5free_memory(produced == 0 ? result : std::exchange(*buffer, result));
     if (produced == 0) continue;
     *capacity = room;
@@ -189,7 +143,7 @@ bool decode_chunk(const std::vector<Filter>& filters, std::uint32_t skipped, Buf
     std::byte* target = last ? into : next.data();
     if (shuffled) {
       unshuffle(stored.data(), target, stored.size(), filter->settings[0]);
-    } else if (expand(filter->id, stored.data(), static_cast<std::size_t>(stored.size()), target,
+    } else if (expand(codec_of(filter->id), stored.data(), static_cast<std::size_t>(stored.size()), target,
                       static_cast<std::size_t>(expected)) != static_cast<std::size_t>(expected)) {
       return false;
     }
@@ -203,24 +157,12 @@ bool decode_chunk(const std::vector<Filter>& filters, std::uint32_t skipped, Buf
 
 void set_compression(const Handle& creation, Compression compression, const Node& blamed) {
   const Lock lock;
-  const unsigned setting = level;
+  const unsigned setting = compression_level;
   if (compression == Compression::zstd) lend<zstd_id>("zstd");
   check(H5Pset_shuffle(creation), blamed, "write");
-  check(compression == Compression::gzip ? H5Pset_deflate(creation, level)
+  check(compression == Compression::gzip ? H5Pset_deflate(creation, compression_level)
                                          : H5Pset_filter(creation, zstd_id, H5Z_FLAG_OPTIONAL, 1, &setting),
         blamed, "write");
-}
-
-Buffer encode_chunk(Compression compression, const std::byte* chunk, Index bytes, Index item_bytes) {
-  const Buffer shuffled(bytes);
-  shuffle(chunk, shuffled.data(), bytes, item_bytes);
-  const std::size_t room = room_to_compress(static_cast<std::size_t>(bytes));
-  Buffer encoded(static_cast<Index>(room));
-  const std::size_t produced = compress(compression == Compression::gzip ? H5Z_FILTER_DEFLATE : zstd_id,
-                                        shuffled.data(), static_cast<std::size_t>(bytes), encoded.data(), room);
-  if (produced == 0) throw RunError("Compression ran out of memory. Use output.compression: none.");
-  encoded.shrink(static_cast<Index>(produced));
-  return encoded;
 }
 
 }  // namespace framepipe::hdf5

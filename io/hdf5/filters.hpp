@@ -32,10 +32,7 @@ bool can_decode(const std::vector<Filter>& filters);
 bool decode_chunk(const std::vector<Filter>& filters, std::uint32_t skipped, Buffer stored, std::byte* into,
                   Index bytes);
 
-/// Adds shuffling and `compression` to dataset creation properties.
+/// Adds shuffling and `compression` to dataset creation properties, for chunks from `encode_chunk`.
 void set_compression(const Handle& creation, Compression compression, const Node& blamed);
-
-/// What a dataset made with `set_compression` stores for a chunk.
-Buffer encode_chunk(Compression compression, const std::byte* chunk, Index bytes, Index item_bytes);
 
 }  // namespace framepipe::hdf5

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -34,6 +35,19 @@ void check_spares_sources(const OutputOptions& options) {
   }
 }
 
+/// A folder is replaced with all that it holds, and what lies in a folder that is an input is a part of that.
+void check_spares_folders(const OutputOptions& options) {
+  std::error_code absent;
+  if (!std::filesystem::is_directory(options.path, absent)) return;
+  const std::string output = real_path(options.path) + "/";
+  for (const std::string& source : options.inputs) {
+    const std::string input = real_path(source) + "/";
+    if (source.empty() || !(input.starts_with(output) || output.starts_with(input))) continue;
+    throw UsageError(
+        fmt::format("{}: replacing it would change the input {}. Write to another place.", options.path, source));
+  }
+}
+
 }  // namespace
 
 std::string origin_mark(const std::string& path) {
@@ -44,6 +58,7 @@ std::string origin_mark(const std::string& path) {
 
 void check_spares_inputs(const OutputOptions& options, const InputSource* input) {
   check_spares_sources(options);
+  check_spares_folders(options);
   check_spares_origin(options, input);
 }
 
@@ -66,6 +81,11 @@ void check_room(const OutputOptions& options, const Signal& signal, Index other_
   if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
     refuse(static_cast<double>(limit.rlim_cur), "the file size limit is", "Raise it with `ulimit -f`.");
   }
+}
+
+void check_all_arrived(const std::string& path, Index written, const Shape& shape) {
+  if (written == count(shape)) return;
+  throw RunError(fmt::format("{}: internal error: {} of {} values arrived", path, written, count(shape)));
 }
 
 }  // namespace framepipe

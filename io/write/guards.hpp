@@ -21,4 +21,7 @@ void check_spares_inputs(const OutputOptions& options, const InputSource* input)
 /// Refuses a result that the disk or the file size limit cannot hold, with `other_bytes` beside it.
 void check_room(const OutputOptions& options, const Signal& signal, Index other_bytes, const InputSource* input);
 
+/// Before an output appears: refuses one whose `written` values do not fill its shape.
+void check_all_arrived(const std::string& path, Index written, const Shape& shape);
+
 }  // namespace framepipe

@@ -15,6 +15,7 @@
 #include "base/setting.hpp"
 #include "io/output.hpp"
 #include "io/standard_stream.hpp"
+#include "io/write/pending_folder.hpp"
 #include "io/write/rights.hpp"
 
 namespace framepipe {
@@ -44,27 +45,37 @@ NewFolders& new_folders() {
   return folders;
 }
 
-/// Always the same for one output, so that a later run finds it without listing the folder.
+bool is_same_file(const std::string& path, const Descriptor& descriptor) {
+  return stamp_of(path).is_same_file(stamp_of(descriptor.number()));
+}
+
+}  // namespace
+
 std::string hidden_name(const std::string& path) {
   std::string name = path.substr(path.rfind('/') + 1);
   if (name.size() > 200) name = fmt::format("{:x}", std::hash<std::string>()(name));
   return fmt::format("{}/.{}.framepipe-partial", folder_of(path), name);
 }
 
-bool is_same_file(const std::string& path, const Descriptor& descriptor) {
-  return stamp_of(path).is_same_file(stamp_of(descriptor.number()));
-}
-
-[[noreturn]] void refuse_existing(const std::string& path) {
+void refuse_existing(const std::string& path) {
   throw RunError(
       fmt::format("{}: the output exists. Pass {} to replace it, or choose another name.", path, setting("overwrite")));
 }
 
-[[noreturn]] void refuse_shared(const std::string& path) {
+void refuse_shared(const std::string& path) {
   throw RunError(fmt::format("{}: another run is writing this output. Wait for it, or choose another name.", path));
 }
 
-}  // namespace
+void flush_file(const Descriptor& file, const std::string& path, bool sync) {
+  if (sync && ::fsync(file.number()) != 0 && errno != EINVAL) fail_to_write(path, errno);
+  // Network file systems report late errors at a close.
+  if (::close(::dup(file.number())) != 0 && errno != EBADF && errno != EINTR) fail_to_write(path, errno);
+}
+
+void sync_name(const std::string& path) {
+  const Descriptor folder(::open(folder_of(path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder) ::fsync(folder.number());
+}
 
 std::string final_target(const std::string& path) {
   struct stat status {};
@@ -83,10 +94,10 @@ void refuse_changed_input(const std::string& path) {
       path));
 }
 
-void check_place(const std::string& path, bool overwrite) {
+void check_place(const std::string& path, bool overwrite, bool for_folder) {
   struct stat status {};
   if (::stat(path.c_str(), &status) == 0) {
-    if (!S_ISREG(status.st_mode)) {
+    if (!S_ISREG(status.st_mode) && !(for_folder && S_ISDIR(status.st_mode))) {
       throw RunError(fmt::format("{}: is not a regular file. Name a file, or `-` for standard output.", path));
     }
     if (!overwrite) refuse_existing(path);
@@ -102,13 +113,14 @@ void check_place(const std::string& path, bool overwrite) {
 
 void remove_leftovers(const std::string& path) {
   if (is_standard_stream(path)) return;
+  remove_leftover_folders(final_target(path));
   const std::string name = hidden_name(final_target(path));
   const Descriptor leftover(::open(name.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW));
   // A live run holds the lock.
   if (leftover && (::flock(leftover.number(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)) ::unlink(name.c_str());
 }
 
-PendingFile::FolderUse::FolderUse(const std::string& path) {
+FolderUse::FolderUse(const std::string& path) {
   NewFolders& folders = new_folders();
   const std::lock_guard lock(folders.mutex);
   if (const int error = folders.create(folder_of(path))) {
@@ -118,7 +130,7 @@ PendingFile::FolderUse::FolderUse(const std::string& path) {
   ++folders.users;
 }
 
-PendingFile::FolderUse::~FolderUse() {
+FolderUse::~FolderUse() {
   NewFolders& folders = new_folders();
   const std::lock_guard lock(folders.mutex);
   --folders.users;
@@ -170,15 +182,21 @@ void PendingFile::check_input_unchanged() const {
 }
 
 void PendingFile::publish(bool overwrite, bool sync) {
+  seal(overwrite, sync);
+  appear(overwrite, sync);
+}
+
+void PendingFile::seal(bool overwrite, bool sync) {
   struct stat old {};
   const bool exists = ::lstat(path_.c_str(), &old) == 0;
   if (exists && !overwrite) refuse_existing(path_);
   if (!take_over_rights(descriptor_, path_)) ::fchmod(descriptor_.number(), new_mode_);
-  if (sync && ::fsync(descriptor_.number()) != 0 && errno != EINVAL) fail_to_write(path_, errno);
-  // Network file systems report late errors at a close.
-  if (::close(::dup(descriptor_.number())) != 0 && errno != EBADF && errno != EINTR) fail_to_write(path_, errno);
+  flush_file(descriptor_, path_, sync);
   if (sync) check_interrupt();  // The flush may have taken long. A report is published even after an interrupt.
   check_input_unchanged();
+}
+
+void PendingFile::appear(bool overwrite, bool sync) {
   ::flock(descriptor_.number(), LOCK_UN);  // Readers would take it for a writer's.
   if (hidden_ || !link_as(path_)) {
     if (!hidden_ && !overwrite) refuse_existing(path_);
@@ -187,10 +205,7 @@ void PendingFile::publish(bool overwrite, bool sync) {
     if (::rename(hidden_name(path_).c_str(), path_.c_str()) != 0) fail_to_write(path_, errno);
     hidden_ = false;
   }
-  if (!sync) return;
-  // Makes the name durable too. Not every file system can, and the output is whole either way.
-  const Descriptor folder(::open(folder_of(path_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (folder) ::fsync(folder.number());
+  if (sync) sync_name(path_);
 }
 
 }  // namespace framepipe

@@ -12,6 +12,12 @@
 
 namespace framepipe {
 
+/// Creates the missing folders above `path`. The last of these to go removes those that are still empty.
+struct FolderUse {
+  explicit FolderUse(const std::string& path);
+  ~FolderUse();
+};
+
 /// Where the system allows, the file has no name until `publish`, so that even a kill leaves nothing. Elsewhere it is
 /// a hidden file beside the output. Missing folders are created, and removed again if nothing was published in them.
 class PendingFile {
@@ -29,13 +35,11 @@ class PendingFile {
 
   void publish(bool overwrite, bool sync);
 
- private:
-  /// Counts the pending files, since they may share new folders.
-  struct FolderUse {
-    explicit FolderUse(const std::string& path);
-    ~FolderUse();
-  };
+  // The halves of `publish`, for files that appear together. Only the second changes what has a name.
+  void seal(bool overwrite, bool sync);
+  void appear(bool overwrite, bool sync);
 
+ private:
   void open_hidden(mode_t mode);
   void check_input_unchanged() const;
   bool link_as(const std::string& name) const;
@@ -57,7 +61,19 @@ std::string existing_folder(const std::string& path);
 /// Throws RunError for an input that would be replaced, but is no longer what was read.
 [[noreturn]] void refuse_changed_input(const std::string& path);
 
-/// Throws now what would stop a file from appearing at `path` later.
-void check_place(const std::string& path, bool overwrite);
+/// Throws now what would stop a file, or a folder, from appearing at `path` later.
+void check_place(const std::string& path, bool overwrite, bool for_folder = false);
+
+/// That of an unfinished output. It is always the same, so that a later run finds it without listing the folder.
+std::string hidden_name(const std::string& path);
+
+/// Throws if a write has failed after it returned. With `sync`, all of them are on the disk.
+void flush_file(const Descriptor& file, const std::string& path, bool sync);
+
+/// Makes the name of `path` durable. Not every file system can, and the output is whole either way.
+void sync_name(const std::string& path);
+
+[[noreturn]] void refuse_existing(const std::string& path);
+[[noreturn]] void refuse_shared(const std::string& path);
 
 }  // namespace framepipe

@@ -69,7 +69,7 @@ struct Rights {
 std::optional<Rights> rights_of(const std::string& input) {
   const std::string path = is_standard_stream(input) ? "/dev/stdin" : input;
   struct stat status {};
-  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  if (::stat(path.c_str(), &status) != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))) return std::nullopt;
   return Rights{status.st_mode, audience_of(status.st_gid, extended_attribute(path, access_list))};
 }
 
@@ -109,7 +109,9 @@ mode_t allowed_mode(const Descriptor& file, const std::vector<std::string>& inpu
 
 bool take_over_rights(const Descriptor& file, const std::string& old) {
   struct stat status {};
-  if (::lstat(old.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  struct stat own {};
+  if (::lstat(old.c_str(), &status) != 0 || ::fstat(file.number(), &own) != 0) return false;
+  if ((status.st_mode & S_IFMT) != (own.st_mode & S_IFMT)) return false;
   const Rights rights{status.st_mode, audience_of(status.st_gid, extended_attribute(old, access_list))};
   const bool same_owners = ::fchown(file.number(), status.st_uid, status.st_gid) == 0;
   const bool same_group = same_owners || ::fchown(file.number(), static_cast<uid_t>(-1), status.st_gid) == 0;

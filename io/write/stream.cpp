@@ -63,8 +63,12 @@ PlannedOutput plan_stream(const OutputOptions& options, const Signal& signal, co
   if (::isatty(STDOUT_FILENO) != 0) {
     throw UsageError("Standard output is a terminal, and the output is binary. Pipe it on, or name an output file.");
   }
-  if (options.layout == OutputLayout::source) {
-    throw UsageError("output.layout: source needs an output file, not a pipe. Name a file.");
+  const char* layout = options.layout == OutputLayout::source   ? "output.layout: source"
+                       : options.layout == OutputLayout::prodml ? "output.layout: prodml"
+                                                                : nullptr;
+  if (layout != nullptr || (!options.format.empty() && options.format != hdf5_writer().format)) {
+    throw UsageError((layout != nullptr ? layout : "output.format: " + options.format) +
+                     " needs an output file, not a pipe. Name a file.");
   }
   return {[&options, &signal, input] {
     return create_stream(STDOUT_FILENO, signal, options.encoding, origin_to_send(options, input));

@@ -14,17 +14,19 @@ namespace framepipe {
 struct PlannedOutput {
   std::function<std::unique_ptr<Sink>()> start;  ///< Called at most once, while the arguments of `plan` live.
   Index other_bytes = 0;                         ///< Of all but the samples, roughly.
+  std::vector<std::string> warnings;
 };
 
 /// Unless its access is sequential, its place, its room on the disk and its inputs' safety are checked for it.
 struct Writer {
-  /// Whether the output is of its kind.
+  /// Whether the output is of its kind. If null, `format` and `suffixes` tell.
   bool (*probe)(const OutputOptions& options) = nullptr;
 
   /// Refuses what the format cannot hold. `input` may be null.
   PlannedOutput (*plan)(const OutputOptions& options, const Signal& signal, const InputSource* input) = nullptr;
 
-  /// What an earlier output recorded of `OutputOptions::fingerprint`. Null if it cannot be resumed.
+  /// What an earlier output recorded of `OutputOptions::fingerprint`. Nothing for a file that it did not write,
+  /// whatever its name. Null if it cannot be resumed.
   std::optional<std::string> (*read_fingerprint)(const std::string& path) = nullptr;
 
   // Both are null for a format without `layout: source`, which then never replaces its input.
@@ -32,6 +34,15 @@ struct Writer {
   bool (*holds_copy)(const std::string& path) = nullptr;
 
   Access access;
+
+  const char* format = "";            ///< Its name in `output.format`.
+  std::vector<std::string> suffixes;  ///< In lower case, the usual one first.
+
+  /// The file that appears with the output. Null if there is none.
+  std::string (*companion)(const std::string& path) = nullptr;
+
+  /// For an output that is a folder: refuses to replace one that holds anything else. Null for a file.
+  void (*check_folder)(const std::string& path) = nullptr;
 };
 
 #define FRAMEPIPE_WRITER(name) const Writer& name();

@@ -39,7 +39,7 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
   const std::string output_path = given_output.empty() ? config.output_path() : given_output;
   if (output_path.empty())
     throw UsageError("there is no output; set output.path in the config, or pass " + setting("output"));
-  const PathPattern output(output_path, ".h5");
+  const PathPattern output(output_path, output_suffix(config.output_format()));
   const std::vector<std::string> inputs = inputs_of(config, given_inputs, options);
   const bool joined = config.continuous() && inputs.size() > 1;
 
@@ -65,7 +65,11 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
   check_apart("output.plot", pictures, "an output", outputs);
   if (!options.report.empty()) {
     check_apart(setting("report"), {options.report}, "an input", inputs);
-    check_apart(setting("report"), {options.report}, "an output", outputs);
+    std::vector<std::string> files;
+    for (const std::string& path : outputs) {
+      std::ranges::move(files_of_output({.path = path, .format = config.output_format()}), std::back_inserter(files));
+    }
+    check_apart(setting("report"), {options.report}, "an output", files);
     check_apart(setting("report"), {options.report}, "a picture", pictures);
   }
   if (!options.dry_run) make_folder(options.scratch);

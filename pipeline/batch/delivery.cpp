@@ -17,11 +17,14 @@ Delivery::Delivery(Target target, const Part& own, bool by_stretches, std::strin
 Access Delivery::access() const { return spills_ ? Access{} : output_access(target_.options); }
 
 std::shared_ptr<InputSource> Delivery::original() const {
-  if (own_.recording || target_.options.layout != OutputLayout::source) return own_.recording;
+  const OutputLayout layout = target_.options.layout;
+  if (own_.recording || (layout != OutputLayout::source && layout != OutputLayout::prodml)) return own_.recording;
   return open_input(own_.path, own_.resolved.options);
 }
 
-void Delivery::check() const { check_output(target_.options, target_.signal, original().get()); }
+std::vector<std::string> Delivery::check() const {
+  return check_output(target_.options, target_.signal, original().get());
+}
 
 void Delivery::open() {
   const std::scoped_lock lock(mutex_);

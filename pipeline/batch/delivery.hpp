@@ -14,8 +14,8 @@ class Delivery {
 
   const Target& target() const { return target_; }
   Access access() const;
-  /// Refuses what cannot be written, and writes nothing.
-  void check() const;
+  /// Refuses what cannot be written, and writes nothing. Gives warnings.
+  std::vector<std::string> check() const;
 
   /// Creates the file, unless that is done.
   void open();

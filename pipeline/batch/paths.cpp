@@ -10,7 +10,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "io/input.hpp"
+#include "io/output.hpp"
 #include "io/standard_stream.hpp"
 #include "io/write/pending_file.hpp"
 #include "pipeline/config/wildcards.hpp"
@@ -137,7 +137,9 @@ std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths) {
 }
 
 PathPattern::PathPattern(std::string text, const char* extension) : text_(std::move(text)) {
-  if (const std::string folder = filled_in(text_, stem_mark); is_plain_folder(folder)) {
+  if (names_folder_output(text_)) {
+    text_.erase(text_.find_last_not_of('/') + 1);
+  } else if (const std::string folder = filled_in(text_, stem_mark); is_plain_folder(folder)) {
     text_ = (fs::path(literal_pattern(folder, output_wildcards)) / "").string();
   }
   if (text_.ends_with('/')) text_ += std::string(stem_mark) + extension;

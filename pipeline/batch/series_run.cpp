@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <filesystem>
 
 #include "base/rounding.hpp"
 #include "io/posix.hpp"
-#include "io/write/pending_file.hpp"
 #include "pipeline/batch/pictures.hpp"
 #include "pipeline/batch/resume.hpp"
 
@@ -19,13 +17,10 @@ using Status = Outcome::Status;
 
 /// Takes away what an earlier run wrote for an input that has no output any more.
 void remove_stale(Batch& batch, const std::string& input, const std::string& path) {
+  remove_output(path, batch.options.overwrite || batch.options.resume, batch.options.dry_run);
   batch.journal.warn(input, fmt::format("no point of the result falls in it any more, so {} {} removed", path,
                                         batch.options.dry_run ? "would be" : "is"));
-  if (batch.options.dry_run) return;
-  std::error_code error;
-  std::filesystem::remove(path, error);
-  if (error) throw RunError(fmt::format("cannot remove the outdated {}: {}; remove it", path, error.message()));
-  remove_picture(batch.config, batch.options, input, path);
+  if (!batch.options.dry_run) remove_picture(batch.config, batch.options, input, path);
 }
 
 }  // namespace
@@ -92,10 +87,7 @@ void SeriesRun::consider(Index output) {
   if (verdict == Verdict::kept_outdated) outdated_.push_back(path);
   if (empty) {
     if (verdict != Verdict::remake) return batch_.journal.record({Status::current, own.path, path});
-    if (earlier && !same_file(path, own.path)) {
-      check_place(path, options.overwrite || options.resume);
-      remove_stale(batch_, own.path, path);
-    }
+    if (earlier && !same_file(path, own.path)) remove_stale(batch_, own.path, path);
     return batch_.journal.record({Status::empty, own.path});
   }
 
@@ -107,7 +99,8 @@ void SeriesRun::consider(Index output) {
   }
   target.options.overwrite = options.overwrite || earlier;
   std::list<Pending> added;
-  added.emplace_back(output, std::move(target), own, plan_.shares(output).size() > 1, scratch_).delivery.check();
+  added.emplace_back(output, std::move(target), own, plan_.shares(output).size() > 1, scratch_);
+  for (const std::string& warning : added.front().delivery.check()) batch_.journal.warn("", warning);
   pending_.splice(pending_.end(), added);
 }
 

@@ -115,7 +115,7 @@ Config::Config(ConfigNode root, const std::vector<std::string>& overrides) {
   output_keys_ = take(root, "output");
   const ConfigNode stages = take(root, "stages");
   for (const char* key : {"path", "continuous"}) require_literal(input_keys_, key);
-  for (const char* key : {"path", "plot"}) require_literal(output_keys_, key);
+  for (const char* key : {"path", "format", "plot"}) require_literal(output_keys_, key);
   for (const char* key : {"version", "precision"}) require_literal(root, key);
 
   bind_section(top_, root, "", {}, [] {});
@@ -199,6 +199,7 @@ Recipe Config::recipe(const Signal& stored, const Decoding& decoding, const Reso
   ConfigNode output =
       bind_section(section, output_keys_, "output", lookup, [&] { recipe.output = section.options(scalar); });
   for (const char* key : {"path", "sync", "plot"}) output.erase(key);
+  if (recipe.output.format.empty()) output.erase("format");
   output.set(ConfigNode::scalar("dtype"), ConfigNode::scalar(name_of(recipe.output.encoding.scalar)));
 
   recipe.settings.set(ConfigNode::scalar("version"), ConfigNode::scalar(std::to_string(top_.version)));
@@ -207,6 +208,9 @@ Recipe Config::recipe(const Signal& stored, const Decoding& decoding, const Reso
   recipe.settings.set(ConfigNode::scalar("stages"),
                       stages_.plan(recipe.chain, for_samples(lookup, input.options.dataset)));
   recipe.settings.set(ConfigNode::scalar("output"), std::move(output));
+  for (const ChainStep& step : recipe.chain.steps()) {
+    if (!step.table.group.empty()) recipe.output.tables.push_back(step.table.group);
+  }
   return recipe;
 }
 

@@ -49,6 +49,7 @@ class Config {
   std::string output_path() const;
   /// Likewise; also empty where each picture is named after its output.
   std::string plot_path() const;
+  std::string output_format() const { return output_.format(); }
   bool plots() const;
   bool continuous() const { return input_.continuous; }
   /// Whether `input.raw` says how every input is read, whatever it holds.

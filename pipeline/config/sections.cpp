@@ -164,14 +164,21 @@ InputOptions InputSection::options() const {
   return result;
 }
 
+constexpr std::array output_formats{"auto", "hdf5", "npy", "raw", "zarr", "segy", "mseed", "wav"};
+
+std::string OutputSection::format() const { return format_choice == 0 ? "" : output_formats.at(format_choice); }
+
 void OutputSection::declare(OptionTable& options) {
   std::vector<std::string> types{"auto"};
   for (int i = 0; i <= static_cast<int>(Scalar::f64); ++i) types.emplace_back(name_of(static_cast<Scalar>(i)));
   options.add("path", path,
               "The file to write. {stem} is the input's name; a folder means FOLDER/{stem}.h5; - is standard output.");
-  options.choice("layout", layout, {"plain", "source", "auto"},
+  options.choice(
+      "format", format_choice, {output_formats.begin(), output_formats.end()},
+      "auto goes by the path's suffix: .npy, .bin (raw), .zarr, .sgy, .mseed, .wav, and HDF5 for any other.");
+  options.choice("layout", layout, {"plain", "source", "auto", "prodml"},
                  "plain writes /data. source writes a copy of the input with the samples replaced. "
-                 "auto is source where the output replaces its input, else plain.");
+                 "auto is source where the output replaces its input, else plain. prodml writes fibre data as PRODML.");
   options.choice("dtype", dtype, types, "The stored type, of each part if complex. auto is the precision.");
   options
       .add("scale", scale,
@@ -186,6 +193,7 @@ void OutputSection::declare(OptionTable& options) {
 
 OutputOptions OutputSection::options(Scalar precision) const {
   OutputOptions result;
+  result.format = format();
   result.layout = layout;
   result.scale_given = scale.has_value();
   result.encoding = {dtype == 0 ? precision : static_cast<Scalar>(dtype - 1), scale.value_or(1)};

@@ -45,6 +45,7 @@ struct InputSection {
 
 struct OutputSection {
   std::string path;
+  std::size_t format_choice = 0;  ///< 0 for the path's suffix.
   OutputLayout layout = OutputLayout::automatic;
   std::size_t dtype = 0;  ///< 0 for the precision, else 1 + a Scalar.
   std::optional<double> scale;
@@ -53,6 +54,8 @@ struct OutputSection {
   std::string plot;
 
   void declare(OptionTable& options);
+  /// Empty if the path's suffix decides.
+  std::string format() const;
   /// All but the path and what the command line decides. Throws OptionError if keys contradict each other.
   OutputOptions options(Scalar precision) const;
 };

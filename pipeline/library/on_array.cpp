@@ -168,7 +168,7 @@ class OnArray final : public Subject {
   }
 
   Report save(const std::string& path, const RunOptions& options) const override {
-    const PathPattern pattern(path, ".h5");
+    const PathPattern pattern(path, output_suffix(config().output_format()));
     if (path.empty() || pattern.per_input())
       throw UsageError("an array has no name for its output; give a file's path");
     Target target{array_name, recipe().output, signal()};
@@ -178,9 +178,9 @@ class OnArray final : public Subject {
     // An array has no input of its own, which an output could replace by a copy.
     target.options.inputs.insert(target.options.inputs.begin(), {"", data_.file});
     target.signal.history.push_back(recipe().history({}, target.options.path));
-    check_output(target.options, target.signal, nullptr);
 
     Journal journal(options.monitor);
+    for (const std::string& warning : check_output(target.options, target.signal, nullptr)) journal.warn("", warning);
     Executor executor(config(), options, journal);
     executor.start(chain(), 1, 1);
     Encoding encoding = target.options.encoding;

@@ -64,8 +64,8 @@ class Window {
 
 class ContiguousWriter final : public ArrayWriter {
  public:
-  ContiguousWriter(const Destination& destination, Index offset, const Slab& array)
-      : file_(destination.file), sync_(destination.sync), offset_(offset), array_(array) {}
+  ContiguousWriter(OpenFile file, bool sync, Index offset, const Slab& array)
+      : file_(std::move(file)), sync_(sync), offset_(offset), array_(array) {}
 
   void write(const Slab& from) override {
     const bool unbroken = array_.span_of(from) == from.bytes();
@@ -123,6 +123,10 @@ class ContiguousWriter final : public ArrayWriter {
 
 }  // namespace
 
+std::unique_ptr<ArrayWriter> plain_writer(OpenFile file, bool sync, Index offset, const Slab& array) {
+  return std::make_unique<ContiguousWriter>(std::move(file), sync, offset, array);
+}
+
 std::unique_ptr<ArrayWriter> create_contiguous(const Destination& destination, const Node& parent,
                                                const std::string& name, const ArrayPlan& plan) {
   const hdf5::Lock lock;
@@ -132,7 +136,7 @@ std::unique_ptr<ArrayWriter> create_contiguous(const Destination& destination, c
   const Node dataset = hdf5::create_dataset(parent, name, plan.type, plan.dims, creation);
   const Index offset =
       product(plan.dims) == 0 ? 0 : check(static_cast<Index>(H5Dget_offset(dataset.id())), dataset, "write");
-  return std::make_unique<ContiguousWriter>(destination, offset, dense_slab(nullptr, plan.item_bytes, plan.dims));
+  return plain_writer(destination.file, destination.sync, offset, dense_slab(nullptr, plan.item_bytes, plan.dims));
 }
 
 std::unique_ptr<ArrayWriter> create_array(const Destination& destination, const Node& parent, const std::string& name,

@@ -9,6 +9,7 @@
 #include "io/hdf5/file.hpp"
 #include "io/output.hpp"
 #include "io/posix.hpp"
+#include "io/write/array_writer.hpp"
 
 namespace framepipe {
 
@@ -27,14 +28,6 @@ struct ArrayPlan {
   Dims block;  ///< The usual shape of a write. Chunks are chosen to fit it.
   hdf5::Growth growth;
   bool nan_until_written = false;  ///< Of the values that growing adds. For floats.
-};
-
-class ArrayWriter {
- public:
-  virtual ~ArrayWriter() = default;
-
-  /// Each value comes once. Several threads may call at once.
-  virtual void write(const Slab& from) = 0;
 };
 
 /// Creates the dataset `name` in `parent`.

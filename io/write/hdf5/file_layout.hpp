@@ -1,4 +1,4 @@
-// What surrounds the samples in an output file: `layout: plain` or `layout: source`.
+// What surrounds the samples in an output file: `output.layout`.
 #pragma once
 
 #include <memory>
@@ -31,5 +31,7 @@ std::unique_ptr<FileLayout> plain_layout(const OutputOptions& options, const Sig
 std::unique_ptr<FileLayout> renewed_layout(const OutputOptions& options, const Signal& signal, hdf5::Node root,
                                            Index other_bytes);
 std::unique_ptr<FileLayout> source_layout(const OutputOptions& options, const Signal& signal, const InputSource* input);
+std::unique_ptr<FileLayout> prodml_layout(const OutputOptions& options, const Signal& signal, const InputSource* input,
+                                          std::vector<std::string>& warnings);
 
 }  // namespace framepipe

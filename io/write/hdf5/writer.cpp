@@ -1,4 +1,4 @@
-// The writer of HDF5 files, in either layout.
+// The writer of HDF5 files, in any layout.
 #include "io/write/writer.hpp"
 
 #include <fmt/format.h>
@@ -9,10 +9,12 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/drivers/companions.hpp"
 #include "io/drivers/hdf5/input.hpp"
 #include "io/hdf5/create.hpp"
 #include "io/hdf5/types.hpp"
 #include "io/hdf5/vfd.hpp"
+#include "io/write/chunked_writer.hpp"
 #include "io/write/guards.hpp"
 #include "io/write/hdf5/file_layout.hpp"
 #include "io/write/pending_file.hpp"
@@ -37,22 +39,11 @@ void check_in_place(const OutputOptions& options, const Signal& signal, const Hd
                     "them. Leave precision out; output.dtype: float32 is checked.",
                     options.path, name_of(input.signal().type.scalar)));
   }
-  if (options.layout != OutputLayout::plain || input.facts().tables.empty()) return;
+  const bool copy = options.layout == OutputLayout::source || options.layout == OutputLayout::automatic;
+  if (copy || input.facts().tables.empty()) return;
   throw UsageError(
       fmt::format("{}: replacing it would drop its tables ({}). Use output.layout: source, or write to another file.",
                   options.path, fmt::join(input.facts().tables, ", ")));
-}
-
-/// The extents of a block in the stored dimensions. A repeated role fills its fastest dimensions first.
-Dims block_dims(const ArrayLayout& layout, Shape block) {
-  Dims dims = layout.dims();
-  for (std::size_t d = dims.size(); d-- > 0;) {
-    if (layout.axes[d] == StoredRole::complex || dims[d] == 0) continue;
-    Index& left = block[static_cast<Role>(layout.axes[d])];
-    dims[d] = std::clamp<Index>(left, 1, dims[d]);
-    left /= dims[d];
-  }
-  return dims;
 }
 
 void write_side_array(const Node& root, const SideArray& array) {
@@ -91,10 +82,7 @@ class Hdf5Sink final : public Sink {
 
   void commit(const std::vector<SideArray>& side_arrays) override {
     begin(shape_, 0);
-    if (written_ != count(shape_)) {
-      throw RunError(
-          fmt::format("{}: internal error: {} of {} values arrived", options_.path, written_.load(), count(shape_)));
-    }
+    check_all_arrived(options_.path, written_, shape_);
     writer_.reset();
     const Node& root = container_.root();
     for (const SideArray& array : side_arrays) write_side_array(root, array);
@@ -116,26 +104,37 @@ class Hdf5Sink final : public Sink {
   std::atomic<Index> written_{0};
 };
 
+/// The user may well expect another kind of file.
+std::vector<std::string> warnings_about_suffix(const OutputOptions& options) {
+  constexpr std::string_view foreign =
+      " .csv .tsv .txt .json .xml .yaml .xls .xlsx .parquet .npz .pkl .mat .png .jpg .jpeg .gif .tif .tiff .svg .pdf "
+      ".zip .gz .tar .flac .mp3 .ogg .tdms .dzt .dt1 .rd3 .rd7 .sac .seed .su .sigmf .sigmf-data .edf ";
+  const std::string suffix = suffix_of(options.path);
+  if (!options.format.empty() || foreign.find(" " + suffix + " ") == std::string_view::npos) return {};
+  return {
+      fmt::format("framepipe writes no {} files, so the output is HDF5; end its name in .h5, .npy, .bin, .zarr, .sgy, "
+                  ".mseed or .wav",
+                  suffix)};
+}
+
 PlannedOutput plan_hdf5(const OutputOptions& options, const Signal& signal, const InputSource* input) {
   const Hdf5Input* replaced = replaced_file(options, input);
   if (replaced != nullptr) check_in_place(options, signal, *replaced);
   const bool copy =
       options.layout == OutputLayout::automatic ? replaced != nullptr : options.layout == OutputLayout::source;
-  const std::shared_ptr<const FileLayout> layout =
-      copy ? source_layout(options, signal, input) : plain_layout(options, signal);
+  std::vector<std::string> warnings = copy ? std::vector<std::string>() : warnings_about_suffix(options);
+  const std::shared_ptr<const FileLayout> layout = copy ? source_layout(options, signal, input)
+                                                   : options.layout == OutputLayout::prodml
+                                                       ? prodml_layout(options, signal, input, warnings)
+                                                       : plain_layout(options, signal);
   const unsigned rights = origin_of(input).public_rights;
   return {[&options, &signal, layout, rights] { return std::make_unique<Hdf5Sink>(options, signal, layout, rights); },
-          layout->other_bytes()};
+          layout->other_bytes(), warnings};
 }
 
 std::optional<std::string> fingerprint_of(const std::string& path) {
-  try {
-    const Node root = hdf5::open_file(path);
-    if (root.has_attribute("framepipe_fingerprint")) return root.text("framepipe_fingerprint");
-    return std::nullopt;
-  } catch (const RunError&) {
-    return std::nullopt;
-  }
+  const Node root = hdf5::open_file(path);
+  return root.has_attribute("framepipe_fingerprint") ? std::optional(root.text("framepipe_fingerprint")) : std::nullopt;
 }
 
 }  // namespace
@@ -146,7 +145,9 @@ const Writer& hdf5_writer() {
       .plan = plan_hdf5,
       .read_fingerprint = fingerprint_of,
       .can_copy = [](const InputSource& input) { return dynamic_cast<const Hdf5Input*>(&input) != nullptr; },
-      .holds_copy = [](const std::string& path) { return !hdf5::open_file(path).has_attribute("framepipe_format"); }};
+      .holds_copy = [](const std::string& path) { return !hdf5::open_file(path).has_attribute("framepipe_format"); },
+      .format = "hdf5",
+      .suffixes = {".h5"}};
   return writer;
 }
 
