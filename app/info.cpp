@@ -61,7 +61,7 @@ std::string as_text(const InputSource& recording) {
 
 class InfoCommand : public Command {
   void declare(Flags& flags) override {
-    flags.push_back({"FILE", &path_, "FILE", "An HDF5 file. - is standard input.", true});
+    flags.push_back({"FILE", &path_, "FILE", "A recording. - is standard input.", true});
     flags.push_back({"--json", &json_, "", "Prints JSON."});
     flags.push_back(set_flag(overrides_));
   }

@@ -4,10 +4,12 @@
 #include <array>
 #include <cmath>
 
+#include "base/vector_lists.hpp"
+
 namespace framepipe {
 namespace {
 
-constexpr std::array per_element{"elements", "elements_y", "elements_z"};
+constexpr std::array per_element{"elements", "elements_y", "elements_z", "position_x", "position_y"};
 constexpr std::array per_transmit{"angles", "delays", "wavefronts"};
 
 /// The lists that tell the transmits apart.
@@ -63,6 +65,10 @@ Geometry with_vectors(Geometry geometry, Index before, Index after, FunctionRef<
     }
   }
   return geometry;
+}
+
+void forget_positions(Geometry& geometry) {
+  for (const char* name : {"elements", "position_x", "position_y"}) geometry.erase(name);
 }
 
 Geometry with_frames(Geometry geometry, Index frames, FunctionRef<Range(Index)> sources) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/vector_lists.hpp"
 #include "base/run.hpp"
 #include "kernels/runtime/per_part.hpp"
 #include "pipeline/options.hpp"
@@ -46,7 +47,7 @@ void Chain::add(std::shared_ptr<const Operation> operation) {
     throw OptionError("", fmt::format("the result would have {} values; check the options", to_string(shape)));
   }
   // Stages that know better where their points come from set the geometry afterwards.
-  if (shape.vector != signal_.axes.vector.size) signal_.geometry.erase("elements");
+  if (shape.vector != signal_.axes.vector.size) forget_positions(signal_.geometry);
   if (!signal_.geometry.empty() && operation->need(Role::frame) != Need::point && !operation->make_observer()) {
     signal_.geometry = with_blended_frames(std::move(signal_.geometry));
   }

@@ -87,9 +87,10 @@ Json stage_entry() {
 Json value_from_file() {
   Json keys;
   for (const char* key : {"dataset", "attribute", "of", "file", "unit"}) keys[key] = typed("string");
+  keys["column"] = typed(Words{"string", "integer"});
   const auto needs = [](const char* key) { return Json{{"required", Words{key}}}; };
   return closed_object(keys, {{"description", "A value that is read from the input, or from file."},
-                              {"oneOf", Json::array({needs("dataset"), needs("attribute")})}});
+                              {"oneOf", Json::array({needs("dataset"), needs("attribute"), needs("column")})}});
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ plot::Limits parse_limits(const std::string& text) {
 
 class PlotCommand : public Command {
   void declare(Flags& flags) override {
-    flags.push_back({"FILE", &input_, "FILE", "An HDF5 file. - is standard input.", true});
+    flags.push_back({"FILE", &input_, "FILE", "A recording. - is standard input.", true});
     flags.push_back({"-o,--output", &options_.path, "FILE", "The picture: a name that ends in .png.", true});
     flags.push_back({"--frame", &frame_, "N", "The frame to draw, from 0; if negative, from the end. Default: 0."});
     flags.push_back({"--vector", &vector_, "N", "Instead, draws this vector of all frames, such as a spectrogram."});

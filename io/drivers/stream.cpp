@@ -52,8 +52,8 @@ class StreamInput final : public InputSource {
           fmt::format("{}: the stream's axes are {}, and input.axes cannot change them. Set it before the pipe.",
                       channel_.name(), axes_text(layout.axes)));
     }
-    if (options.trim || !options.imaginary.empty()) {
-      throw UsageError("input.trim and input.imaginary do not apply to a stream. Set them before the pipe.");
+    if (options.trim || !options.imaginary.empty() || options.raw) {
+      throw UsageError("input.raw, input.trim and input.imaginary do not apply to a stream. Set them before the pipe.");
     }
     claims::apply_overrides(options, channel_.name(), signal_, decoding_, facts_.claims);
   }

@@ -4,13 +4,13 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/file_stamp.hpp"
 #include "io/hdf5/api.hpp"
 #include "io/hdf5/vfd.hpp"
 
@@ -51,11 +51,7 @@ std::string why_not_open(const std::string& path, const std::vector<std::string>
     return "the file is truncated: it is shorter than its header says. Copy it again, or wait until it is complete.";
   }
   if (mentions(errors, "signature not found")) {
-    std::string start(8, '\0');
-    const Index got = ::read(file.number(), start.data(), start.size());
-    if (got == 0) return "the file is empty, not an HDF5 file. Copy it again, or wait until it is complete.";
-    if (start.starts_with("CDF")) return "classic netCDF is not HDF5. Convert it with `nccopy -k nc4`.";
-    if (start.starts_with("MATLAB 5")) return "this older MATLAB format is not HDF5. Save it with -v7.3.";
+    if (stamp_of(file.number()).bytes == 0) return "the file is empty. Copy it again, or wait until it is complete.";
     return "not an HDF5 file. Check the path, or convert the file to HDF5.";
   }
   return fmt::format("cannot open ({}). {}", printable(errors.front()),

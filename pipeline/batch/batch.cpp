@@ -16,7 +16,7 @@ std::vector<std::string> inputs_of(const Config& config, const std::vector<std::
   std::vector<GivenPath> paths = given.empty() ? config.input_paths() : std::vector<GivenPath>{};
   for (const std::string& text : given) paths.push_back({text, {}});
   if (paths.empty()) throw UsageError("there is no input; set input.path in the config, or name files after it");
-  std::vector<std::string> inputs = expand_inputs(paths);
+  std::vector<std::string> inputs = expand_inputs(paths, config.reads_raw());
   if (std::ranges::none_of(inputs, is_standard_stream)) return inputs;
   if (inputs.size() > 1) throw UsageError("standard input (-) must be the only input");
   if (options.resume)
@@ -48,6 +48,7 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
   if (joined) why_not_in_place = "which its neighbours in a continuous recording still need";
   const std::vector<std::string> outputs = paths_for(output, inputs, joined);
   check_outputs(inputs, outputs, why_not_in_place);
+  check_spares_companions(inputs, outputs);
   if (config.plots() && is_standard_stream(output_path)) {
     throw UsageError("output.plot draws the output file, and a pipe has none; add " + setting("output.plot", "false"));
   }
@@ -65,6 +66,7 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
   check_apart("output.plot", pictures, "an output", outputs);
   if (!options.report.empty()) {
     check_apart(setting("report"), {options.report}, "an input", inputs);
+    check_spares_companions(inputs, {options.report});
     check_apart(setting("report"), {options.report}, "an output", outputs);
     check_apart(setting("report"), {options.report}, "a picture", pictures);
   }

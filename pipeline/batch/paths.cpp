@@ -10,7 +10,9 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "io/file_stamp.hpp"
 #include "io/input.hpp"
+#include "io/recordings.hpp"
 #include "io/standard_stream.hpp"
 #include "io/write/pending_file.hpp"
 #include "pipeline/config/wildcards.hpp"
@@ -79,23 +81,21 @@ std::vector<std::string> matches(const std::string& pattern) {
   return paths;
 }
 
-std::vector<std::string> recordings_in(const std::string& folder) {
-  const std::vector<std::string> extensions = input_suffixes();
+std::vector<std::string> recordings_in(const std::string& folder, bool raw) {
   std::vector<std::string> paths =
       matches(literal_pattern(folder, input_wildcards) + (folder.ends_with('/') ? "*" : "/*"));
-  std::erase_if(paths, [&](const std::string& path) {
-    return std::count(extensions.begin(), extensions.end(), lower_case(fs::path(path).extension().string())) == 0;
-  });
+  std::erase_if(paths, [&](const std::string& path) { return !is_taken_from_folder(path, raw); });
   if (paths.empty()) {
     throw RunError(fmt::format("{} holds no file that ends in {}; name the files with a pattern such as '{}'", folder,
-                               fmt::join(extensions, " "), (fs::path(folder) / "*.out").string()));
+                               taken_from_folders(raw), (fs::path(folder) / "*.out").string()));
   }
   return paths;
 }
 
-std::vector<std::string> expand(const GivenPath& given) {
+std::vector<std::string> expand(const GivenPath& given, bool raw) {
   const std::string path = given.location.resolve(given.text);
-  if (is_plain_folder(path)) return recordings_in(path);
+  if (raw ? is_folder(path) : is_plain_folder(path)) return recordings_in(path, raw);
+  if (is_folder(path)) return {path.substr(0, std::max<std::size_t>(path.find_last_not_of('/') + 1, 1))};
   std::error_code ignored;
   if (given.text.find_first_of(input_wildcards) == std::string::npos || fs::exists(path, ignored)) return {path};
   std::vector<std::string> paths = matches(with_literal_folders(path));
@@ -125,12 +125,18 @@ std::string absolute_path(const std::string& path) {
   return fs::absolute(path, ignored).lexically_normal().string();
 }
 
-std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths) {
+std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths, bool raw) {
   std::vector<std::string> inputs;
-  std::set<std::string> seen;
+  std::map<std::string, std::size_t> places;
   for (const GivenPath& given : paths) {
-    for (std::string& path : expand(given)) {
-      if (seen.insert(absolute_path(path)).second) inputs.push_back(std::move(path));
+    for (std::string& path : expand(given, raw)) {
+      const std::string main = absolute_path(raw ? path : main_file(path));
+      const auto [place, fresh] = places.emplace(main, inputs.size());
+      if (fresh) {
+        inputs.push_back(std::move(path));
+      } else if (absolute_path(path) == main && absolute_path(inputs[place->second]) != main) {
+        inputs[place->second] = std::move(path);
+      }
     }
   }
   return inputs;
@@ -190,6 +196,19 @@ void check_apart(const std::string& option, const std::vector<std::string>& path
     if (!written.contains(identity(other))) continue;
     throw UsageError(
         fmt::format("{} would replace {}, which is {} of this run; give it another path", option, other, what));
+  }
+}
+
+void check_spares_companions(const std::vector<std::string>& inputs, const std::vector<std::string>& written) {
+  std::map<std::string, std::string> by_recording;
+  for (const std::string& path : written) {
+    if (stamp_of(path).regular) by_recording.emplace(identity(main_file(path)), path);
+  }
+  for (std::size_t i = 0; i < inputs.size() && !by_recording.empty(); ++i) {
+    const auto found = by_recording.find(identity(main_file(inputs[i])));
+    if (found == by_recording.end() || same_file(found->second, inputs[i])) continue;
+    throw UsageError(fmt::format("{} belongs to the input {}, and cannot be replaced; write to another file",
+                                 found->second, inputs[i]));
   }
 }
 

@@ -8,8 +8,9 @@
 
 namespace framepipe {
 
-/// Expands patterns and folders, each in natural order, and drops repeats. A plain name stays even if no file has it.
-std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths);
+/// Expands patterns and folders, each in natural order, and drops repeats, such as both files of a pair. A plain name
+/// stays even if no file has it. `raw` is whether `input.raw` is set.
+std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths, bool raw);
 
 /// An input's name, as {stem} gives it.
 std::string stem_of(const std::string& input);
@@ -40,6 +41,9 @@ void check_outputs(const std::vector<std::string>& inputs, const std::vector<std
 /// Throws UsageError if one of `paths`, which `option` gave, is one of `others`. Each of those is `what`: "an output".
 void check_apart(const std::string& option, const std::vector<std::string>& paths, const char* what,
                  const std::vector<std::string>& others);
+
+/// Throws UsageError if a path to be `written` is another file of an input's recording, such as its header.
+void check_spares_companions(const std::vector<std::string>& inputs, const std::vector<std::string>& written);
 
 /// Where `output.plot: true` draws an output.
 std::string picture_beside(const std::string& output);

@@ -43,15 +43,21 @@ const std::string& text_of(const ConfigNode& node, const std::string& what) {
 }
 
 Reference parse_reference(const ConfigNode& node) {
-  check_keys(node, {"dataset", "attribute", "of", "file", "unit"}, "a value from a file", "key");
+  check_keys(node, {"dataset", "attribute", "of", "column", "file", "unit"}, "a value from a file", "key");
   const ConfigNode* dataset = node.find("dataset");
   const ConfigNode* attribute = node.find("attribute");
   const ConfigNode* of = node.find("of");
-  if ((dataset == nullptr) == (attribute == nullptr) || (dataset != nullptr && of != nullptr)) {
-    throw ConfigError(node.location, "a value from a file is {dataset: PATH} or {attribute: NAME, of: PATH}");
+  const ConfigNode* column = node.find("column");
+  const int kinds = (dataset != nullptr ? 1 : 0) + (attribute != nullptr ? 1 : 0) + (column != nullptr ? 1 : 0);
+  if (kinds != 1 || (attribute == nullptr && of != nullptr) || (column != nullptr && node.find("file") == nullptr)) {
+    throw ConfigError(node.location,
+                      "a value from a file is {dataset: PATH} or {attribute: NAME, of: PATH}, or from a text table "
+                      "{file: PATH, column: NAME or NUMBER}");
   }
   Reference reference;
-  if (dataset != nullptr) {
+  if (column != nullptr) {
+    reference.location.column = text_of(*column, "column");
+  } else if (dataset != nullptr) {
     reference.location.object = text_of(*dataset, "dataset");
   } else {
     reference.location = {of != nullptr ? text_of(*of, "of") : "/", text_of(*attribute, "attribute")};

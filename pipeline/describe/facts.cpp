@@ -101,6 +101,7 @@ std::map<std::string, std::string> origins_of(const InputSource& recording) {
 }
 
 std::vector<DatasetSummary> other_datasets(const InputSource& recording) {
+  if (recording.facts().format == "raw") return {};  // The path alone does not open it.
   std::vector<DatasetSummary> others = list_datasets(recording.path());
   std::erase_if(others, [&](const DatasetSummary& other) { return other.path == recording.facts().dataset.path; });
   return others;

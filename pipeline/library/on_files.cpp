@@ -23,7 +23,7 @@ OpenedFiles opened(const Config& config, const std::vector<std::string>& paths) 
   std::vector<GivenPath> given;
   given.reserve(paths.size());
   for (const std::string& path : paths) given.push_back({path, {}});
-  const std::vector<std::string> inputs = expand_inputs(given);
+  const std::vector<std::string> inputs = expand_inputs(given, config.reads_raw());
   if (inputs.empty()) throw UsageError("there is no input; name a file");
   if (std::ranges::any_of(inputs, is_standard_stream)) {
     throw UsageError("standard input can be read only once; save it to a file, or run the pipeline as a batch");

@@ -1,4 +1,5 @@
 // Stages that move a line's points: to another rate, or along the line.
+#include "base/vector_lists.hpp"
 #include "kernels/resample/resample.hpp"
 
 #include <fmt/core.h>
@@ -135,7 +136,7 @@ class Shift final : public Stage {
       delays.push_back(whole_points ? std::round(delay) : delay);
     }
     chain.add_linear(shift(chain.real_array(), along_, delays));
-    if (along_ == Role::vector && delays.front() != 0) chain.signal().geometry.erase("elements");
+    if (along_ == Role::vector && delays.front() != 0) forget_positions(chain.signal().geometry);
   }
 
  private:

@@ -1,4 +1,5 @@
 // The stages that are built on Fourier transforms, and the FIR filters, which use them when long.
+#include "base/vector_lists.hpp"
 #include "kernels/spectra/spectra.hpp"
 
 #include <fmt/core.h>
@@ -27,7 +28,7 @@ void begin_transform(Chain& chain, Role along, Index used) {
   Signal& signal = chain.signal();
   const Axis& axis = signal.axes[along];
   if (!evenly_spaced(axis.coordinates)) chain.step(along);  // Refuses uneven points.
-  if (along == Role::vector) signal.geometry.erase("elements");
+  if (along == Role::vector) forget_positions(signal.geometry);
   if (along == Role::frame) {
     signal.geometry = without_transmits(std::move(signal.geometry));
     signal.frame_centre.reset();

@@ -39,11 +39,11 @@ std::vector<std::string> paths_of(const nb::list& paths) {
   return all;
 }
 
-nb::list expand(const nb::list& patterns) {
+nb::list expand(const nb::list& patterns, bool raw) {
   std::vector<GivenPath> given;
   for (std::string& pattern : paths_of(patterns)) given.push_back({std::move(pattern), {}});
   nb::list paths;
-  for (const std::string& path : with_files([&] { return expand_inputs(given); })) paths.append(str_of(path));
+  for (const std::string& path : with_files([&] { return expand_inputs(given, raw); })) paths.append(str_of(path));
   return paths;
 }
 

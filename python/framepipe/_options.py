@@ -46,7 +46,7 @@ def _plain(value: Any, key: str, depth: int) -> Any:
     if isinstance(value, str | bytes | os.PathLike):
         return str(os.fsdecode(value))
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.number | float | int)):
-        return np.dtype(value).name
+        return np.dtype(value).name if np.dtype(value).isnative else np.dtype(value).str
     if isinstance(value, Mapping):
         entries = plain(value, depth + 1)
         if isinstance(entries.get("file"), str):  # Another current folder must not change what a chain means.

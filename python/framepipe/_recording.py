@@ -294,7 +294,7 @@ def open(path: Path | Iterable[Path], **input: Any) -> Recording:
     Several files (a list, a pattern or a folder) need `continuous=True`. The keywords are the config's `input` keys.
     """
     chain = Chain().set("input.", *sort_keywords(input, INPUT_KEYS))
-    return Recording._of(Files(path), chain)
+    return Recording._of(Files(path, raw=input.get("raw") is not None), chain)
 
 
 def array(x: Any, **input: Any) -> Recording:

@@ -60,10 +60,10 @@ class Files:
     values: Values = _NoValues(None, (), 0)
     _opened: _core.Recording | None = None
 
-    def __init__(self, paths: Any) -> None:
+    def __init__(self, paths: Any, raw: bool) -> None:
         # Files that appear later, or another current folder, must not change what the recording is.
         self.paths = [
-            path if path == "-" else os.path.join(os.getcwd(), path) for path in _core.expand(path_texts(paths))
+            path if path == "-" else os.path.join(os.getcwd(), path) for path in _core.expand(path_texts(paths), raw)
         ]
         self.stamps = Stamps(self.paths)
 

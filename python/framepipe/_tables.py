@@ -14,7 +14,7 @@ STAGES: Table = _all["stages"]
 INPUT: Table = [option for option in _all["input"] if option["name"] != "path"]
 OUTPUT: Table = [option for option in _all["output"] if option["name"] not in ("path", "plot")]
 INPUT_KEYS = frozenset(option["name"] for option in INPUT)
-ARRAY_KEYS = INPUT_KEYS - {"dataset", "imaginary", "continuous"}
+ARRAY_KEYS = INPUT_KEYS - {"dataset", "imaginary", "raw", "continuous"}
 OUTPUT_KEYS = frozenset(option["name"] for option in OUTPUT)
 
 

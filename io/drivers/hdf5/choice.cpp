@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/drivers/datasets.hpp"
 #include "io/formats/cf.hpp"
 #include "io/hdf5/api.hpp"
 #include "io/hdf5/file.hpp"
@@ -17,7 +18,6 @@ namespace {
 
 using hdf5::Node;
 
-constexpr std::size_t most_listed = 12;
 constexpr std::size_t most_rivals = 64;
 
 /// Only `*` is special.
@@ -72,20 +72,7 @@ std::vector<DatasetSummary> numeric_datasets(const Node& root, bool all_must_ope
     found.push_back({node.path(), node.dims(), name_of(type->type)});
   });
   if (all_must_open && !error.empty()) throw RunError(error + " If the samples are elsewhere, set input.dataset.");
-  std::sort(found.begin(), found.end(), [](const DatasetSummary& a, const DatasetSummary& b) {
-    return product(a.shape) != product(b.shape) ? product(a.shape) > product(b.shape) : natural_less(a.path, b.path);
-  });
-  return found;
-}
-
-std::string listing(const std::vector<DatasetSummary>& datasets) {
-  std::string text;
-  for (std::size_t i = 0; i < std::min(datasets.size(), most_listed); ++i) {
-    text +=
-        fmt::format("\n  {}  ({}, {})", printable(datasets[i].path), to_string(datasets[i].shape), datasets[i].dtype);
-  }
-  if (datasets.size() > most_listed) text += fmt::format("\n  and {} more", datasets.size() - most_listed);
-  return text;
+  return largest_first(std::move(found));
 }
 
 [[noreturn]] void refuse_dead_end(const Node& node, const std::string& problem) {
@@ -155,13 +142,7 @@ ChosenDataset choose_by_size(const Node& root) {
   drop_helpers(root, candidates);
   const Node samples = candidates.empty() ? Node() : root[candidates[0].path];
   std::vector<std::string> notes = pass_dead_ends(search, root, samples);
-  if (candidates.empty()) {
-    throw RunError(fmt::format("{}: holds no numeric dataset. Check that it is the right file.", root.file()));
-  }
-  if (candidates.size() > 1 && product(candidates[0].shape) < 4 * product(candidates[1].shape)) {
-    throw UsageError(fmt::format("{}: cannot tell which dataset holds the samples. Set input.dataset to one of:{}",
-                                 root.file(), listing(candidates)));
-  }
+  require_clear_leader(root.file(), candidates);
   return {samples.path(),
           {samples},
           &formats::format_shown_by(root, samples),

@@ -1,5 +1,7 @@
 #include "io/drivers/driver.hpp"
 
+#include <fstream>
+
 #include "io/drivers/hdf5/input.hpp"
 #include "io/drivers/hdf5/named_value.hpp"
 
@@ -8,8 +10,12 @@ namespace {
 
 /// The mark follows any user block, whose size is a power of two from 512 on.
 bool has_hdf5_mark(const Candidate& file) {
-  for (std::size_t at = 0; at < file.head.size(); at = at == 0 ? 512 : 2 * at) {
-    if (std::string_view(file.head).substr(at).starts_with("\x89HDF\r\n\x1a\n")) return true;
+  constexpr std::string_view mark = "\x89HDF\r\n\x1a\n";
+  if (file.head.starts_with(mark) || file.head.empty()) return !file.head.empty();
+  std::ifstream bytes(file.path, std::ios::binary);
+  std::string found(mark.size(), '\0');
+  for (Index at = 512; bytes.seekg(at).read(found.data(), std::ssize(found)); at *= 2) {
+    if (found == mark) return true;
   }
   return false;
 }
