@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "io/array/layout.hpp"
+#include "io/posix.hpp"
 #include "io/write/guards.hpp"
 #include "io/write/writer.hpp"
 

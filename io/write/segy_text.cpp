@@ -38,7 +38,7 @@ std::string from_ebcdic(std::string text) {
 
 }  // namespace
 
-std::string format_texts(const std::array<std::string, 3>& description, const std::string& fingerprint, int revision) {
+std::string format_texts(const std::array<std::string, 3>& description, const std::string& fingerprint, int version) {
   std::string text;
   const auto add_card = [&](std::string_view content) {
     text += fmt::format("C{:2} {:76}", text.size() / card_bytes + 1, content.substr(0, card_room));
@@ -50,7 +50,7 @@ std::string format_texts(const std::array<std::string, 3>& description, const st
     add_card(rest);
     rest.remove_prefix(std::min(card_room, rest.size()));
   }
-  add_card(revision == 1 ? "SEG Y REV1" : "SEG-Y_REV2.0");
+  add_card(version == 1 ? "SEG Y REV1" : "SEG-Y_REV2.0");
   add_card("END TEXTUAL HEADER");
   if (!rest.empty()) text += fmt::format("{:80}{}", stanza, rest);
   text.resize(static_cast<std::size_t>(round_up(std::ssize(text), text_bytes)), ' ');

@@ -26,7 +26,7 @@ void place_row(std::vector<Span>& spans, double resolution, Grid& grid, const st
     const auto place = static_cast<double>((static_cast<long double>(span.start) - grid.start_time) / 1e9L * grid.rate);
     if (place > 0x1p50) refuse_damaged(path, "its records lie too far apart in time");
     span.start = std::abs(place - static_cast<double>(end)) <= slack ? end : std::llround(place);
-    grid.overlapping += intersect({span.start, end_of(span)}, {0, end}).size();
+    grid.overlapping += intersect(Range{span.start, end_of(span)}, {0, end}).size();
     if (end_of(span) <= end) continue;
     grid.missing -= end_of(span) - std::max(span.start, end);
     end = end_of(span);
