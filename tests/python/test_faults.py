@@ -218,6 +218,9 @@ int fallocate(int fd, int mode, off_t at, off_t n) {
 ssize_t pwrite(int fd, const void* data, size_t n, off_t at) {
   return has("full") && at + n > 100000 ? (errno = ENOSPC, -1) : NEXT("pwrite")(fd, data, n, at);
 }
+int renameat2(int at, const char* from, int to_at, const char* to, unsigned how) {
+  return has("no-exchange") ? (errno = EINVAL, -1) : NEXT("renameat2")(at, from, to_at, to, how);
+}
 int fsync(int fd) { return has("kill") ? raise(SIGKILL) : has("flush") ? (errno = EIO, -1) : NEXT("fsync")(fd); }
 """
 

@@ -158,3 +158,13 @@ def test_a_gap_between_files_has_a_remedy_that_works(tmp_path):
     with pytest.warns(fp.Warning, match="gap"):
         report = CHAIN.run(tmp_path / "*.h5", tmp_path / "out/{stem}.h5", continuous=True)
     assert [each["status"] for each in report["outputs"]] == ["written"] * 2
+
+
+@pytest.mark.parametrize("name", ["out.npy", "out.zarr", "out.sgy", "out.mseed", "out.wav", "out.bin"])
+def test_save_writes_the_format_of_the_suffix(tmp_path, name):
+    x = random_array(3, 500)
+    fp.array(x, **RATE).save(tmp_path / name, backend=BACKEND)
+    saved = fp.open(tmp_path / name)
+    saved.save(tmp_path / "again", format="npy", backend=BACKEND)
+    assert np.array_equal(np.load(tmp_path / "again"), x.T if name == "out.wav" else x)
+    assert saved.info["sample_rate"] == 1000 and saved.info["format"] != "framepipe"
