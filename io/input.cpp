@@ -43,8 +43,8 @@ void require_keys_used(const Driver& driver, const InputSource& input, const Inp
   const InputFacts& facts = input.facts();
   if (input.access().sequential) return;
   const auto refuse = [&](const char* key) {
-    throw UsageError(fmt::format("{}: input.{} does not apply to the format {}. Remove it.", input.path(), key,
-                                 facts.format));
+    throw UsageError(
+        fmt::format("{}: input.{} does not apply to the format {}. Remove it.", input.path(), key, facts.format));
   };
   if (!options.imaginary.empty() && !facts.claims.origins().contains("imaginary")) refuse("imaginary");
   if (driver.list_datasets == nullptr && !options.dataset.empty() && options.dataset != facts.dataset.path) {

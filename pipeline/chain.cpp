@@ -6,8 +6,8 @@
 #include <cmath>
 #include <utility>
 
-#include "base/vector_lists.hpp"
 #include "base/run.hpp"
+#include "base/vector_lists.hpp"
 #include "kernels/runtime/per_part.hpp"
 #include "pipeline/options.hpp"
 

@@ -1,7 +1,7 @@
 find_package(doctest REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS base/*.cpp io/*.cpp kernels/*.cpp pipeline/*.cpp support/*.cpp)
-list(APPEND test_sources fuzz/targets.cpp fuzz/replay.cpp)
+list(APPEND test_sources fuzz/containers.cpp fuzz/targets.cpp fuzz/replay.cpp)
 set_source_files_properties(fuzz/replay.cpp PROPERTIES COMPILE_DEFINITIONS CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus")
 set_source_files_properties(kernels/line_plan.cpp PROPERTIES INCLUDE_DIRECTORIES "${HIGHWAY_INCLUDE_DIRS}")
 add_executable(framepipe_tests ${test_sources})

@@ -64,10 +64,9 @@ bool is_dt1(const Candidate& file) { return !file.head.empty() && (file.suffix =
 
 const Driver& dt1_driver() {
   static const Driver driver{
-      .suffixes = {".dt1"},
-      .probe = is_dt1,
-      .open = open_as<Dt1Input>,
-      .main_file = [](const std::string& path) { return find_companion(path, {".dt1"}).value_or(path); }};
+      .suffixes = {".dt1"}, .probe = is_dt1, .open = open_as<Dt1Input>, .main_file = [](const std::string& path) {
+        return find_companion(path, {".dt1"}).value_or(path);
+      }};
   return driver;
 }
 

@@ -95,13 +95,15 @@ class DztInput final : public ArrayInput {
     const Datasets channels = survey.channels();
     const Index count = std::ssize(channels);
     // Channels that share their time axis are frames.
-    const bool all = count > 1 && options.dataset.empty() && std::ranges::count(survey.ranges, survey.ranges[0]) == count;
+    const bool all =
+        count > 1 && options.dataset.empty() && std::ranges::count(survey.ranges, survey.ranges[0]) == count;
     const std::size_t channel = all ? 0 : wanted_or_first(path, channels, options.dataset, context().notes);
 
     claims::Description found(all ? Dims{survey.scans, count, survey.samples} : channels[channel].shape, 1, options);
     found.set_axes({StoredRole::vector, StoredRole::sample});
     found.set_axes({StoredRole::vector, StoredRole::frame, StoredRole::sample});
-    found.set_step(Role::sample, {survey.ranges[channel] / 1e9 / static_cast<double>(survey.samples), "range / samples"});
+    found.set_step(Role::sample,
+                   {survey.ranges[channel] / 1e9 / static_cast<double>(survey.samples), "range / samples"});
     found.set_rate(Role::vector, {survey.scans_per_metre, "scans per metre"});
     found.set_start_time(survey.start_time, "the date of creation");
     const Index item = bytes_of(survey.scalar);

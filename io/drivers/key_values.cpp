@@ -13,7 +13,8 @@ KeyValues::KeyValues(const OpenFile& file, char separator) : path_(file.path) {
   const std::string text = read_text(file);
   for (const std::string_view line : split(text, "\r\n")) {
     const std::size_t at = line.find(separator);
-    if (at != std::string_view::npos) values_.emplace(lower_case(trimmed(line.substr(0, at))), trimmed(line.substr(at + 1)));
+    if (at != std::string_view::npos)
+      values_.emplace(lower_case(trimmed(line.substr(0, at))), trimmed(line.substr(at + 1)));
   }
 }
 

@@ -1,4 +1,5 @@
-// Open Ephys's binary format: a folder whose structure.oebin lists streams, each with rows of int16 in a continuous.dat.
+// Open Ephys's binary format: a folder whose structure.oebin lists streams, each with rows of int16 in a
+// continuous.dat.
 #include <fmt/core.h>
 
 #include <filesystem>
@@ -75,7 +76,8 @@ Datasets summaries(const std::vector<Stream>& streams) {
 /// Nothing for a unit that is no voltage.
 std::optional<double> units_per_volt(const std::string& unit, const std::string& channel) {
   if (unit.empty()) return channel.find("ADC") != std::string::npos ? 1 : 1e6;
-  const std::optional<Unit> prefix = unit.ends_with('V') ? parse_unit(unit.substr(0, unit.size() - 1) + "s") : std::nullopt;
+  const std::optional<Unit> prefix =
+      unit.ends_with('V') ? parse_unit(unit.substr(0, unit.size() - 1) + "s") : std::nullopt;
   return prefix && prefix->base == "s" ? std::optional(prefix->from_base(1)) : std::nullopt;
 }
 
@@ -146,7 +148,8 @@ class OpenEphysInput final : public ArrayInput {
     describe_time(stream, context().files, found);
     describe_channels(stream, found);
     found.settle();
-    adopt("openephys", stream.name, strided_array({found.dims, {Scalar::i16}}, file, 0, {2 * stream.columns, 2}), found);
+    adopt("openephys", stream.name, strided_array({found.dims, {Scalar::i16}}, file, 0, {2 * stream.columns, 2}),
+          found);
   }
 };
 

@@ -79,7 +79,8 @@ class Metadata {
       const Index point = number >= offset ? number - offset : number;
       const double passed = static_cast<double>(point) * step.value_or(0);
       if (point < segments.back().point || point >= found.dims[0] || (point > 0 && !step)) continue;
-      const double expected = segments.back().coordinate + static_cast<double>(point - segments.back().point) * step.value_or(0);
+      const double expected =
+          segments.back().coordinate + static_cast<double>(point - segments.back().point) * step.value_or(0);
       const std::string stamp = text_in(capture, "core:datetime");
       const std::optional<std::int64_t> instant = parse_time(stamp);
       if (instant && !start) start = add_seconds(*instant, -expected);
@@ -123,15 +124,17 @@ class Metadata {
 
 /// Subtracts half the range from both parts, which an offset in the calibration cannot.
 ReaderPointer centred(ReaderPointer stored, Scalar signed_type) {
-  return derived_array(std::move(stored), signed_type, [width = bytes_of(signed_type)](const ArrayReader& array, const Slab& into) {
-    fill_by_pieces(into, [&](const Slab& piece) {
-      array.read(piece);
-      std::byte* const bytes = piece.data;
-      const Index size = piece.bytes();
-      const Index low = width - 1;
-      for (Index i = 0; i < size; ++i) bytes[i] ^= (i & low) == low ? std::byte{0x80} : std::byte{0};
-    });
-  });
+  return derived_array(std::move(stored), signed_type,
+                       [width = bytes_of(signed_type)](const ArrayReader& array, const Slab& into) {
+                         fill_by_pieces(into, [&](const Slab& piece) {
+                           array.read(piece);
+                           std::byte* const bytes = piece.data;
+                           const Index size = piece.bytes();
+                           const Index low = width - 1;
+                           for (Index i = 0; i < size; ++i)
+                             bytes[i] ^= (i & low) == low ? std::byte{0x80} : std::byte{0};
+                         });
+                       });
 }
 
 class SigmfInput final : public ArrayInput {
@@ -144,16 +147,19 @@ class SigmfInput final : public ArrayInput {
     const OrderedType stored = parse_datatype(text_in(meta.global(), "core:datatype"), header.path);
     const Index channels = meta.count(meta.global(), "core:num_channels", 1);
     const Index other_bytes = meta.header_bytes() + meta.count(meta.global(), "core:trailing_bytes", 0);
-    const Index rows = whole_rows(file, other_bytes, array_bytes(header.path, {channels}, stored.type.bytes()), "sample");
+    const Index rows =
+        whole_rows(file, other_bytes, array_bytes(header.path, {channels}, stored.type.bytes()), "sample");
 
     claims::Description found(channels == 1 ? Dims{rows} : Dims{rows, channels}, 1, options);
     meta.describe_time(found);
     if (stored.type.complex) meta.describe_carrier(found);
     ReaderPointer samples = plain_array({found.dims, stored.type}, file, meta.header_bytes(), stored.swaps());
     if (const Scalar scalar = stored.type.scalar; is_integer(scalar)) {
-      found.set_calibration({std::ldexp(1, 1 - 8 * static_cast<int>(bytes_of(scalar)))}, {}, "the range of core:datatype");
+      found.set_calibration({std::ldexp(1, 1 - 8 * static_cast<int>(bytes_of(scalar)))}, {},
+                            "the range of core:datatype");
       const std::string name = name_of(scalar);
-      if (options.calibrate && name.starts_with('u')) samples = centred(std::move(samples), *scalar_named(name.substr(1)));
+      if (options.calibrate && name.starts_with('u'))
+        samples = centred(std::move(samples), *scalar_named(name.substr(1)));
     }
     found.settle();
     adopt("sigmf", "samples", std::move(samples), found).dataset.dtype = name_of(stored.type);
@@ -161,7 +167,8 @@ class SigmfInput final : public ArrayInput {
 };
 
 bool is_sigmf(const Candidate& file) {
-  return !file.head.empty() && (file.suffix == ".sigmf-data" || file.suffix == ".sigmf-meta" || file.suffix == ".sigmf");
+  return !file.head.empty() &&
+         (file.suffix == ".sigmf-data" || file.suffix == ".sigmf-meta" || file.suffix == ".sigmf");
 }
 
 }  // namespace

@@ -71,7 +71,11 @@ class Stream {
   }
 
   Datasets datasets() const {
-    Datasets all{{prefix_ != "im" ? "analog" : kinds_[0] > 0 ? "ap" : "lf", {rows_, analog_}, "int16"},
+    Datasets all{{prefix_ != "im" ? "analog"
+                  : kinds_[0] > 0 ? "ap"
+                                  : "lf",
+                  {rows_, analog_},
+                  "int16"},
                  {"sync", {rows_, columns_ - analog_}, "int16"}};
     std::erase_if(all, [](const DatasetSummary& dataset) { return dataset.shape[1] == 0; });
     return all;
@@ -157,7 +161,9 @@ class Stream {
     const double range = meta_.number(prefix_ + "AiRangeMax").value_or(0);
     Numbers scale = gains();
     if (range <= 0 || counts <= 0 || std::ssize(scale) != analog_ || std::ranges::min(scale) <= 0) {
-      return found.claims.dispute("calibrate", "the header does not tell the range and the gain of each channel, so only the stored numbers can be read, with calibrate: false");
+      return found.claims.dispute("calibrate",
+                                  "the header does not tell the range and the gain of each channel, so only the stored "
+                                  "numbers can be read, with calibrate: false");
     }
     for (double& gain : scale) gain = range / counts / gain;
     found.set_unit("V", "the format's definition");
@@ -193,7 +199,8 @@ class SpikeGlxInput final : public ArrayInput {
   SpikeGlxInput(const std::string& path, const InputOptions& options) : ArrayInput(path, options) {
     const Stream stream(path, context().files);
     const Datasets datasets = stream.datasets();
-    const DatasetSummary& dataset = datasets[options.dataset.empty() ? 0 : named_dataset(path, datasets, options.dataset)];
+    const DatasetSummary& dataset =
+        datasets[options.dataset.empty() ? 0 : named_dataset(path, datasets, options.dataset)];
     claims::Description found(dataset.shape, 1, options);
     stream.describe_time(found);
     if (dataset.path != "sync") stream.describe_analog(found);

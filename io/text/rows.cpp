@@ -12,7 +12,8 @@ namespace {
 /// A spreadsheet's errors begin with # too, and stand for values.
 bool starts_comment(std::string_view text) {
   constexpr std::array errors{"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#WERT!", "#REF!", "#NUM!", "#NAME?", "#NULL!"};
-  return text.starts_with('#') && std::ranges::none_of(errors, [&](const char* error) { return text.starts_with(error); });
+  return text.starts_with('#') &&
+         std::ranges::none_of(errors, [&](const char* error) { return text.starts_with(error); });
 }
 
 /// One more than the numbers in the last rows of the first thousand. 0 unless the delimiter cuts the very last.

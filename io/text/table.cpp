@@ -22,7 +22,8 @@ std::string folded(std::string_view name) {
   std::string lower = lower_case(trimmed(name));
   for (std::size_t i = 1; i < lower.size(); ++i) {
     const auto byte = static_cast<unsigned char>(lower[i]);
-    if (lower[i - 1] == '\xc3' && byte >= 0x80 && byte <= 0x9e && byte != 0x97) lower[i] = static_cast<char>(byte + 0x20);
+    if (lower[i - 1] == '\xc3' && byte >= 0x80 && byte <= 0x9e && byte != 0x97)
+      lower[i] = static_cast<char>(byte + 0x20);
   }
   return lower;
 }
@@ -95,7 +96,8 @@ class ColumnReader {
   }
 
   bool has_number(const Row& row) const {
-    return std::ranges::any_of(row.cells, [&](const std::string& cell) { return number_in_cell(cell, delimiter_).has_value(); });
+    return std::ranges::any_of(row.cells,
+                               [&](const std::string& cell) { return number_in_cell(cell, delimiter_).has_value(); });
   }
 
   bool finds_name_in(const Row& row) {
@@ -136,8 +138,8 @@ class ColumnReader {
     }
     if (stray) refuse_cell(*stray);
     if (header_) refuse(fmt::format("the column {} is empty. Check the file.", column_));
-    refuse(fmt::format("has no column named {}. Give its number{}{:.300}.", column_, names.empty() ? "" : ", or one of: ",
-                       fmt::to_string(fmt::join(names.cells, ", "))));
+    refuse(fmt::format("has no column named {}. Give its number{}{:.300}.", column_,
+                       names.empty() ? "" : ", or one of: ", fmt::to_string(fmt::join(names.cells, ", "))));
   }
 
   /// The values begin at the column's first number, unless a row before that shows itself to be one of them.
@@ -166,19 +168,22 @@ class ColumnReader {
     const auto is_numeric = [&](const std::string& cell) { return number_in_cell(cell, delimiter_).has_value(); };
     for (const Row& row : before) {
       if (row.is_comment || place_ >= row.cells.size()) {
-        if (row.is_comment && row.cells.size() == first.cells.size() && (!header_ || header_->is_comment)) header_ = row;
+        if (row.is_comment && row.cells.size() == first.cells.size() && (!header_ || header_->is_comment))
+          header_ = row;
         if (!row.is_comment && has_number(row) && header_ && !header_->is_comment) refuse_cell(row);
         continue;
       }
       if (row.cells.size() != first.cells.size()) {
-        is_under_one_name_ = row.cells.size() == 1 && row.line + 1 == first.line && split(row.cells[0], " ").size() == 1;
+        is_under_one_name_ =
+            row.cells.size() == 1 && row.line + 1 == first.line && split(row.cells[0], " ").size() == 1;
         if (row.cells.size() > first.cells.size() && has_cells) header_ = row;
         continue;
       }
       const auto filled = std::ranges::count_if(row.cells, [](const std::string& cell) { return !cell.empty(); });
-      const bool like_first = has_number(row) && std::ranges::equal(row.cells, first.cells, [&](const auto& a, const auto& b) {
-        return &a == &row.cells[place_] || is_numeric(a) == is_numeric(b);
-      });
+      const bool like_first =
+          has_number(row) && std::ranges::equal(row.cells, first.cells, [&](const auto& a, const auto& b) {
+            return &a == &row.cells[place_] || is_numeric(a) == is_numeric(b);
+          });
       const bool follows_header = has_cells && header_ && !header_->is_comment && header_->line + 1 == row.line;
       if (like_first || follows_header || stands_for_value(row.cells[place_])) refuse_cell(row);
       if (filled > 1 || !row.cells[place_].empty()) header_ = row;
@@ -192,11 +197,12 @@ class ColumnReader {
     const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
     const auto used = std::find_if(row.cells.rbegin(), row.cells.rend(), is_filled).base() - row.cells.begin();
     const bool fits = delimiter_ == ' ' || (delimiter_ == ',' && !named) ? row.cells.size() == model.cells.size()
-                                                                          : !named || used <= std::ssize(model.cells);
+                                                                         : !named || used <= std::ssize(model.cells);
     if (fits) return;
-    refuse(fmt::format("line {} has {} cells, but line {} has {}. Put quotes around text that holds the delimiter, and "
-                       "separate numbers that have decimal commas by semicolons.",
-                       row.line, row.cells.size(), model.line, model.cells.size()));
+    refuse(
+        fmt::format("line {} has {} cells, but line {} has {}. Put quotes around text that holds the delimiter, and "
+                    "separate numbers that have decimal commas by semicolons.",
+                    row.line, row.cells.size(), model.line, model.cells.size()));
   }
 
   void add(const Row& row) {
@@ -212,7 +218,8 @@ class ColumnReader {
     }
     if (delimiter_ != ',' || header_) return;
     const auto has_blank = [](const std::string& text) { return text.find_first_of(" \t") != std::string::npos; };
-    cuts_numbers_ = cuts_numbers_ && (is_under_one_name_ || std::ranges::any_of(row.cells, has_blank)) && commas_may_be_decimal(row);
+    cuts_numbers_ = cuts_numbers_ && (is_under_one_name_ || std::ranges::any_of(row.cells, has_blank)) &&
+                    commas_may_be_decimal(row);
   }
 
   void check_decimal_marks() const {
@@ -224,8 +231,9 @@ class ColumnReader {
                          commas_.line, commas_.cell, points_.line, points_.cell));
     }
     if (delimiter_ == '\t' && commas_.line > 0 && !commas_.surely_decimal) {
-      refuse(fmt::format("the comma of '{:.60}' in line {} may mark decimals or thousands. Write the numbers with points.",
-                         commas_.cell, commas_.line));
+      refuse(
+          fmt::format("the comma of '{:.60}' in line {} may mark decimals or thousands. Write the numbers with points.",
+                      commas_.cell, commas_.line));
     }
   }
 

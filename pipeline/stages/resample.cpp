@@ -1,6 +1,6 @@
 // Stages that move a line's points: to another rate, or along the line.
-#include "base/vector_lists.hpp"
 #include "kernels/resample/resample.hpp"
+#include "base/vector_lists.hpp"
 
 #include <fmt/core.h>
 

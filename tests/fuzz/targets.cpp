@@ -9,6 +9,7 @@
 #include "pipeline/config/config.hpp"
 #include "pipeline/config/quantity.hpp"
 #include "pipeline/config/yaml.hpp"
+#include "tests/fuzz/containers.hpp"
 
 namespace framepipe::test {
 namespace {
@@ -79,6 +80,10 @@ bool stream(std::string_view bytes) {
 
 bool fuzz(std::string_view target, std::string_view bytes) {
   try {
+    if (is_container_target(target)) {
+      read_container(target, bytes);
+      return true;
+    }
     if (target == "config") return config(bytes);
     if (target == "arguments") return arguments(bytes);
     if (target == "units") return units(bytes);

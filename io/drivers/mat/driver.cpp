@@ -50,7 +50,8 @@ class MatInput final : public ArrayInput {
     const std::vector<Variable> variables = numeric_variables(file);
     const Datasets datasets = summaries(variables);
     const bool given = !options.dataset.empty();
-    const Variable& chosen = variables[named_dataset(path, datasets, given ? options.dataset : largest_by_far(path, datasets))];
+    const Variable& chosen =
+        variables[named_dataset(path, datasets, given ? options.dataset : largest_by_far(path, datasets))];
     ReaderPointer samples = open_variable(file, chosen, context().cache);
     claims::Description found(chosen.dims, 1, options);
     found.claims.record({"dataset", chosen.name, "", given ? "input.dataset" : "by far the largest variable"});
@@ -76,7 +77,8 @@ StoredValue read_variable(const std::string& path, const ValueLocation& location
   const Variable& variable = variables[named_dataset(path, summaries(variables), location.object, "`dataset`")];
   const Index count = product(variable.dims);
   if (count > most_values) {
-    throw UsageError(fmt::format("{}: {} has {} values, too many for an option.", path, printable(variable.name), count));
+    throw UsageError(
+        fmt::format("{}: {} has {} values, too many for an option.", path, printable(variable.name), count));
   }
   std::vector<double> parts(static_cast<std::size_t>(count * variable.type.parts()));
   widened_array(open_variable(file, variable, context.cache), Scalar::f64)

@@ -35,8 +35,8 @@ constexpr Index best_compression = 1032;
 
 std::optional<Scalar> element_scalar(std::uint32_t code) {
   using enum Scalar;
-  constexpr std::array<std::optional<Scalar>, 19> scalars{
-      std::nullopt, i8, u8, i16, u16, i32, u32, f32, {}, f64, {}, {}, i64, u64, {}, {}, u8, u16, u32};
+  constexpr std::array<std::optional<Scalar>, 19> scalars{std::nullopt, i8, u8,  i16, u16, i32, u32, f32, {}, f64,
+                                                          {},           {}, i64, u64, {},  {},  u8,  u16, u32};
   return code < scalars.size() ? scalars.at(code) : std::nullopt;
 }
 
@@ -108,7 +108,8 @@ class Elements {
     const Index count = array_bytes(file_.path, dims, 1);
     if (!scalar) return collect_members({next.next, data.end}, name, count, kind == struct_class, depth, found);
 
-    Variable variable{name, reversed(dims), {*scalar, (flags & 0x800U) != 0}, kind == text_class, big_endian_, compressed_};
+    Variable variable{name,        reversed(dims), {*scalar, (flags & 0x800U) != 0}, kind == text_class,
+                      big_endian_, compressed_};
     next = element(next.next, data.end);
     // Beyond ASCII, text has more bytes than characters.
     if (variable.is_text && element_scalar(next.code) == Scalar::u8) variable.dims = {1, next.data.size()};
@@ -188,7 +189,8 @@ std::vector<Variable> variables_of_version_5(const OpenFile& file, bool big_endi
     }
     require_bytes(file, data.begin, data.size(), "a variable");
     Elements elements(file, big_endian, code == compressed_code ? data : Range{});
-    elements.collect(code == compressed_code ? elements.element(0, best_compression * data.size()).data : data, "", 0, found);
+    elements.collect(code == compressed_code ? elements.element(0, best_compression * data.size()).data : data, "", 0,
+                     found);
     at = data.end;
   }
   return found;
@@ -219,8 +221,14 @@ std::vector<Variable> variables_of_version_4(const OpenFile& file) {
     require_bytes(file, offset, part_bytes * (complex + 1), "a variable");
     at = offset + part_bytes * (complex + 1);
     if (part_bytes == 0 || digits % 10 == 2) continue;
-    found.push_back({name.substr(0, name.find('\0')), reversed(dims), {scalar, complex == 1}, digits % 10 == 1,
-                     big_endian, {}, {scalar, offset}, Part{scalar, offset + part_bytes}});
+    found.push_back({name.substr(0, name.find('\0')),
+                     reversed(dims),
+                     {scalar, complex == 1},
+                     digits % 10 == 1,
+                     big_endian,
+                     {},
+                     {scalar, offset},
+                     Part{scalar, offset + part_bytes}});
   }
   return found;
 }
@@ -254,12 +262,14 @@ ReaderPointer open_variable(const OpenFile& file, const Variable& variable, Chun
   std::vector<ReaderPointer> readers;
   for (const auto& [scalar, offset] : parts) {
     if (bytes_of(scalar) > bytes_of(variable.type.scalar)) {
-      refuse_damaged(file.path, fmt::format("{} of class {} is stored as {}", variable.name, name_of(variable.type.scalar), name_of(scalar)));
+      refuse_damaged(file.path, fmt::format("{} of class {} is stored as {}", variable.name,
+                                            name_of(variable.type.scalar), name_of(scalar)));
     }
     const ArrayFacts facts{variable.dims, {scalar}};
     const Swaps swaps{bytes_of(scalar), variable.big_endian};
-    readers.push_back(widened_array(stream ? inflated_array(facts, stream, offset, swaps, cache) : plain_array(facts, file, offset, swaps),
-                                    variable.type.scalar));
+    readers.push_back(widened_array(
+        stream ? inflated_array(facts, stream, offset, swaps, cache) : plain_array(facts, file, offset, swaps),
+        variable.type.scalar));
   }
   return readers.size() == 1 ? std::move(readers[0]) : pair_arrays(std::move(readers[0]), std::move(readers[1]));
 }

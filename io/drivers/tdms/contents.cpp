@@ -59,7 +59,8 @@ struct Chunk {
 
 class Walk {
  public:
-  Walk(const OpenFile& file, Contents& contents) : file_(file), size_(file.size()), contents_(contents), window_(file) {}
+  Walk(const OpenFile& file, Contents& contents)
+      : file_(file), size_(file.size()), contents_(contents), window_(file) {}
 
   void run() {
     for (Index at = 0; at < size_ && contents_.cut.empty(); ++segments_) {
@@ -138,7 +139,9 @@ class Walk {
     for (Object* channel : channels) {
       const RawIndex& index = *channel->index;
       if (!index.row_widths.empty()) refuse("mixes DAQmx channels with others");
-      if (chunk.is_row && index.count != channels[0]->index->count) refuse("interleaves channels of several lengths");
+      if (chunk.is_row && (index.is_text || index.count != channels[0]->index->count)) {
+        refuse("interleaves text, or channels of several lengths");
+      }
       const Index item = index.bytes / index.count;
       chunk.slots.push_back(chunk.is_row ? Slot{channel, 0, chunk.bytes, item, 1}
                                          : Slot{channel, chunk.bytes, 0, item, index.count});
@@ -220,7 +223,8 @@ class Walk {
         return spacing >= type.bytes() && (channels * spacing <= first.stride || spacing >= first.count * first.stride);
       };
       while (end < slots.size() && is_next_channel(slots[end - 1], slots[end]) &&
-             slots[end].offset() - slots[end - 1].offset() == spacing && is_orderly(static_cast<Index>(end - begin) + 1)) {
+             slots[end].offset() - slots[end - 1].offset() == spacing &&
+             is_orderly(static_cast<Index>(end - begin) + 1)) {
         ++end;
       }
       if (first.count == 0) continue;
@@ -237,7 +241,8 @@ class Walk {
     const auto form = [](const Run& run) {
       return std::tie(run.samples, run.channel_stride, run.sample_stride, run.type, run.big_endian, run.bit);
     };
-    if (!runs.empty() && next.chunks == 1 && form(runs.back()) == form(next) && runs.back().end() == next.first_sample) {
+    if (!runs.empty() && next.chunks == 1 && form(runs.back()) == form(next) &&
+        runs.back().end() == next.first_sample) {
       Run& last = runs.back();
       if (last.chunks == 1) last.chunk_stride = next.offset - last.offset;
       if (last.offset + last.chunks * last.chunk_stride == next.offset) {

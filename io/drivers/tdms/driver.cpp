@@ -122,16 +122,15 @@ Datasets list_groups(const std::string& path) {
   return largest_first(groups_of(tdms::Contents(files.open(samples_path(path))).metadata.root()));
 }
 
-bool is_tdms(const Candidate& file) {
-  return file.head.starts_with("TDSm") || file.head.starts_with("TDSh");
-}
+bool is_tdms(const Candidate& file) { return file.head.starts_with("TDSm") || file.head.starts_with("TDSh"); }
 
 }  // namespace
 
 const Driver& tdms_driver() {
-  static const Driver driver{{".tdms"}, is_tdms, open_as<TdmsInput>, read_property, list_groups, [](const std::string& path) {
-    return suffix_of(path) == ".tdms_index" ? find_companion(path, {".tdms"}).value_or(path) : path;
-  }};
+  static const Driver driver{
+      {".tdms"}, is_tdms, open_as<TdmsInput>, read_property, list_groups, [](const std::string& path) {
+        return suffix_of(path) == ".tdms_index" ? find_companion(path, {".tdms"}).value_or(path) : path;
+      }};
   return driver;
 }
 

@@ -121,11 +121,11 @@ void read_scalers(Fields& fields, bool is_line, RawIndex& index) {
 RawIndex next_index(Fields& fields, std::uint32_t kind) {
   const auto code = fields.next<std::uint32_t>();
   if (fields.next<std::uint32_t>() != 1) refuse_damaged(fields.path(), "a channel does not have one dimension");
-  RawIndex index{.type = number_type(code), .count = next_size(fields)};
+  RawIndex index{.type = number_type(code), .count = next_size(fields), .is_text = code == text_code};
   if (kind == daqmx_numbers || kind == daqmx_line) {
     read_scalers(fields, kind == daqmx_line, index);
   } else {
-    index.bytes = code == text_code ? next_size(fields) : index.count * bytes_of_code(code, fields);
+    index.bytes = index.is_text ? next_size(fields) : index.count * bytes_of_code(code, fields);
     if (index.bytes > most_bytes) refuse_damaged(fields.path(), fmt::format("no chunk has {} bytes", index.bytes));
   }
   return index;

@@ -28,6 +28,7 @@ struct RawIndex {
   std::optional<Type> type;  ///< Nothing for text, times and all else that holds no samples.
   Index count = 0;
   Index bytes = 0;  ///< Of all `count` values.
+  bool is_text = false;
 
   // DAQmx keeps rows of all channels, in a buffer for each device.
   std::vector<Index> row_widths;

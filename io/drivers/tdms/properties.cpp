@@ -70,7 +70,8 @@ Time start_of(const Object* channel) {
 
 void describe_start(const Channels& channels, Description& found) {
   const Channels timed = extremes(channels, start_of);
-  for (const Object* channel : timed) found.set_start_time(start_of(channel), origin_among(timed, channel, "wf_start_time"));
+  for (const Object* channel : timed)
+    found.set_start_time(start_of(channel), origin_among(timed, channel, "wf_start_time"));
   const std::string key = "wf_start_offset";
   const Channels offset = extremes(channels, [&](const Object* channel) { return channel->number(key); });
   for (const Object* channel : offset) {

@@ -108,7 +108,8 @@ Type common_type(const std::string& path, const std::vector<Lane>& lanes) {
       if (run.type.complex != common.complex) {
         throw UsageError(path + ": the group mixes real and complex channels. Set input.dataset to GROUP/CHANNEL.");
       }
-      if (run.type != common) common.scalar = std::max(exact_precision(common.scalar), exact_precision(run.type.scalar));
+      if (run.type != common)
+        common.scalar = std::max(exact_precision(common.scalar), exact_precision(run.type.scalar));
     }
   }
   return common;
