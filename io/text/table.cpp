@@ -163,30 +163,34 @@ class ColumnReader {
     refuse(fmt::format("has no column {}. Check the file.", column_));
   }
 
+  bool has_plain_header() const { return header_ && !header_->is_comment; }
+
+  /// Whether a row before the `first` number is one of the table's, and only lacks its number.
+  bool lacks_its_value(const Row& row, const Row& first) const {
+    if (row.cells.size() != first.cells.size()) return has_plain_header() && has_number(row);
+    bool like_first = has_number(row);
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+      like_first = like_first && (i == place_ || is_number(row.cells[i]) == is_number(first.cells[i]));
+    }
+    // Between blanks, a title looks just like a header.
+    const bool follows_header = has_separators() && has_plain_header() && header_->line + 1 == row.line;
+    return like_first || follows_header || stands_for_value(row.cells[place_]);
+  }
+
+  bool may_be_header(const Row& row, const Row& first) const {
+    const bool same_width = row.cells.size() == first.cells.size();
+    if (row.is_comment) return same_width && !has_plain_header();
+    if (!has_separators()) return same_width;
+    // A spreadsheet pads a title with empty cells.
+    const bool is_title = std::all_of(row.cells.begin() + 1, row.cells.end(), std::mem_fn(&std::string::empty));
+    return !is_title && (same_width || row.line + 1 == first.line);
+  }
+
   void find_header(const std::deque<Row>& before, const Row& first) {
-    const bool has_cells = delimiter_ != ' ' && first.cells.size() > 1;
-    const auto is_numeric = [&](const std::string& cell) { return number_in_cell(cell, delimiter_).has_value(); };
     for (const Row& row : before) {
-      if (row.is_comment || place_ >= row.cells.size()) {
-        if (row.is_comment && row.cells.size() == first.cells.size() && (!header_ || header_->is_comment))
-          header_ = row;
-        if (!row.is_comment && has_number(row) && header_ && !header_->is_comment) refuse_cell(row);
-        continue;
-      }
-      if (row.cells.size() != first.cells.size()) {
-        is_under_one_name_ =
-            row.cells.size() == 1 && row.line + 1 == first.line && split(row.cells[0], " ").size() == 1;
-        if (row.cells.size() > first.cells.size() && has_cells) header_ = row;
-        continue;
-      }
-      const auto filled = std::ranges::count_if(row.cells, [](const std::string& cell) { return !cell.empty(); });
-      const bool like_first =
-          has_number(row) && std::ranges::equal(row.cells, first.cells, [&](const auto& a, const auto& b) {
-            return &a == &row.cells[place_] || is_numeric(a) == is_numeric(b);
-          });
-      const bool follows_header = has_cells && header_ && !header_->is_comment && header_->line + 1 == row.line;
-      if (like_first || follows_header || stands_for_value(row.cells[place_])) refuse_cell(row);
-      if (filled > 1 || !row.cells[place_].empty()) header_ = row;
+      if (!row.is_comment && lacks_its_value(row, first)) refuse_cell(row);
+      if (may_be_header(row, first)) header_ = row;
+      is_under_one_name_ = row.cells.size() == 1 && row.line + 1 == first.line && split(row.cells[0], " ").size() == 1;
     }
   }
 

@@ -44,7 +44,12 @@ def recording(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"1,2,3\n", "not an HDF5 file"), (b"", "empty"), (b"CDF\x01" * 9, "nccopy"), (b"MATLAB 5.0 MAT-file", "-v7.3")],
+    [
+        (b"1,2,3\n", "not an HDF5 file"),
+        (b"", "empty"),
+        (b"CDF\x01" * 9, "nccopy"),
+        (b"MATLAB 5.0 MAT-file", "truncated"),
+    ],
 )
 def test_not_hdf5(tmp_path, content, cause):
     (tmp_path / "in.h5").write_bytes(content)

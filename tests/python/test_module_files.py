@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 
+from containers import counts, mala
 from module_support import CHAIN, RATE, demeaned, expected, fp
 from support import BACKEND, ROOT, assert_close, framepipe, info, random_array, read_output, write_dataset
 
@@ -158,3 +159,15 @@ def test_a_gap_between_files_has_a_remedy_that_works(tmp_path):
     with pytest.warns(fp.Warning, match="gap"):
         report = CHAIN.run(tmp_path / "*.h5", tmp_path / "out/{stem}.h5", continuous=True)
     assert [each["status"] for each in report["outputs"]] == ["written"] * 2
+
+
+def test_files_that_are_not_hdf5(tmp_path):
+    x = counts(3, 40)
+    mala(tmp_path / "a.rd3", x)
+    (tmp_path / "gains.csv").write_text("name,gain\na,1\nb,2\nc,3\n")
+    gains = {"file": tmp_path / "gains.csv", "column": 2}
+    assert np.array_equal(
+        fp.open(tmp_path / "a.r*").gain(gains, along="vector")[1:, 5:9], (x * np.c_[[1, 2, 3]])[1:, 5:9]
+    )
+    x.astype(">i2").tofile(tmp_path / "b.dat")
+    assert np.array_equal(fp.open(tmp_path, raw={"dtype": np.dtype(">i2"), "shape": (3, -1)}), x)
