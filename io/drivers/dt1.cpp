@@ -49,7 +49,7 @@ class Dt1Input final : public ArrayInput {
     claims::Description found({whole_rows(file, 0, trace_bytes, "trace"), samples}, 1, options);
     compare_traces(file.path, found.dims[0], header, "NUMBER OF TRACES", found);
     found.set_axes({StoredRole::vector, StoredRole::sample});
-    found.set_step(Role::sample, {header.number("TOTAL TIME WINDOW").value_or(0) / 1e9 / static_cast<double>(samples),
+    found.set_step(Role::sample, {header.number("TOTAL TIME WINDOW").value_or(0) / (1e9 * static_cast<double>(samples)),
                                   "TOTAL TIME WINDOW / NUMBER OF PTS/TRC"});
     describe_positions(header, found);
     found.settle();

@@ -103,7 +103,7 @@ class DztInput final : public ArrayInput {
     found.set_axes({StoredRole::vector, StoredRole::sample});
     found.set_axes({StoredRole::vector, StoredRole::frame, StoredRole::sample});
     found.set_step(Role::sample,
-                   {survey.ranges[channel] / 1e9 / static_cast<double>(survey.samples), "range / samples"});
+                   {survey.ranges[channel] / (1e9 * static_cast<double>(survey.samples)), "range / samples"});
     found.set_rate(Role::vector, {survey.scans_per_metre, "scans per metre"});
     found.set_start_time(survey.start_time, "the date of creation");
     const Index item = bytes_of(survey.scalar);

@@ -16,23 +16,24 @@ bool starts_comment(std::string_view text) {
          std::ranges::none_of(errors, [&](const char* error) { return text.starts_with(error); });
 }
 
-/// One more than the numbers in the last rows of the first thousand. 0 unless the delimiter cuts the very last.
-Index count_numbers(std::string_view text, char delimiter) {
-  constexpr std::size_t rows_counted = 16;
+/// Like the unit after a name.
+bool is_bracketed(std::string_view word) {
+  return (word.starts_with('(') && word.ends_with(')')) || (word.starts_with('[') && word.ends_with(']'));
+}
+
+/// The last few of the first thousand, which lie below any title.
+std::deque<Row> typical_rows(std::string_view text, char delimiter) {
+  constexpr std::size_t kept = 16;
   std::deque<Row> last;
   Rows rows(text, delimiter);
-  const auto is_number = [&](const std::string& cell) { return number_in_cell(cell, delimiter).has_value(); };
   Row row;
   for (int seen = 0; seen < 1000 && rows.next(row);) {
     if (row.is_comment || row.empty()) continue;
     ++seen;
     last.push_back(row);
-    if (last.size() > rows_counted) last.pop_front();
+    if (last.size() > kept) last.pop_front();
   }
-  if (last.empty() || last.back().cells.size() < 2) return 0;
-  Index numbers = 1;
-  for (const Row& kept : last) numbers += kept.cells.size() > 1 ? std::ranges::count_if(kept.cells, is_number) : 0;
-  return numbers;
+  return last;
 }
 
 }  // namespace
@@ -62,7 +63,7 @@ std::string Rows::cell(bool may_be_quoted) {
   std::string text = may_be_quoted && rest_.starts_with('"') ? quoted() : "";
   const std::array ends{'\n', '\r', delimiter_, delimiter_ == ' ' ? '\t' : '\n'};
   const std::size_t end = std::min(rest_.find_first_of(ends.data(), 0, ends.size()), rest_.size());
-  text += rest_.substr(0, end);
+  text += rest_.substr(0, delimiter_ == one_column ? std::min(end, rest_.substr(0, end).find(" # ")) : end);
   rest_.remove_prefix(end);
   return std::string(trimmed(text));
 }
@@ -75,7 +76,12 @@ bool Rows::next(Row& row) {
   row.cells.clear();
   if (row.is_comment) rest_.remove_prefix(std::min(rest_.find_first_not_of('#'), rest_.size()));
   for (;;) {
-    row.cells.push_back(cell(!row.is_comment));
+    std::string text = cell(!row.is_comment);
+    if (delimiter_ == ' ' && !row.cells.empty() && is_bracketed(text)) {
+      row.cells.back() += " " + text;
+    } else {
+      row.cells.push_back(std::move(text));
+    }
     if (delimiter_ == ' ') {
       skip_blanks();
       if (rest_.starts_with("# ")) rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
@@ -89,13 +95,16 @@ bool Rows::next(Row& row) {
 }
 
 char find_delimiter(std::string_view text) {
-  char best = ' ';
-  Index most = 0;
-  for (const char delimiter : {'\t', ';', ','}) {
-    if (const Index numbers = count_numbers(text, delimiter); numbers > most) {
-      best = delimiter;
-      most = numbers;
-    }
+  char best = one_column;
+  Index most = -1;
+  for (const char delimiter : {'\t', ';', ',', ' '}) {
+    const std::deque<Row> rows = typical_rows(text, delimiter);
+    if (rows.empty() || rows.back().cells.size() < 2 || (delimiter == ' ' && best != one_column)) continue;
+    const auto is_number = [&](const std::string& cell) { return number_in_cell(cell, delimiter).has_value(); };
+    Index numbers = 0;
+    for (const Row& row : rows) numbers += row.cells.size() > 1 ? std::ranges::count_if(row.cells, is_number) : 0;
+    if (numbers > most) best = delimiter;
+    most = std::max(most, numbers);
   }
   return best;
 }

@@ -18,6 +18,9 @@ struct Row {
   bool empty() const;
 };
 
+/// The delimiter of a table that has none.
+inline constexpr char one_column = '\n';
+
 class Rows {
  public:
   /// A space as the `delimiter` stands for any run of blanks.
@@ -37,7 +40,7 @@ class Rows {
   Index line_ = 1;
 };
 
-/// The one by which the rows hold the most numbers: a tab, a semicolon, a comma, or else a space.
+/// The one by which the rows hold the most numbers: a tab, a semicolon, a comma, or else a space or none.
 char find_delimiter(std::string_view text);
 
 /// Between tabs and semicolons, a number may have a decimal comma.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <functional>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -95,9 +96,11 @@ class ColumnReader {
                        row.line, place_ < row.cells.size() ? row.cells[place_] : "", column_));
   }
 
+  bool has_separators() const { return delimiter_ != ' ' && delimiter_ != one_column; }
+  bool is_number(const std::string& cell) const { return number_in_cell(cell, delimiter_).has_value(); }
+  bool has_value(const Row& row) const { return place_ < row.cells.size() && is_number(row.cells[place_]); }
   bool has_number(const Row& row) const {
-    return std::ranges::any_of(row.cells,
-                               [&](const std::string& cell) { return number_in_cell(cell, delimiter_).has_value(); });
+    return std::ranges::any_of(row.cells, [&](const std::string& cell) { return is_number(cell); });
   }
 
   bool finds_name_in(const Row& row) {
@@ -124,8 +127,8 @@ class ColumnReader {
     while (rows_.next(row)) {
       if (row.empty()) continue;
       const bool numeric = !row.is_comment && has_number(row);
-      const bool is_value = header_ && place_ < row.cells.size() && number_in_cell(row.cells[place_], delimiter_);
-      if (!is_value && (!header_ || header_->is_comment || !row.is_comment) && finds_name_in(row)) {
+      const bool is_value = header_ && has_value(row);
+      if (!is_value && (!row.is_comment || !has_plain_header()) && finds_name_in(row)) {
         header_ = row;
         stray.reset();
       } else if (header_ && !row.is_comment) {
@@ -152,7 +155,7 @@ class ColumnReader {
     Row row;
     while (rows_.next(row)) {
       if (row.empty()) continue;
-      if (!row.is_comment && place_ < row.cells.size() && number_in_cell(row.cells[place_], delimiter_)) {
+      if (!row.is_comment && has_value(row)) {
         find_header(before, row);
         return row;
       }
@@ -196,13 +199,12 @@ class ColumnReader {
 
   /// A cell too many or too few would move another column's number into this one.
   void check_width(const Row& row, const Row& first) const {
-    const bool named = header_ && (!is_digits(column_) || !header_->is_comment);
-    const Row& model = named && (delimiter_ != ' ' || !is_digits(column_)) ? *header_ : first;
+    const bool named = !is_digits(column_) || (has_separators() && has_plain_header());
+    const Row& model = named && header_ ? *header_ : first;
     const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
     const auto used = std::find_if(row.cells.rbegin(), row.cells.rend(), is_filled).base() - row.cells.begin();
-    const bool fits = delimiter_ == ' ' || (delimiter_ == ',' && !named) ? row.cells.size() == model.cells.size()
-                                                                         : !named || used <= std::ssize(model.cells);
-    if (fits) return;
+    const bool must_equal = delimiter_ == ' ' || (delimiter_ == ',' && !named);
+    if (must_equal ? row.cells.size() == model.cells.size() : !named || used <= std::ssize(model.cells)) return;
     refuse(
         fmt::format("line {} has {} cells, but line {} has {}. Put quotes around text that holds the delimiter, and "
                     "separate numbers that have decimal commas by semicolons.",

@@ -45,9 +45,9 @@ def tdms_segment(flags, objects, data=b"", length=None):
         metadata += text(f"/'g'/'{name}'") + {None: b"\xff" * 4, 0: bytes(4)}.get(index, index)
         metadata += struct.pack(order + "I", len(properties))
         for key, value in properties.items():
-            is_text = isinstance(value, str)
-            stored = text(value) if is_text else struct.pack(order + "d", value)
-            metadata += text(key) + struct.pack(order + "I", 0x20 if is_text else 10) + stored
+            code, form = {str: (0x20, ""), int: (7, "I"), float: (10, "d")}[type(value)]
+            metadata += text(key) + struct.pack(order + "I", code)
+            metadata += struct.pack(order + form, value) if form else text(value)
     lengths = struct.pack(order + "IqQ", 4713, length or len(metadata) + len(data), len(metadata))
     return b"TDSm" + struct.pack("<I", flags) + lengths + metadata + data
 

@@ -52,7 +52,7 @@ def test_structs_cells_and_values(path):
     savemat(path, {"RcvData": cells, "p": about, "t": np.arange(50.0)}, do_compression=True)
     assert "RcvData/1" in refusal(path, 2) and "p/gains" in refusal(path, 2, dataset="rf")
     keys = {"dataset": "RcvData/2", "sample_rate": {"dataset": "p/fs"}, "start_time": {"dataset": "/p/start"}}
-    assert np.array_equal(values_of(path, "gain", "factor={dataset: p/gains}", **keys)[0], x[2:] * [[1.0], [2]])
+    assert np.array_equal(values_of(path, "gain", "along=vector", "factor={dataset: p/gains}", **keys)[0], x[2:] * [[1.0], [2]])
     result = info(path.parent / "out.h5")
     assert (result["sample_rate"], result["start_time"][:19]) == (2e6, "2024-05-01T12:00:00")
     assert np.array_equal(values_of(path, dataset="RcvData/1", imaginary="RcvData/2")[0], x[:2] + 1j * x[2:])

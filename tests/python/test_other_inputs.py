@@ -42,7 +42,7 @@ def test_a_pair_is_one_input_and_resume_watches_both(tmp_path, pair):
         ]
 
     assert states(tmp_path / "in/*") == [(str(pair[0]), "written")]
-    assert states(tmp_path / "in") == [(str(pair[0]), "skipped")]
+    assert states(tmp_path / "in") == [(str(pair[0]), "current")]
     pair[1].write_bytes(pair[1].read_bytes() + b"\n")
     assert states(tmp_path / "in") == [(str(pair[0]), "written")]
 

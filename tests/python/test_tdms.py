@@ -101,7 +101,7 @@ def test_amended_lists_and_a_short_last_chunk(path):
 def test_daqmx_buffers_and_digital_lines(path):
     x = counts(3, 40)
     lines = (x[0] & 0xFF).astype("u1")
-    scale = {"NI_Number_Of_Scales": 2, **linear(1, 0.5, 1, source=0)}
+    scale = {"NI_Number_Of_Scales": 2, **linear(1, 0.5, 1.0, source=0)}
     places = [(0, 4), (0, 0), (1, 0)]
     objects = [(i, daqmx_index(20, *place, [6, 2]), scale) for i, place in enumerate(places)]
     chunks = [np.r_[np.c_[p[1], -p[1], p[0]].ravel(), p[2]] for p in np.split(x, 2, axis=1)]

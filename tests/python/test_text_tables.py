@@ -15,6 +15,9 @@ TABLES = [
     (",gain\n0, 0.5\n1, 2\n2, -3.25\n", BOTH),
     ("1,0.5\n2,2\n3,-3.25\n", (2,)),
     ("gain\n0.5\n2\n-3.25\n", (1, "gain")),
+    ("Survey,,\ngain,x,y\n0.5,1,1\n2,1,1\n-3.25,1,1\n", (1, "gain")),
+    ("x (m) gain (1) y\n1 0.5 1\n1 2 1\n1 -3.25 1\n", BOTH),
+    ("A long title\nsensor gain\n0.5 # low\n2\n-3.25\n", (1, "sensor gain")),
     ("rate,1000\n\nHÖHE,x\n0.5,1\n2,1\n-3.25,1\n", ("höhe",)),
 ]
 FAULTS = [
@@ -25,7 +28,7 @@ FAULTS = [
     ("1,x\n2,2\n3,1\n", (2,), "line 1 has 'x'"),
     ("gain\n1\n#N/A\n2\n", (1, "gain"), "line 3 has '#N/A'"),
     ("nan\n1\n2\n", (1,), "line 1 has 'nan'"),
-    ("name,gain\na,0,5\nb,2\nc,1\n", BOTH, "line 2 has 3 cells"),
+    ("name,gain\na,0,5\nb,2,5\nc,1,5\n", BOTH, "line 2 has 3 cells"),
     ("a 1 7\nb 7\nc 2 7\n", (2,), "line 2 has 2 cells"),
     ("gain\n0,5\n1,5\n2,5\n", (1,), "decimal marks"),
     ("a 0,5\nb 1,5\nc 2,5\n", (2,), "decimal marks"),
