@@ -11,7 +11,7 @@
 
 #include "base/text.hpp"
 #include "io/file_stamp.hpp"
-#include "io/input.hpp"
+#include "io/output.hpp"
 #include "io/recordings.hpp"
 #include "io/standard_stream.hpp"
 #include "io/write/pending_file.hpp"
@@ -143,7 +143,9 @@ std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths, bool
 }
 
 PathPattern::PathPattern(std::string text, const char* extension) : text_(std::move(text)) {
-  if (const std::string folder = filled_in(text_, stem_mark); is_plain_folder(folder)) {
+  if (names_folder_output(text_)) {
+    text_.erase(text_.find_last_not_of('/') + 1);
+  } else if (const std::string folder = filled_in(text_, stem_mark); is_plain_folder(folder)) {
     text_ = (fs::path(literal_pattern(folder, output_wildcards)) / "").string();
   }
   if (text_.ends_with('/')) text_ += std::string(stem_mark) + extension;
