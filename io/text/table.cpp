@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <functional>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -22,7 +23,8 @@ std::string folded(std::string_view name) {
   std::string lower = lower_case(trimmed(name));
   for (std::size_t i = 1; i < lower.size(); ++i) {
     const auto byte = static_cast<unsigned char>(lower[i]);
-    if (lower[i - 1] == '\xc3' && byte >= 0x80 && byte <= 0x9e && byte != 0x97) lower[i] = static_cast<char>(byte + 0x20);
+    if (lower[i - 1] == '\xc3' && byte >= 0x80 && byte <= 0x9e && byte != 0x97)
+      lower[i] = static_cast<char>(byte + 0x20);
   }
   return lower;
 }
@@ -94,8 +96,11 @@ class ColumnReader {
                        row.line, place_ < row.cells.size() ? row.cells[place_] : "", column_));
   }
 
+  bool has_separators() const { return delimiter_ != ' ' && delimiter_ != one_column; }
+  bool is_number(const std::string& cell) const { return number_in_cell(cell, delimiter_).has_value(); }
+  bool has_value(const Row& row) const { return place_ < row.cells.size() && is_number(row.cells[place_]); }
   bool has_number(const Row& row) const {
-    return std::ranges::any_of(row.cells, [&](const std::string& cell) { return number_in_cell(cell, delimiter_).has_value(); });
+    return std::ranges::any_of(row.cells, [&](const std::string& cell) { return is_number(cell); });
   }
 
   bool finds_name_in(const Row& row) {
@@ -122,8 +127,8 @@ class ColumnReader {
     while (rows_.next(row)) {
       if (row.empty()) continue;
       const bool numeric = !row.is_comment && has_number(row);
-      const bool is_value = header_ && place_ < row.cells.size() && number_in_cell(row.cells[place_], delimiter_);
-      if (!is_value && (!header_ || header_->is_comment || !row.is_comment) && finds_name_in(row)) {
+      const bool is_value = header_ && has_value(row);
+      if (!is_value && (!row.is_comment || !has_plain_header()) && finds_name_in(row)) {
         header_ = row;
         stray.reset();
       } else if (header_ && !row.is_comment) {
@@ -136,8 +141,8 @@ class ColumnReader {
     }
     if (stray) refuse_cell(*stray);
     if (header_) refuse(fmt::format("the column {} is empty. Check the file.", column_));
-    refuse(fmt::format("has no column named {}. Give its number{}{:.300}.", column_, names.empty() ? "" : ", or one of: ",
-                       fmt::to_string(fmt::join(names.cells, ", "))));
+    refuse(fmt::format("has no column named {}. Give its number{}{:.300}.", column_,
+                       names.empty() ? "" : ", or one of: ", fmt::to_string(fmt::join(names.cells, ", "))));
   }
 
   /// The values begin at the column's first number, unless a row before that shows itself to be one of them.
@@ -150,7 +155,7 @@ class ColumnReader {
     Row row;
     while (rows_.next(row)) {
       if (row.empty()) continue;
-      if (!row.is_comment && place_ < row.cells.size() && number_in_cell(row.cells[place_], delimiter_)) {
+      if (!row.is_comment && has_value(row)) {
         find_header(before, row);
         return row;
       }
@@ -161,42 +166,49 @@ class ColumnReader {
     refuse(fmt::format("has no column {}. Check the file.", column_));
   }
 
+  bool has_plain_header() const { return header_ && !header_->is_comment; }
+
+  /// Whether a row before the `first` number is one of the table's, and only lacks its number.
+  bool lacks_its_value(const Row& row, const Row& first) const {
+    if (row.cells.size() != first.cells.size()) return has_plain_header() && has_number(row);
+    bool like_first = has_number(row);
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+      like_first = like_first && (i == place_ || is_number(row.cells[i]) == is_number(first.cells[i]));
+    }
+    // Between blanks, a title looks just like a header.
+    const bool follows_header = has_separators() && has_plain_header() && header_->line + 1 == row.line;
+    return like_first || follows_header || stands_for_value(row.cells[place_]);
+  }
+
+  bool may_be_header(const Row& row, const Row& first) const {
+    const bool same_width = row.cells.size() == first.cells.size();
+    if (row.is_comment) return same_width && !has_plain_header();
+    if (!has_separators()) return same_width;
+    // A spreadsheet pads a title with empty cells.
+    const bool is_title = std::all_of(row.cells.begin() + 1, row.cells.end(), std::mem_fn(&std::string::empty));
+    return !is_title && (same_width || row.line + 1 == first.line);
+  }
+
   void find_header(const std::deque<Row>& before, const Row& first) {
-    const bool has_cells = delimiter_ != ' ' && first.cells.size() > 1;
-    const auto is_numeric = [&](const std::string& cell) { return number_in_cell(cell, delimiter_).has_value(); };
     for (const Row& row : before) {
-      if (row.is_comment || place_ >= row.cells.size()) {
-        if (row.is_comment && row.cells.size() == first.cells.size() && (!header_ || header_->is_comment)) header_ = row;
-        if (!row.is_comment && has_number(row) && header_ && !header_->is_comment) refuse_cell(row);
-        continue;
-      }
-      if (row.cells.size() != first.cells.size()) {
-        is_under_one_name_ = row.cells.size() == 1 && row.line + 1 == first.line && split(row.cells[0], " ").size() == 1;
-        if (row.cells.size() > first.cells.size() && has_cells) header_ = row;
-        continue;
-      }
-      const auto filled = std::ranges::count_if(row.cells, [](const std::string& cell) { return !cell.empty(); });
-      const bool like_first = has_number(row) && std::ranges::equal(row.cells, first.cells, [&](const auto& a, const auto& b) {
-        return &a == &row.cells[place_] || is_numeric(a) == is_numeric(b);
-      });
-      const bool follows_header = has_cells && header_ && !header_->is_comment && header_->line + 1 == row.line;
-      if (like_first || follows_header || stands_for_value(row.cells[place_])) refuse_cell(row);
-      if (filled > 1 || !row.cells[place_].empty()) header_ = row;
+      if (!row.is_comment && lacks_its_value(row, first)) refuse_cell(row);
+      if (may_be_header(row, first)) header_ = row;
+      is_under_one_name_ = row.cells.size() == 1 && row.line + 1 == first.line && split(row.cells[0], " ").size() == 1;
     }
   }
 
   /// A cell too many or too few would move another column's number into this one.
   void check_width(const Row& row, const Row& first) const {
-    const bool named = header_ && (!is_digits(column_) || !header_->is_comment);
-    const Row& model = named && (delimiter_ != ' ' || !is_digits(column_)) ? *header_ : first;
+    const bool named = !is_digits(column_) || (has_separators() && has_plain_header());
+    const Row& model = named && header_ ? *header_ : first;
     const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
     const auto used = std::find_if(row.cells.rbegin(), row.cells.rend(), is_filled).base() - row.cells.begin();
-    const bool fits = delimiter_ == ' ' || (delimiter_ == ',' && !named) ? row.cells.size() == model.cells.size()
-                                                                          : !named || used <= std::ssize(model.cells);
-    if (fits) return;
-    refuse(fmt::format("line {} has {} cells, but line {} has {}. Put quotes around text that holds the delimiter, and "
-                       "separate numbers that have decimal commas by semicolons.",
-                       row.line, row.cells.size(), model.line, model.cells.size()));
+    const bool must_equal = delimiter_ == ' ' || (delimiter_ == ',' && !named);
+    if (must_equal ? row.cells.size() == model.cells.size() : !named || used <= std::ssize(model.cells)) return;
+    refuse(
+        fmt::format("line {} has {} cells, but line {} has {}. Put quotes around text that holds the delimiter, and "
+                    "separate numbers that have decimal commas by semicolons.",
+                    row.line, row.cells.size(), model.line, model.cells.size()));
   }
 
   void add(const Row& row) {
@@ -212,7 +224,8 @@ class ColumnReader {
     }
     if (delimiter_ != ',' || header_) return;
     const auto has_blank = [](const std::string& text) { return text.find_first_of(" \t") != std::string::npos; };
-    cuts_numbers_ = cuts_numbers_ && (is_under_one_name_ || std::ranges::any_of(row.cells, has_blank)) && commas_may_be_decimal(row);
+    cuts_numbers_ = cuts_numbers_ && (is_under_one_name_ || std::ranges::any_of(row.cells, has_blank)) &&
+                    commas_may_be_decimal(row);
   }
 
   void check_decimal_marks() const {
@@ -224,8 +237,9 @@ class ColumnReader {
                          commas_.line, commas_.cell, points_.line, points_.cell));
     }
     if (delimiter_ == '\t' && commas_.line > 0 && !commas_.surely_decimal) {
-      refuse(fmt::format("the comma of '{:.60}' in line {} may mark decimals or thousands. Write the numbers with points.",
-                         commas_.cell, commas_.line));
+      refuse(
+          fmt::format("the comma of '{:.60}' in line {} may mark decimals or thousands. Write the numbers with points.",
+                      commas_.cell, commas_.line));
     }
   }
 
