@@ -4,13 +4,13 @@
 #include <fstream>
 #include <map>
 
-#include "io/input.hpp"
+#include "io/output.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace framepipe::test {
 namespace {
 
-/// The first file of each is the one that is opened.
+/// The first file of each is the one that is opened, or the folder that holds it.
 const std::map<std::string_view, std::vector<std::string>>& file_names() {
   static const std::map<std::string_view, std::vector<std::string>> names{
       {"bin", {"a.bin", "a.bin.json"}},
@@ -18,11 +18,19 @@ const std::map<std::string_view, std::vector<std::string>>& file_names() {
       {"dzt", {"a.dzt"}},
       {"mala", {"a.rad", "a.rd3"}},
       {"mat", {"a.mat"}},
+      {"mseed", {"a.mseed"}},
+      {"npy", {"a.npy", "a.npy.json"}},
       {"openephys", {"structure.oebin", "continuous/a/continuous.dat", "continuous/a/sample_numbers.npy"}},
+      {"segy", {"a.sgy"}},
       {"sigmf", {"a.sigmf-meta", "a.sigmf-data"}},
       {"spikeglx", {"a.ap.meta", "a.ap.bin"}},
       {"table", {"a.csv"}},
       {"tdms", {"a.tdms"}},
+      {"wav", {"a.wav"}},
+      {"zarr2",
+       {"a.zarr/.zgroup", "a.zarr/x/.zarray", "a.zarr/x/.zattrs", "a.zarr/x/0.0", "a.zarr/sample/.zarray",
+        "a.zarr/sample/.zattrs", "a.zarr/sample/0"}},
+      {"zarr3", {"a.zarr/zarr.json", "a.zarr/x/zarr.json", "a.zarr/x/c/0/0", "a.zarr/t/zarr.json", "a.zarr/t/c/0"}},
   };
   return names;
 }
@@ -38,7 +46,7 @@ std::string store(std::string_view target, std::string_view bytes) {
     std::ofstream(own / name, std::ios::binary) << bytes.substr(0, end);
     bytes.remove_prefix(std::min(end + file_separator.size(), bytes.size()));
   }
-  return own / names[0];
+  return own / names[0].substr(0, names[0].find('/'));
 }
 
 /// A value must not depend on the box that it is read in.
@@ -73,6 +81,7 @@ void read_container(std::string_view target, std::string_view bytes) {
     for (const char* column : {"2", "gain"}) read_value(path, {.column = column});
     return;
   }
+  read_fingerprint(path);
   constexpr std::size_t most_datasets = 4;
   const std::vector<DatasetSummary> datasets = list_datasets(path);
   for (std::size_t i = 0; i < std::min(datasets.size(), most_datasets); ++i) {

@@ -71,7 +71,11 @@ class AxisFinder {
     if (group_.empty() || !is_word || folder == samples_.folder || !is_node(folder)) return {};
     const std::optional<Array> array = read_node(folder, files_).array;
     if (!array || array->shape.size() != 1 || array->stored.type.complex) return {};
-    watch_chunks(*array, files_);
+    // Only a single coordinate can be the fill value, and a list without its chunks may claim any length.
+    if (const Index absent = watch_chunks(*array, files_); absent * std::min(array->chunk[0], array->shape[0]) > 1) {
+      found_.notes.push_back(name + " lacks chunks, so its coordinates are ignored");
+      return {};
+    }
     const nlohmann::json& about = *array->attributes;
     Series list = series_in(*array, printable(name)).times(number_in(about, "scale_factor").value_or(1));
     list.offset = number_in(about, "add_offset").value_or(0);
