@@ -27,7 +27,7 @@ const Driver* find_driver(const Candidate& candidate, const Drivers& drivers) {
   throw RunError(fmt::format(
       "{}: not an HDF5 file, nor of another known format{}. Check the path, or describe a file without a header by "
       "input.raw, as in {{dtype: int16, shape: [-1, 384], offset: 0}}.",
-      file.path, file.suffix == ".bin" ? ", and no .meta of SpikeGLX or .bin.json lies beside it" : ""));
+      file.path, file.suffix == ".bin" ? ", and no .meta of SpikeGLX or .bin.json of framepipe lies beside it" : ""));
 }
 
 /// HDF5 is left with what shows no bytes, since it can say what is wrong with that.

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "io/array/chunked.hpp"
 #include "io/array/unwritten.hpp"
 
 namespace framepipe {
@@ -19,6 +20,17 @@ class DerivedReader final : public ArrayReader {
   Derivation derive_;
 };
 
+class CachedReader final : public ChunkedReader {
+ public:
+  CachedReader(ArrayFacts facts, ReaderPointer stored, ChunkCache& cache)
+      : ChunkedReader(std::move(facts), cache), stored_(std::move(stored)) {}
+
+ private:
+  void decode(const Slab& chunk) const override { stored_->read(inside(chunk)); }
+
+  ReaderPointer stored_;
+};
+
 }  // namespace
 
 ReaderPointer derived_array(ReaderPointer stored, Scalar scalar, Derivation read) {
@@ -32,6 +44,13 @@ ReaderPointer widened_array(ReaderPointer stored, Scalar scalar) {
   return derived_array(std::move(stored), scalar, [scalar](const ArrayReader& narrow, const Slab& into) {
     read_as(narrow, narrow.facts().type.scalar, scalar, into);
   });
+}
+
+ReaderPointer cached_array(ReaderPointer stored, Dims chunk, ChunkCache& cache) {
+  ArrayFacts facts = stored->facts();
+  facts.chunk = std::move(chunk);
+  facts.compressed = true;  // A part of a chunk then costs the planner as much as all of it.
+  return std::make_unique<CachedReader>(std::move(facts), std::move(stored), cache);
 }
 
 void fill_by_pieces(const Slab& into, FunctionRef<void(const Slab&)> fill) {

@@ -1,6 +1,7 @@
 // The bare values of a .bin, described by the NAME.bin.json beside it.
 #include <fmt/core.h>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/drivers/array_input.hpp"
 #include "io/drivers/companions.hpp"
@@ -13,14 +14,15 @@ namespace {
 
 std::string samples_path(const std::string& path) {
   constexpr std::string_view suffix = ".json";
-  return lower_case(path).ends_with(".bin.json") ? path.substr(0, path.size() - suffix.size()) : path;
+  const std::string name = lower_case(path);
+  return name.ends_with(".bin.json") || name.ends_with(".npy.json") ? path.substr(0, path.size() - suffix.size())
+                                                                    : path;
 }
 
 class BinInput final : public ArrayInput {
  public:
   BinInput(const std::string& path, const InputOptions& options) : ArrayInput(path, options) {
     const std::string samples = samples_path(path);
-    if (!stamp_of(samples).regular) refuse_missing_companion(path, samples, "the samples");
     const OpenFile file = context().files.open(samples);
     const std::optional<Sidecar> sidecar = read_sidecar(samples, context().files);
     if (!sidecar) {
@@ -38,15 +40,29 @@ class BinInput final : public ArrayInput {
   }
 };
 
+/// Other programs put JSON beside their files too.
 bool is_described(const Candidate& file) {
-  return !file.head.empty() && (samples_path(file.path) != file.path || stamp_of(sidecar_path(file.path)).regular);
+  if (file.head.empty()) return false;
+  try {
+    WatchedFiles files;
+    return samples_path(file.path) != file.path || read_sidecar(file.path, files);
+  } catch (const RunError&) {
+    return true;
+  }
+}
+
+std::unique_ptr<InputSource> open_described(const std::string& path, const InputOptions& options) {
+  const std::string samples = samples_path(path);
+  if (!stamp_of(samples).regular) refuse_missing_companion(path, samples, "the samples");
+  const bool is_npy = samples != path && suffix_of(samples) == ".npy";
+  return is_npy ? npy_driver().open(samples, options) : open_as<BinInput>(path, options);
 }
 
 }  // namespace
 
 const Driver& bin_driver() {
   static const Driver driver{
-      .probe = is_described, .open = open_as<BinInput>, .main_file = samples_path, .shared_suffixes = {".bin"}};
+      .probe = is_described, .open = open_described, .main_file = samples_path, .shared_suffixes = {".bin"}};
   return driver;
 }
 

@@ -36,7 +36,8 @@ def test_any_box_of_a_large_compressed_variable(path):
     x = counts(3, 70, 3001) // 4000 + 1j * (counts(3, 70, 3001, seed=1) // 4000)
     savemat(path, {"s": {"first": x[0, :9].real, "iq": x.T}}, do_compression=True)
     box = ["select", "start=1000", "stop=1009", "select", "along=vector", "start=20", "stop=50"]
-    assert np.array_equal(values_of(path, *box), x[:, 20:50, 1000:1009])
+    for memory in ("1G", "16M"):
+        assert np.array_equal(values_of(path, *box, flags=["--memory", memory]), x[:, 20:50, 1000:1009])
     assert_close(values_of(path, "demean", "along=frame", flags=["--memory", "16M"]), x - x.mean(0))
     content = bytearray(path.read_bytes())
     content[-2] ^= 1
@@ -52,7 +53,9 @@ def test_structs_cells_and_values(path):
     savemat(path, {"RcvData": cells, "p": about, "t": np.arange(50.0)}, do_compression=True)
     assert "RcvData/1" in refusal(path, 2) and "p/gains" in refusal(path, 2, dataset="rf")
     keys = {"dataset": "RcvData/2", "sample_rate": {"dataset": "p/fs"}, "start_time": {"dataset": "/p/start"}}
-    assert np.array_equal(values_of(path, "gain", "along=vector", "factor={dataset: p/gains}", **keys)[0], x[2:] * [[1.0], [2]])
+    assert np.array_equal(
+        values_of(path, "gain", "along=vector", "factor={dataset: p/gains}", **keys)[0], x[2:] * [[1.0], [2]]
+    )
     result = info(path.parent / "out.h5")
     assert (result["sample_rate"], result["start_time"][:19]) == (2e6, "2024-05-01T12:00:00")
     assert np.array_equal(values_of(path, dataset="RcvData/1", imaginary="RcvData/2")[0], x[:2] + 1j * x[2:])

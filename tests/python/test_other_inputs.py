@@ -61,12 +61,24 @@ def test_a_folder_leaves_out_a_bin_that_nothing_describes(tmp_path):
     write_dataset(folder / "a.h5", counts(2, 9))
     spikeglx(folder / "b.bin", counts(2, 9))
     counts(18).tofile(folder / "c.bin")
+    (folder / "c.bin.json").write_text("{}")
     framepipe("apply", folder, f"{tmp_path}/out/")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.h5", "b.h5"]
     message = refusal(folder / "c.bin")
     assert "input.raw" in message and ".meta" in message
     framepipe("apply", folder, f"{tmp_path}/raw/", *settings("input", raw={"dtype": "i2", "shape": [2, 9]}))
     assert sorted(path.name for path in (tmp_path / "raw").iterdir()) == ["b.h5", "c.h5"]
+
+
+@pytest.mark.parametrize("suffix", ["bin", "npy"])
+def test_an_output_and_its_description_are_one_input(tmp_path, suffix):
+    x = counts(2, 9)
+    framepipe("apply", mala(tmp_path / "a.rd3", x), tmp_path / f"b.{suffix}")
+    for name in ("b.*", f"b.{suffix}.json"):
+        assert np.array_equal(values_of(tmp_path / name)[0], x)
+        assert info(tmp_path / "out.h5")["vector_step"] == 0.05
+    (tmp_path / f"b.{suffix}").write_bytes((tmp_path / f"b.{suffix}").read_bytes()[:-4])
+    assert "truncated" in refusal(tmp_path / f"b.{suffix}")
 
 
 def test_a_mark_beats_the_suffix(tmp_path):

@@ -84,6 +84,15 @@ def test_any_box_of_any_layout(path):
     assert np.array_equal(values_of(path, dataset="g/3")[0], x[3:4])
 
 
+def test_a_long_log_of_tiny_segments(path):
+    x = counts(8, 50000)
+    parts = np.split(x, 2500, axis=1)
+    first = tdms_segment(FIRST, [(i, ("i2", 20), {}) for i in range(8)], parts[0].tobytes())
+    path.write_bytes(first + b"".join(tdms_segment(DATA, [], part.tobytes()) for part in parts[1:]))
+    assert np.array_equal(values_of(path)[0], x)
+    assert np.array_equal(values_of(path, "select", "along=vector", "start=6")[0], x[6:])
+
+
 def test_amended_lists_and_a_short_last_chunk(path):
     a, b = counts(2, 44)
     segments = [

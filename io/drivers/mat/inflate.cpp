@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "io/array/chunked.hpp"
+#include "io/array/codecs.hpp"
 #include "io/drivers/fields.hpp"
 
 namespace framepipe::mat {
@@ -78,29 +79,54 @@ void Inflater::finish() {
 
 class IndexedStream {
  public:
-  IndexedStream(OpenFile file, Range stored) : file_(std::move(file)), stored_(stored) {}
+  IndexedStream(OpenFile file, Range stored, Index bytes, const ChunkCache& cache)
+      : file_(std::move(file)), stored_(stored), bytes_(bytes), cache_(cache) {}
 
   void add_start(Index position) { starts_[position]; }
 
-  Inflater at(Index start) {
-    const std::scoped_lock lock(indexing_);
-    if (!indexed_) {
-      Inflater pass(file_, stored_);
-      for (auto& [position, state] : starts_) {
-        pass.skip_to(position);
-        state.emplace(pass);
-      }
-      pass.finish();
-      indexed_ = true;
+  void read(Index start, std::byte* into, Index bytes) {
+    {
+      const std::scoped_lock lock(first_pass_);
+      if (!checked_ && !inflate_whole()) index();
+      checked_ = true;
     }
-    return starts_.at(start).value();
+    if (whole_.size() > 0) {
+      std::copy_n(whole_.data() + start, bytes, into);
+    } else {
+      Inflater(starts_.at(start).value()).read(into, bytes);
+    }
   }
 
  private:
+  /// Three times as fast as zlib, which is left to say what is wrong with a stream.
+  bool inflate_whole() {
+    if (2 * bytes_ + stored_.size() > cache_.limit()) return false;
+    const Buffer stored(stored_.size());
+    file_.read_at(stored_.begin, stored.data(), stored.size());
+    Buffer whole(bytes_);
+    const auto room = static_cast<std::size_t>(bytes_);
+    if (expand(Codec::zlib, stored.data(), static_cast<std::size_t>(stored.size()), whole.data(), room) != room)
+      return false;
+    whole_ = std::move(whole);
+    return true;
+  }
+
+  void index() {
+    Inflater pass(file_, stored_);
+    for (auto& [position, state] : starts_) {
+      pass.skip_to(position);
+      state.emplace(pass);
+    }
+    pass.finish();
+  }
+
   OpenFile file_;
   Range stored_;
-  std::mutex indexing_;
-  bool indexed_ = false;
+  Index bytes_;
+  const ChunkCache& cache_;
+  std::mutex first_pass_;
+  bool checked_ = false;
+  Buffer whole_;
   std::map<Index, std::optional<Inflater>> starts_;
 };
 
@@ -135,7 +161,7 @@ class InflatedReader final : public ChunkedReader {
  private:
   void decode(const Slab& chunk) const override {
     const Index bytes = inside(chunk).bytes();
-    stream_->at(offset_ + whole_.offset_of(chunk)).read(chunk.data, bytes);
+    stream_->read(offset_ + whole_.offset_of(chunk), chunk.data, bytes);
     swaps_.apply(chunk.data, bytes);
   }
 
@@ -147,8 +173,9 @@ class InflatedReader final : public ChunkedReader {
 
 }  // namespace
 
-std::shared_ptr<IndexedStream> indexed_stream(const OpenFile& file, Range stored) {
-  return std::make_shared<IndexedStream>(file, stored);
+std::shared_ptr<IndexedStream> indexed_stream(const OpenFile& file, Range stored, Index bytes,
+                                              const ChunkCache& cache) {
+  return std::make_shared<IndexedStream>(file, stored, bytes, cache);
 }
 
 ReaderPointer inflated_array(ArrayFacts facts, std::shared_ptr<IndexedStream> stream, Index offset, const Swaps& swaps,

@@ -36,10 +36,10 @@ class Inflater {
   std::unique_ptr<z_stream_s> state_;
 };
 
-/// A stream whose arrays are read on all cores. Before the first read, one pass checks the stream and keeps the
-/// decoder's state at the start of each chunk, so that nothing has to be held in memory or on disk.
+/// A stream whose arrays are read on all cores. Before the first read, one pass checks all of it. That pass keeps the
+/// inflated `bytes` if the cache has room for them, and else the decoder's state at the start of each chunk.
 class IndexedStream;
-std::shared_ptr<IndexedStream> indexed_stream(const OpenFile& file, Range stored);
+std::shared_ptr<IndexedStream> indexed_stream(const OpenFile& file, Range stored, Index bytes, const ChunkCache& cache);
 
 /// Values in C order that begin at `offset` among the inflated bytes. All arrays are made before any is read.
 ReaderPointer inflated_array(ArrayFacts facts, std::shared_ptr<IndexedStream> stream, Index offset, const Swaps& swaps,

@@ -189,8 +189,10 @@ std::vector<Variable> variables_of_version_5(const OpenFile& file, bool big_endi
     }
     require_bytes(file, data.begin, data.size(), "a variable");
     Elements elements(file, big_endian, code == compressed_code ? data : Range{});
-    elements.collect(code == compressed_code ? elements.element(0, best_compression * data.size()).data : data, "", 0,
-                     found);
+    const Range content = code == compressed_code ? elements.element(0, best_compression * data.size()).data : data;
+    const std::size_t known = found.size();
+    elements.collect(content, "", 0, found);
+    for (std::size_t i = known; i < found.size(); ++i) found[i].inflated_bytes = content.end;
     at = data.end;
   }
   return found;
@@ -258,7 +260,8 @@ ReaderPointer open_variable(const OpenFile& file, const Variable& variable, Chun
     Elements elements(file, variable.big_endian, variable.compressed);
     parts.push_back(elements.part(elements.element(variable.imaginary_tag, variable.end), variable));
   }
-  const auto stream = variable.compressed.empty() ? nullptr : indexed_stream(file, variable.compressed);
+  const auto stream =
+      variable.compressed.empty() ? nullptr : indexed_stream(file, variable.compressed, variable.inflated_bytes, cache);
   std::vector<ReaderPointer> readers;
   for (const auto& [scalar, offset] : parts) {
     if (bytes_of(scalar) > bytes_of(variable.type.scalar)) {

@@ -25,7 +25,8 @@ struct Variable {
   Part real;
   std::optional<Part> imaginary;  ///< Of version 4. In later ones, a tag behind the real parts tells.
   Index imaginary_tag = 0;
-  Index end = 0;  ///< Of its element.
+  Index inflated_bytes = 0;  ///< Of the whole stream.
+  Index end = 0;             ///< Of its element.
 };
 
 /// All that are dense, not empty, and hold numbers or characters.

@@ -69,7 +69,7 @@ class TdmsInput final : public ArrayInput {
       refuse_unsupported(path, fmt::format("the DAQmx channel {}, which has several scalers,", channel->name),
                          "Set input.dataset to another GROUP/CHANNEL.");
     }
-    tdms::Channels array = channel_array(file, contents.lanes.at(channels[0]->parent), channels);
+    tdms::Channels array = channel_array(file, contents.lanes.at(channels[0]->parent), channels, context().cache);
     if (!array.reader->facts().lengths.empty()) {
       context().notes.emplace_back("the channels differ in length, so the shorter ones end in missing values");
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/time.hpp"
+#include "io/claims/fibre.hpp"
 #include "io/text/words.hpp"
 
 namespace framepipe::tdms {
@@ -101,6 +102,7 @@ void describe_fibre(const Object& root, const Object& first, Description& found)
   Fact start = fact(root, "Start Distance (m)");
   if (start.value) *start.value += static_cast<double>(first.place) * step.value.value_or(0);
   found.set_start(Role::vector, start);
+  claim_gauge_length(fact(root, "GaugeLength"), found);
   found.set_start_time(root.time("GPSTimeStamp"), "GPSTimeStamp");
   found.set_start_time(parse_time(root.text("ISO8601 Timestamp")), "ISO8601 Timestamp", Standing::supporting);
   found.set_start_time(root.time("CPUTimeStamp"), "CPUTimeStamp", Standing::fallback);

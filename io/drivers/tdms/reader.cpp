@@ -126,9 +126,20 @@ bool is_mostly_interleaved(const std::vector<Lane>& lanes) {
   return lead > 0;
 }
 
+/// Whether a channel has only a few values in one place, on average.
+bool has_short_runs(const std::vector<Lane>& lanes) {
+  constexpr Index short_bytes = 512;
+  Index surplus = 0;
+  for (const Lane& lane : lanes) {
+    for (const Run& run : lane.runs) surplus += run.chunks * (run.samples * run.type.bytes() - short_bytes);
+  }
+  return surplus < 0;
+}
+
 }  // namespace
 
-Channels channel_array(const OpenFile& file, const Lanes& lanes, const std::vector<const Object*>& channels) {
+Channels channel_array(const OpenFile& file, const Lanes& lanes, const std::vector<const Object*>& channels,
+                       ChunkCache& cache) {
   std::vector<Lane> chosen = chosen_lanes(lanes, channels);
   ArrayFacts facts{.type = common_type(file.path, chosen)};
   for (const Object* channel : channels) facts.lengths.push_back(channel->values);
@@ -137,7 +148,12 @@ Channels channel_array(const OpenFile& file, const Lanes& lanes, const std::vect
   const bool time_major = shortest == longest && is_mostly_interleaved(chosen);
   facts.dims = {std::ssize(channels), longest};
   if (time_major) std::swap(facts.dims[0], facts.dims[1]);
-  return {std::make_unique<ChannelReader>(std::move(facts), file, std::move(chosen), time_major), time_major};
+  const Index rows = plain_piece_bytes / (std::ssize(channels) * facts.type.bytes());
+  const bool splintered = !time_major && channels.size() > 1 && rows < longest && has_short_runs(chosen);
+  ReaderPointer reader = std::make_unique<ChannelReader>(std::move(facts), file, std::move(chosen), time_major);
+  // A few channels of such a file would take a system call for every few values.
+  if (splintered) reader = cached_array(std::move(reader), {std::ssize(channels), round_up(rows + 1, 64)}, cache);
+  return {std::move(reader), time_major};
 }
 
 }  // namespace framepipe::tdms

@@ -12,6 +12,7 @@ struct Channels {
 };
 
 /// `channels` have values, and are in the order of the group whose `lanes` these are. Their type is one that holds all.
-Channels channel_array(const OpenFile& file, const Lanes& lanes, const std::vector<const Object*>& channels);
+Channels channel_array(const OpenFile& file, const Lanes& lanes, const std::vector<const Object*>& channels,
+                       ChunkCache& cache);
 
 }  // namespace framepipe::tdms
