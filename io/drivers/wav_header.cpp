@@ -41,6 +41,9 @@ void read_format(const Fields& chunk, WavHeader& header) {
   const Index bits = chunk.at<std::uint16_t>(14);
   // Fewer bits than the bytes hold are the highest ones.
   header.sample_bytes = ceil_div(bits, 8);
+  if (header.sample_bytes > 4 && header.sample_bytes < 8) {
+    refuse_unsupported(chunk.path(), fmt::format("samples of {} bits", bits), "Convert the file to 32 or 64 bits.");
+  }
   const bool known =
       header.sample_bytes == 4 || header.sample_bytes == 8 || (!header.is_float && bits > 0 && bits <= 24);
   if (!known || header.channels == 0 || row_bytes != header.channels * header.sample_bytes % 65536) {

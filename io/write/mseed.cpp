@@ -10,8 +10,8 @@
 #include "io/drivers/day_time.hpp"
 #include "io/drivers/fields.hpp"
 #include "io/drivers/mseed/record.hpp"
-#include "io/spill.hpp"
 #include "io/write/array_sink.hpp"
+#include "io/write/array_writer.hpp"
 #include "io/write/format_limits.hpp"
 #include "io/write/pending_file.hpp"
 
@@ -23,8 +23,6 @@ using std::uint16_t;
 using std::uint8_t;
 
 constexpr Index most_stations = 100'000;
-constexpr Index block_values = Index{1} << 19;
-constexpr Index block_vectors = 16;
 constexpr Index flush_bytes = Index{1} << 20;
 /// The one field of an opaque blockette. A piece of the fingerprint follows it.
 constexpr std::string_view fingerprint_mark = "framepipe~";
@@ -185,68 +183,65 @@ class MseedSink final : public ArraySink {
  public:
   MseedSink(const OutputOptions& output, const Signal& result, unsigned rights, const Rate& rate)
       : ArraySink(output, result),
+        layout_({StoredRole::vector, StoredRole::sample}, {result.axes.vector.size, result.axes.sample.size}),
+        array_(dense_slab(nullptr, stored_type().bytes(), layout_.dims())),
         pending_(output.path, output.inputs, rights),
-        packer_(pending_.file(), options(), signal(), rate),
-        spill_(folder_of(pending_.file().path), stored_type(), whole(result.shape()), result.order()) {
-    const Index vectors = std::min(result.axes.vector.size, block_vectors);
-    block_ = {1, vectors, block_values / vectors / packer_.samples_per_record() * packer_.samples_per_record()};
-    spill_.expect_reads(block_);
-  }
-
-  void begin(const Shape& block, Index cache_bytes) override { spill_.begin(block, cache_bytes); }
+        scratch_(pending_.file().path + "-values"),
+        values_{scratch_.file().descriptor, output.path},
+        writer_(plain_writer(values_, false, 0, array_)),
+        packer_(pending_.file(), options(), signal(), rate) {}
 
  private:
-  void store(const View& from) override { spill_.write(from); }
+  void store(const View& from) override {
+    for (const Slab& slab : layout_.slabs(from)) writer_->write(slab);
+  }
 
   void publish() override {
-    std::vector<bool> named(static_cast<std::size_t>(signal().axes.vector.size));
-    const Buffer stored(count(block_) * stored_type().bytes());
-    const Buffer rows(stored.size());
-    for (const Range stretch : signal().axes.sample.stretches()) {
-      const Tiling blocks(with_range(whole(signal().shape()), Role::sample, stretch), block_, all_roles);
-      for (Index i = 0; i < blocks.size(); ++i) {
-        check_interrupt();
-        const View block = dense_view(rows.data(), stored_type(), blocks[i], all_roles);
-        const bool in_rows = same_storage(signal().order(), all_roles, block.shape());
-        const View read = dense_view((in_rows ? rows : stored).data(), stored_type(), block.box, signal().order());
-        spill_.read(read);
-        if (!in_rows) copy_values(read, block);
-        for (Index vector = block.box.vector.begin; vector < block.box.vector.end; ++vector) {
-          if (pack_row(block, vector)) named.begin()[vector] = true;
+    const Index item_bytes = array_.item_bytes;
+    const Index piece = round_up(flush_bytes / item_bytes, packer_.samples_per_record());
+    const Buffer buffer(piece * item_bytes);
+    const std::vector<Range> stretches = signal().axes.sample.stretches();
+    for (Index vector = 0; vector < signal().axes.vector.size; ++vector) {
+      bool any = false;
+      for (const Range stretch : stretches) {
+        for (Index first = stretch.begin; first < stretch.end; first += piece) {
+          check_interrupt();
+          const Range samples{first, std::min(first + piece, stretch.end)};
+          values_.read_at(vector * array_[0].stride + first * item_bytes, buffer.data(), samples.size() * item_bytes);
+          any |= pack(vector, samples, buffer.data());
         }
       }
-    }
-    // A vector without any value keeps its place among the others.
-    for (Index vector = 0; vector < std::ssize(named); ++vector) {
-      if (!named.begin()[vector]) packer_.add(vector, nullptr, {});
+      if (!any) packer_.add(vector, nullptr, {});  // It keeps its place among the others.
     }
     packer_.finish();
     pending_.publish(options().overwrite, options().sync);
   }
 
-  /// Whether it has any value.
-  bool pack_row(const View& block, Index vector) {
-    const Scalar scalar = block.type.scalar;
+  /// Whether any value is not missing.
+  bool pack(Index vector, Range samples, const std::byte* values) {
+    const Scalar scalar = stored_type().scalar;
+    const auto at = [&](Index sample) { return values + (sample - samples.begin) * array_.item_bytes; };
     const auto end_of_run = [&](Index from, bool missing) {
-      const Index rest = block.box.sample.end - from;
-      if (is_integer(scalar)) return missing ? from : from + rest;
+      if (is_integer(scalar)) return missing ? from : samples.end;
       return from +
-             (scalar == Scalar::f32 ? run_length<float> : run_length<double>)(block.at(0, vector, from), rest, missing);
+             (scalar == Scalar::f32 ? run_length<float> : run_length<double>)(at(from), samples.end - from, missing);
     };
-    Range run{block.box.sample.begin, block.box.sample.begin};
     bool any = false;
-    while ((run.begin = end_of_run(run.end, true)) < block.box.sample.end) {
-      run.end = end_of_run(run.begin, false);
-      packer_.add(vector, block.at(0, vector, run.begin), run);
-      any = true;
+    for (Index first = end_of_run(samples.begin, true); first < samples.end; any = true) {
+      const Index end = end_of_run(first, false);
+      packer_.add(vector, at(first), {first, end});
+      first = end_of_run(end, true);
     }
     return any;
   }
 
+  ArrayLayout layout_;
+  Slab array_;
   PendingFile pending_;
+  PendingFile scratch_;  ///< It is never published.
+  OpenFile values_;
+  std::unique_ptr<ArrayWriter> writer_;
   Packer packer_;
-  Spill spill_;
-  Shape block_;
 };
 
 PlannedOutput plan(const OutputOptions& options, const Signal& signal, const InputSource* input) {
@@ -267,8 +262,11 @@ PlannedOutput plan(const OutputOptions& options, const Signal& signal, const Inp
     const int year = DayTime::of(limits.instant(sample)).year;
     if (year < 1900 || year > 2100) limits.refuse(fmt::format("the year {}", year), "Check input.start_time");
   }
+  const double bytes = static_cast<double>(shape.vector) * static_cast<double>(shape.sample) *
+                       static_cast<double>(bytes_of(options.encoding.scalar));
+  // The records come beside the scratch file.
   PlannedOutput planned{starter<MseedSink>(options, signal, input, rate),
-                        count(shape) * bytes_of(options.encoding.scalar) / 63};
+                        static_cast<Index>(std::min(bytes * 64 / 63, 9e18))};
   if (error * static_cast<double>(shape.sample) > 0.5) {
     planned.warnings.push_back(fmt::format(
         "miniSEED states the rate of {:.12g} Hz as {:.12g} Hz, so readers will find gaps or overlaps of a sample",

@@ -124,7 +124,7 @@ def test_segy_with_a_stale_binary_header(tmp_path, offset, content):
     assert_reads(path, x, sample_step=0.004)
 
 
-@pytest.mark.parametrize("field,cause", [(114, "differ in length"), (116, "input.sample_step")])
+@pytest.mark.parametrize("field,cause", [(114, "differ in length"), (116, "input.sample_rate")])
 def test_segy_whose_traces_differ(tmp_path, field, cause):
     path = segy(tmp_path / "in.sgy", random_array(5, 100))
     overwrite(path, 3600 + 4 * 640 + field, b"\0\x32")
@@ -172,6 +172,13 @@ def test_large_mseed_whose_records_change_length(tmp_path):
     assert np.array_equal(values(tmp_path / "in.mseed"), x)
 
 
+def test_mseed_that_is_nearly_all_gap_needs_a_trim(tmp_path):
+    x = counts(2, 100)
+    path = mseed(tmp_path / "in.mseed", [trace(x[0]), trace(x[1], first=10**10)])
+    assert_refused(path, "463 days", "input.trim")
+    assert np.array_equal(values(path, *settings("input", trim=[10**10, 0])), x[1:])
+
+
 def test_mseed_of_mixed_rates_needs_a_choice(tmp_path):
     x = counts(3, 100)
     path = mseed(tmp_path / "in.mseed", [trace(x[0]), trace(x[1], "B"), trace(x[2], rate=1, channel="LHZ")])
@@ -181,13 +188,25 @@ def test_mseed_of_mixed_rates_needs_a_choice(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "offset,content,cause", [(700, b"\x55" * 4, "check"), (None, b"\x1e", "SRO"), (512, b"junk", "byte 512")]
+    "offset,content,cause", [(700, b"\x55" * 4, "check"), (None, b"\x13", "Steim 3"), (512, b"junk", "byte 512")]
 )
 def test_damaged_mseed(tmp_path, offset, content, cause):
     path = mseed(tmp_path / "in.mseed", [trace(counts(2000))], encoding="STEIM2")
     blockette = path.read_bytes().index(b"\x03\xe8", 512 + 48)
     overwrite(path, offset or blockette + 4, content)
     assert_refused(path, "in.mseed", cause)
+
+
+@pytest.mark.parametrize("codec", [13, 14, 16, 30, 32])
+def test_mseed_of_the_old_networks_in_a_full_volume(tmp_path, codec):
+    words = np.random.default_rng(0).integers(0, 0xB000 if codec == 30 else 0x10000, 200).astype("u2").view("i2")
+    path = mseed(tmp_path / "in", [trace(words)], encoding="INT16")
+    overwrite(path, path.read_bytes().index(b"\x03\xe8", 48) + 4, bytes([codec]))
+    want = obspy.read(path)[0].data
+    path.write_bytes(
+        b"000001V 011  21  1A         2010  13 2.3 8".ljust(256) + b"000002S".ljust(256) + path.read_bytes()
+    )
+    assert_reads(path, want[None])
 
 
 def test_mseed_3(tmp_path):

@@ -57,7 +57,9 @@ def read_back(path):
 
 
 def statuses(*words):
-    return [output["status"] for output in json.loads(framepipe(*words, "--report", "-").stdout)["outputs"]]
+    report = words[1].with_name("report.json")
+    framepipe(*words, "--report", report)
+    return [output["status"] for output in json.loads(report.read_text())["outputs"]]
 
 
 @pytest.mark.parametrize("time_first", [False, True])
@@ -152,7 +154,7 @@ REFUSALS = [
     ("sgy", settings("output", dtype="int16", scale=0.1), "output.scale"),
     ("mseed", [], "input.sample_rate"),
     ("mseed", settings("input", sample_rate=1e6), "microseconds"),
-    ("mseed", ["split", "length=100", *TIMED], "90 frames"),
+    ("mseed", ["split", "size=100", *TIMED], "90 frames"),
     ("wav", settings("input", sample_rate=99.5), "99.5 Hz"),
     ("wav", [*TIMED, *TIME_FIRST], "9000 vectors"),
 ]
@@ -235,7 +237,7 @@ def test_files_of_others_are_not_replaced(recording):
     framepipe("apply", recording, f"{folder}/out.zarr/")
     for source, output in (("out.zarr/data", "out.zarr"), ("out.zarr", "out.zarr/vector")):
         before, flags = snapshot(folder), ["--overwrite", *settings("output", format="zarr")]
-        assert "change the input" in framepipe("apply", folder / source, folder / output, *flags, status=2).stderr
+        assert "the input" in framepipe("apply", folder / source, folder / output, *flags, status=2).stderr
         assert snapshot(folder) == before
     (folder / "out.zarr/data/notes.txt").write_text("mine")
     for flag in ("--overwrite", "--resume"):
@@ -307,7 +309,7 @@ def test_prodml(tmp_path):
     assert_close(np.diff(patch.get_array("time")).mean() / np.timedelta64(1, "s"), about["sample_step"])
     assert np.array_equal(read_back(out)[0], want) and info(out)["format"] == "prodml"
 
-    framepipe("apply", source, out, "gradient", *flags, "--overwrite")
+    framepipe("apply", source, out, "differentiate", *flags, "--overwrite")
     assert dascore.read(out)[0].attrs.data_type == ""
     assert_refused(
         source, "input.vector_start", "fits, 4", flags=[*flags, *settings("input", vector_start=4.5)], status=2

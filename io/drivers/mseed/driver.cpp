@@ -52,10 +52,13 @@ void require_readable(const Channels& channels, const std::string& path) {
     }
     const auto& [first_name, first] = *channels.begin();
     if (mseed::is_same_rate(channel.rate, first.rate)) continue;
+    // Its location, band and instrument.
+    const std::size_t location = std::min(first_name.find('.', first_name.find('.') + 1), first_name.size());
+    const std::string like_first = first_name.substr(location, first_name.size() - location - 1);
     throw UsageError(fmt::format(
         "{}: the channels differ in rate: {} has {:g} Hz, and {} {:g} Hz. Set input.dataset to one name, or to a "
-        "pattern such as '*.{}?'.",
-        path, first_name, first.rate, name, channel.rate, first_name.substr(first_name.rfind('.') + 1, 2)));
+        "pattern such as '*{}?'.",
+        path, first_name, first.rate, name, channel.rate, like_first));
   }
 }
 
@@ -81,6 +84,14 @@ class MseedInput final : public ArrayInput {
     found.signal.vector_ids = names;
     if (grid.missing > 0)
       found.notes.push_back(fmt::format("{} samples lie in no record, and are missing", grid.missing));
+    // One record with a wrong date would fill a disk with missing values.
+    if (const Index present = product(found.dims) - grid.missing;
+        grid.missing > std::max(100 * present, Index{1} << 28)) {
+      found.claims.dispute(
+          "trim", fmt::format("its records span {:.4g} days, of which over 99% is missing; input.dataset picks "
+                              "channels, and a trim of [0, 0] takes it all",
+                              static_cast<double>(grid.samples) / grid.rate / 86400));
+    }
     if (grid.overlapping > 0) {
       found.notes.push_back(
           fmt::format("records overlap by {} samples, where the earlier one is read", grid.overlapping));
@@ -102,7 +113,11 @@ Datasets list_channels(const std::string& path) {
 
 const Driver& mseed_driver() {
   static const Driver driver{.suffixes = {".mseed", ".miniseed", ".msd", ".ms", ".mseed3"},
-                             .probe = [](const Candidate& file) { return mseed::begins_record(file.head); },
+                             .probe =
+                                 [](const Candidate& file) {
+                                   return mseed::begins_record(file.head) ||
+                                          (file.suffix == ".mseed" && !file.head.empty());
+                                 },
                              .open = open_as<MseedInput>,
                              .list_datasets = list_channels};
   return driver;

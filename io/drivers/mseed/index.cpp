@@ -97,7 +97,7 @@ Scalar common_scalar(std::optional<Scalar> a, Scalar b) {
 
 Channels index_channels(const OpenFile& file) {
   const Index size = file.size();
-  const Index control_bytes = control_record_bytes(read_bytes(file, 0, std::min(size, least_record_bytes), "a record"));
+  const Index control_bytes = control_record_bytes(read_bytes(file, 0, std::min<Index>(size, 4096), "a record"));
   const auto end_of = [&](Index number) { return std::min((number + 1) * section_bytes, size); };
   // Each section is first scanned on the guess that a record begins there.
   std::vector<Section> sections(static_cast<std::size_t>(ceil_div(size, section_bytes)));

@@ -36,12 +36,38 @@ bool is_of_kind(std::string_view bytes, std::string_view kinds) {
          (bytes[7] == ' ' || bytes[7] == '\0' || bytes[7] == '*');
 }
 
+/// 0 if there is none.
+int number_in(std::string_view field) {
+  field.remove_prefix(std::min(field.find_first_not_of(' '), field.size()));
+  int number = 0;
+  std::from_chars(field.data(), field.data() + field.size(), number);
+  return number;
+}
+
+/// The old networks' words of a mantissa and a gain.
+bool is_gain_ranged(int coding) {
+  return coding == geoscope3 || coding == geoscope4 || coding == cdsn || coding == sro;
+}
+
+Index stored_bytes(int coding) { return is_gain_ranged(coding) ? 2 : bytes_of(scalar_of(coding).value_or(Scalar::u8)); }
+
+/// A float32 holds each exactly.
+float gain_ranged_value(int coding, int word) {
+  constexpr std::array cdsn_exponents{0, 2, 4, 7};
+  const int mantissa = word & 0xfff;
+  switch (coding) {
+    case cdsn: return std::ldexp(static_cast<float>((word & 0x3fff) - 0x1fff), cdsn_exponents.begin()[word >> 14]);
+    case sro: return std::ldexp(static_cast<float>((mantissa ^ 0x800) - 0x800), 10 - (word >> 12));
+    default: return std::ldexp(static_cast<float>(mantissa - 0x800), -(word >> 12 & (coding == geoscope3 ? 7 : 15)));
+  }
+}
+
 double nominal_rate(int factor, int multiplier) {
   const double rate = factor < 0 ? -1.0 / factor : factor;
   return multiplier < 0 ? rate / -multiplier : rate * std::max(multiplier, 1);
 }
 
-/// Fields has the path in each instance, which would cost an allocation for each record.
+/// It does without `Fields`, whose copy of the path would cost an allocation for each record.
 class Parser {
  public:
   Parser(std::string_view bytes, const std::string& path, Index offset) : bytes_(bytes), path_(path), offset_(offset) {}
@@ -146,7 +172,9 @@ class Parser {
     const std::optional<Scalar> scalar = scalar_of(record.coding);
     const bool packed = record.coding == steim1 || record.coding == steim2;
     const Index room = std::ssize(record.payload);
-    const Index most = packed ? room / 4 * most_steim_differences : scalar ? room / bytes_of(*scalar) : record.samples;
+    const Index most = packed   ? room / 4 * most_steim_differences
+                       : scalar ? room / stored_bytes(record.coding)
+                                : record.samples;
     if (record.samples > (begin < third_fixed_bytes ? 0 : most)) refuse("counts more samples than it can hold");
     return record;
   }
@@ -190,12 +218,17 @@ std::optional<Record> parse_record(std::string_view bytes, Index control_bytes, 
 }
 
 Index control_record_bytes(std::string_view head) {
-  if (head.size() < 21 || !is_of_kind(head, "V")) return 0;
-  const std::string_view kind = head.substr(8, 3);
-  int exponent = 0;
-  std::from_chars(head.data() + (head[19] == ' ' ? 20 : 19), head.data() + 21, exponent);
-  return (kind == "010" || kind == "008" || kind == "005") && exponent >= 7 && exponent <= 20 ? Index{1} << exponent
-                                                                                              : 0;
+  if (!is_of_kind(head, "V")) return 0;
+  // Its blockettes are text, and each begins with its type and its length.
+  for (head.remove_prefix(8); head.size() >= 13;) {
+    const int type = number_in(head.substr(0, 3));
+    const int exponent = number_in(head.substr(11, 2));
+    if (type == 5 || type == 8 || type == 10) return exponent >= 7 && exponent <= 20 ? Index{1} << exponent : 0;
+    const int length = number_in(head.substr(3, 4));
+    if (length < 7) break;
+    head.remove_prefix(std::min(static_cast<std::size_t>(length), head.size()));
+  }
+  return 0;
 }
 
 std::string channel_name(std::string_view source, int version) {
@@ -217,24 +250,19 @@ std::string channel_name(std::string_view source, int version) {
 
 std::optional<Scalar> scalar_of(int coding) {
   switch (coding) {
-    case int16: return Scalar::i16;
+    case int16:
+    case dwwssn: return Scalar::i16;
     case int32:
     case steim1:
     case steim2: return Scalar::i32;
     case float32: return Scalar::f32;
     case float64: return Scalar::f64;
-    default: return std::nullopt;
+    default: return is_gain_ranged(coding) ? std::optional(Scalar::f32) : std::nullopt;
   }
 }
 
 std::string coding_name(int coding) {
-  const char* name = coding == 2                    ? "int24"
-                     : coding >= 12 && coding <= 14 ? "GEOSCOPE"
-                     : coding == 16                 ? "CDSN"
-                     : coding == 19                 ? "Steim 3"
-                     : coding == 30                 ? "SRO"
-                     : coding == 32                 ? "DWWSSN"
-                                                    : "unknown";
+  const char* name = coding == 2 ? "int24" : coding == 12 ? "GEOSCOPE 24" : coding == 19 ? "Steim 3" : "unknown";
   return fmt::format("{} ({})", coding, name);
 }
 
@@ -244,9 +272,15 @@ bool decode(const Record& record, std::byte* into) {
     return decode_steim(record.payload, record.coding == steim2, record.big_endian,
                         reinterpret_cast<std::int32_t*>(into), record.samples);
   }
-  const Index item_bytes = bytes_of(scalar_of(record.coding).value_or(Scalar::u8));
+  const Index item_bytes = stored_bytes(record.coding);
   std::memcpy(into, record.payload.data(), static_cast<std::size_t>(record.samples * item_bytes));
   Swaps{item_bytes, record.big_endian}.apply(into, record.samples * item_bytes);
+  for (Index i = is_gain_ranged(record.coding) ? record.samples : 0; i-- > 0;) {
+    uint16_t word = 0;
+    std::memcpy(&word, into + 2 * i, sizeof word);
+    const float value = gain_ranged_value(record.coding, word);
+    std::memcpy(into + 4 * i, &value, sizeof value);
+  }
   return true;
 }
 

@@ -20,7 +20,20 @@ inline constexpr int data_only = 1000;
 inline constexpr int extension = 1001;
 inline constexpr int opaque = 2000;
 
-enum Coding : std::uint8_t { text = 0, int16 = 1, int32 = 3, float32 = 4, float64 = 5, steim1 = 10, steim2 = 11 };
+enum Coding : std::uint8_t {
+  text = 0,
+  int16 = 1,
+  int32 = 3,
+  float32 = 4,
+  float64 = 5,
+  steim1 = 10,
+  steim2 = 11,
+  geoscope3 = 13,
+  geoscope4 = 14,
+  cdsn = 16,
+  sro = 30,
+  dwwssn = 32
+};
 
 /// Its texts lie in the bytes that it was parsed from.
 struct Record {
