@@ -15,7 +15,7 @@ namespace {
 
 std::string overview() {
   std::string text =
-      "framepipe runs signal-processing stages over frames of sample vectors in HDF5 files, on the GPU or the CPU.\n\n"
+      "framepipe runs signal-processing stages over frames of sample vectors in files, on the GPU or the CPU.\n\n"
       "Usage: framepipe COMMAND [ARGUMENTS]\n\nCommands:\n";
   for (const CommandInfo& command : all_commands()) text += help_entry(command.name, command.summary, 12);
   return text +

@@ -56,7 +56,7 @@ framepipe \- signal processing for frames of sample vectors in HDF5
     text += fmt::format("\\fBframepipe {}\\fR {}\n", info.name, roff(info.usage));
   text += R"(.fi
 .SH DESCRIPTION
-framepipe reads a recording from an HDF5 file, runs a chain of stages over it on the GPU or the CPU, and writes HDF5.
+framepipe reads a recording, runs a chain of stages over it on the GPU or the CPU, and writes HDF5 or another format.
 A recording is an array with three roles: frame, vector and sample.
 An output appears whole or not at all.
 .SH COMMANDS
