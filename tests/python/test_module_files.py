@@ -177,7 +177,7 @@ def test_files_that_are_not_hdf5(tmp_path):
     (tmp_path / "gains.csv").write_text("name,gain\na,1\nb,2\nc,3\n")
     gains = {"file": tmp_path / "gains.csv", "column": 2}
     assert np.array_equal(
-        fp.open(tmp_path / "a.r*").gain(gains, along="vector")[1:, 5:9], (x * np.c_[[1, 2, 3]])[1:, 5:9]
+        fp.open(tmp_path / "a.r*").gain(factor=gains, along="vector")[1:, 5:9], (x * np.c_[[1, 2, 3]])[1:, 5:9]
     )
     x.astype(">i2").tofile(tmp_path / "b.dat")
     assert np.array_equal(fp.open(tmp_path, raw={"dtype": np.dtype(">i2"), "shape": (3, -1)}), x)

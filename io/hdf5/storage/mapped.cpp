@@ -62,19 +62,19 @@ std::vector<std::pair<Stripe, Stripe>> even_parts(const Stripe& a, const Stripe&
 
 /// For patterns of the same shape.
 void add_even_parts(const Pattern& target, const Pattern& source, const SharedReader& reader,
-                    std::vector<Mapping>& mappings, const hdf5::Node& blamed) {
+                    std::vector<MappedPart>& mappings, const hdf5::Node& blamed) {
   const auto first_point = [](Pattern pattern) {
     for (Stripe& stripe : pattern) stripe = {stripe.start};
     return pattern;
   };
-  std::vector<Mapping> pieces{{first_point(target), first_point(source), reader}};
+  std::vector<MappedPart> pieces{{first_point(target), first_point(source), reader}};
   const std::vector<std::size_t> to = long_dimensions(target);
   const std::vector<std::size_t> from = long_dimensions(source);
   for (std::size_t k = 0; k < to.size(); ++k) {
     const auto parts = even_parts(target[to[k]], source[from[k]], blamed);
     require_few_pieces(static_cast<double>(mappings.size() + pieces.size() * parts.size()), blamed);
-    std::vector<Mapping> finer;
-    for (Mapping& piece : pieces) {
+    std::vector<MappedPart> finer;
+    for (MappedPart& piece : pieces) {
       for (const auto& part : parts) {
         std::tie(piece.target[to[k]], piece.source[from[k]]) = part;
         finer.push_back(piece);
@@ -124,7 +124,7 @@ void read_points(const ArrayReader& array, const Pattern& pattern, const Slab& i
 
 class MappedReader final : public ArrayReader {
  public:
-  MappedReader(ArrayFacts facts, std::vector<Mapping> mappings, bool overlap, std::optional<Item> background,
+  MappedReader(ArrayFacts facts, std::vector<MappedPart> mappings, bool overlap, std::optional<Item> background,
                bool background_is_missing)
       : ArrayReader(std::move(facts)),
         mappings_(std::move(mappings)),
@@ -134,8 +134,8 @@ class MappedReader final : public ArrayReader {
 
   void read(const Slab& into) const override {
     if (background_) fill_slab(into, background_->data());
-    std::vector<const Mapping*> touched;
-    for (const Mapping& mapping : mappings_) {
+    std::vector<const MappedPart*> touched;
+    for (const MappedPart& mapping : mappings_) {
       if (points_in(mapping.target, into).values() > 0) touched.push_back(&mapping);
     }
     parallel_ranges(std::ssize(touched), overlap_ ? std::ssize(touched) + 1 : 1, [&](Range numbers) {
@@ -145,14 +145,14 @@ class MappedReader final : public ArrayReader {
 
   ReaderPointer mask() const override {
     if (!facts().incomplete) return ArrayReader::mask();
-    std::vector<Mapping> masks = mappings_;
-    for (Mapping& mapping : masks) mapping.reader = mapping.reader->mask();
+    std::vector<MappedPart> masks = mappings_;
+    for (MappedPart& mapping : masks) mapping.reader = mapping.reader->mask();
     return std::make_unique<MappedReader>(mask_facts(facts()), std::move(masks), overlap_,
                                           background_is_missing_ ? unwritten_mark : Item{}, false);
   }
 
  private:
-  static void read_part(const Mapping& mapping, const Slab& into) {
+  static void read_part(const MappedPart& mapping, const Slab& into) {
     const Slab part = points_in(mapping.target, into);
     Slab wanted = dense_slab(part.data, into.item_bytes, Dims(mapping.source.size(), 1));
     const std::vector<std::size_t> from = long_dimensions(mapping.source);
@@ -161,14 +161,14 @@ class MappedReader final : public ArrayReader {
     read_points(*mapping.reader, mapping.source, wanted);
   }
 
-  std::vector<Mapping> mappings_;
+  std::vector<MappedPart> mappings_;
   bool overlap_;
   std::optional<Item> background_;  ///< Absent if the mappings fill everything.
   bool background_is_missing_;
 };
 
 /// What one chunk of a mapping's source covers in the array. Empty if the source has no chunks.
-Dims chunk_in_target(const Mapping& mapping) {
+Dims chunk_in_target(const MappedPart& mapping) {
   const Dims& held = mapping.reader->facts().chunk;
   if (held.empty()) return {};
   Dims chunk(mapping.target.size(), 1);
@@ -182,18 +182,18 @@ Dims chunk_in_target(const Mapping& mapping) {
 }
 
 /// False only if it is certain that no two mappings fill the same point.
-bool may_overlap(const std::vector<Mapping>& mappings) {
+bool may_overlap(const std::vector<MappedPart>& mappings) {
   if (mappings.empty()) return false;
   // Sorted along the dimension in which they differ most, each is compared with few others.
   std::size_t along = 0;
   for (std::size_t d = 0, most = 0; d < mappings[0].target.size(); ++d) {
     std::set<Index> starts;
-    for (const Mapping& mapping : mappings) starts.insert(mapping.target[d].start);
+    for (const MappedPart& mapping : mappings) starts.insert(mapping.target[d].start);
     if (starts.size() > most) std::tie(along, most) = std::pair(d, starts.size());
   }
   std::vector<const Pattern*> sorted;
   sorted.reserve(mappings.size());
-  for (const Mapping& mapping : mappings) sorted.push_back(&mapping.target);
+  for (const MappedPart& mapping : mappings) sorted.push_back(&mapping.target);
   std::sort(sorted.begin(), sorted.end(), [&](auto* a, auto* b) { return (*a)[along].start < (*b)[along].start; });
   const auto may_meet = [](const Stripe& a, const Stripe& b) {
     const Index common = std::gcd(a.points > 1 ? a.stride : 0, b.points > 1 ? b.stride : 0);
@@ -210,7 +210,7 @@ bool may_overlap(const std::vector<Mapping>& mappings) {
 }  // namespace
 
 void add_mappings(const Selection& target, const Dims& dims, const Selection& source, SharedReader reader,
-                  std::vector<Mapping>& mappings, const hdf5::Node& blamed) {
+                  std::vector<MappedPart>& mappings, const hdf5::Node& blamed) {
   const Index points = count_points(target);
   if (points == 0) return;
   if (target.size() == 1 && source.size() == 1 && same_shape(target[0], source[0])) {
@@ -233,11 +233,12 @@ void add_mappings(const Selection& target, const Dims& dims, const Selection& so
   }
 }
 
-ReaderPointer map_arrays(const Dims& dims, Type type, std::vector<Mapping> mappings, const std::optional<Item>& fill) {
+ReaderPointer map_arrays(const Dims& dims, Type type, std::vector<MappedPart> mappings,
+                         const std::optional<Item>& fill) {
   const bool overlap = may_overlap(mappings);
   ArrayFacts facts{dims, type};
   Index filled = 0;
-  for (const Mapping& mapping : mappings) {
+  for (const MappedPart& mapping : mappings) {
     filled += product(points_of(mapping.target));
     facts.compressed = facts.compressed || mapping.reader->facts().compressed;
     facts.incomplete = facts.incomplete || mapping.reader->facts().incomplete;

@@ -12,7 +12,7 @@ using SharedReader = std::shared_ptr<const ArrayReader>;
 
 /// Points of a source that fill points of the array. All stripes have blocks of 1, and those of more than one point
 /// correspond in order.
-struct Mapping {
+struct MappedPart {
   Pattern target;
   Pattern source;
   SharedReader reader;
@@ -20,10 +20,11 @@ struct Mapping {
 
 /// Adds mappings for two selections with equally many points. Those of `target` lie in an array of `dims`.
 void add_mappings(const Selection& target, const Dims& dims, const Selection& source, SharedReader reader,
-                  std::vector<Mapping>& mappings, const hdf5::Node& blamed);
+                  std::vector<MappedPart>& mappings, const hdf5::Node& blamed);
 
 /// What no mapping fills is `fill`, or missing without one. Of mappings that overlap, the last counts.
-ReaderPointer map_arrays(const Dims& dims, Type type, std::vector<Mapping> mappings, const std::optional<Item>& fill);
+ReaderPointer map_arrays(const Dims& dims, Type type, std::vector<MappedPart> mappings,
+                         const std::optional<Item>& fill);
 
 /// The same numbers in another type.
 SharedReader convert_array(SharedReader source, Scalar scalar);

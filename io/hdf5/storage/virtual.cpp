@@ -217,7 +217,7 @@ ReaderPointer open_virtual(const Node& dataset, const hdf5::StoredType& type, St
   for (std::size_t i = 0; i < count; ++i) sources.add_mapping(creation, i);
 
   const Dims dims = sources.dims();
-  std::vector<Mapping> mappings;
+  std::vector<MappedPart> mappings;
   Index filled = 0;
   for (const Link& link : sources.links()) {
     if (!lies_within(link.target, dims)) dataset.fail("maps a source beyond its own shape. The file is damaged.");
