@@ -45,8 +45,9 @@ def write_hdf5(path: Path, x: np.ndarray) -> None:
 
 
 def write_spikeglx(path: Path, x: np.ndarray) -> None:
+    x = np.pad(x, ((0, 0), (0, 1)))  # The sync column.
     x.tofile(path)
-    about = {"typeThis": "imec", "nSavedChans": VECTORS, "snsApLfSy": f"{VECTORS - 1},0,1", "imSampRate": 30000}
+    about = {"typeThis": "imec", "nSavedChans": VECTORS + 1, "snsApLfSy": f"{VECTORS},0,1", "imSampRate": 30000}
     about |= {"imAiRangeMax": 0.5, "imDatPrb_type": 21, "snsSaveChanSubset": "all", "fileSizeBytes": x.nbytes}
     path.with_suffix(".meta").write_text("".join(f"{key}={value}\n" for key, value in about.items()))
 

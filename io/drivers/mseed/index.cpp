@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
-#include "io/array/bytes.hpp"
+#include "io/array/reader.hpp"
 #include "io/drivers/fields.hpp"
 
 namespace framepipe::mseed {
@@ -18,6 +18,7 @@ using Channels = std::map<std::string, Channel>;
 
 /// A box costs at most this much more at each end. Longer spans would only make the index smaller.
 constexpr Index most_span_bytes = Index{32} << 10;
+/// It holds any header. After a long record, only the next header is read.
 constexpr Index window_bytes = Index{256} << 10;
 /// A multiple of every length of version 2, so that a section usually begins with a record.
 constexpr Index section_bytes = Index{4} << 20;
@@ -65,8 +66,12 @@ Section scan(const OpenFile& file, Range range, Index size, Index control_bytes)
     const Buffer window(std::min(wanted, size - offset));
     file.read_at(offset, window.data(), window.size());
     std::string_view rest(reinterpret_cast<const char*>(window.data()), static_cast<std::size_t>(window.size()));
+    wanted = window_bytes;
     while (offset < range.end) {
       const std::optional<Record> record = parse_record(rest, control_bytes, file.path, offset);
+      if (record ? record->bytes > size - offset : offset + std::ssize(rest) == size) {
+        refuse_truncated(file.path, fmt::format("it ends inside the record at byte {}", offset));
+      }
       if (!record) break;
       if (record->is_series()) {
         if (channel == nullptr || record->source != source) {
@@ -76,12 +81,9 @@ Section scan(const OpenFile& file, Range range, Index size, Index control_bytes)
         add_record(*channel, *record, offset);
       }
       offset += record->bytes;
-      rest.remove_prefix(static_cast<std::size_t>(record->bytes));
+      rest.remove_prefix(std::min(static_cast<std::size_t>(record->bytes), rest.size()));
+      wanted = record->bytes > plain_cheap_gap ? least_record_bytes : window_bytes;
     }
-    if (offset < range.end && offset + std::ssize(rest) == size) {
-      refuse_truncated(file.path, fmt::format("it ends inside the record at byte {}", offset));
-    }
-    if (std::ssize(rest) == window.size()) wanted *= 2;
   }
   return section;
 }

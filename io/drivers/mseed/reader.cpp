@@ -96,7 +96,8 @@ class GridReader final : public ArrayReader {
     for (Index at = 0, first = span.start; first < wanted.end;) {
       const std::optional<Record> record =
           parse_record(bytes.substr(static_cast<std::size_t>(at)), 0, file_.path, span.offset + at);
-      const std::optional<Scalar> scalar = record && record->is_series() ? scalar_of(record->coding) : std::nullopt;
+      const std::optional<Scalar> scalar =
+          record && record->is_whole() && record->is_series() ? scalar_of(record->coding) : std::nullopt;
       if (!scalar || common_scalar(scalar, scalar_) != scalar_) refuse_changed_file(file_.path);
       const Range own = intersect({first, first + record->samples}, wanted);
       if (!own.empty()) {

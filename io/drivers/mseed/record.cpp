@@ -96,7 +96,7 @@ class Parser {
   }
 
   std::optional<Record> third_version() {
-    if (!holds(third_fixed_bytes)) return std::nullopt;
+    if (!holds(third_fixed_bytes + at<uint8_t>(33))) return std::nullopt;
     const auto rate = at<double>(16);
     const Index begin = third_fixed_bytes + at<uint8_t>(33) + at<uint16_t>(34);
     const int coding = at<uint8_t>(15);
@@ -163,15 +163,14 @@ class Parser {
     return true;
   }
 
-  std::optional<Record> with_payload(Record record, Index begin) const {
-    if (!holds(record.bytes)) return std::nullopt;
+  Record with_payload(Record record, Index begin) const {
     record.whole = bytes_.substr(0, static_cast<std::size_t>(record.bytes));
-    record.payload = record.whole.substr(static_cast<std::size_t>(begin));
+    record.payload = record.whole.substr(std::min(static_cast<std::size_t>(begin), record.whole.size()));
     if (!record.is_series()) return record;
     if (!std::isnormal(record.rate) || record.rate > 1e9 || record.rate < 1e-9) refuse("has an impossible rate");
     const std::optional<Scalar> scalar = scalar_of(record.coding);
     const bool packed = record.coding == steim1 || record.coding == steim2;
-    const Index room = std::ssize(record.payload);
+    const Index room = record.bytes - begin;
     const Index most = packed   ? room / 4 * most_steim_differences
                        : scalar ? room / stored_bytes(record.coding)
                                 : record.samples;
@@ -213,8 +212,7 @@ std::optional<Record> parse_record(std::string_view bytes, Index control_bytes, 
   const bool is_padding =
       has_number(bytes) && rest.find_first_not_of(rest[0] == ' ' ? ' ' : '\0') == std::string_view::npos;
   if (!is_control && !is_padding) parser.refuse("does not begin like one of miniSEED");
-  const Index length = is_control ? control_bytes : least_record_bytes;
-  return length <= std::ssize(bytes) ? std::optional(Record{length}) : std::nullopt;
+  return Record{is_control ? control_bytes : least_record_bytes};
 }
 
 Index control_record_bytes(std::string_view head) {

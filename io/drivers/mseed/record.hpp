@@ -46,17 +46,18 @@ struct Record {
   Index samples = 0;
   int coding = text;
   bool big_endian = true;  ///< Of the samples.
-  std::string_view whole;
+  std::string_view whole;  ///< As much of it as those bytes hold.
   std::string_view payload;
   std::string_view opaque_data;  ///< With its header's fields.
 
+  bool is_whole() const { return std::ssize(whole) == bytes; }
   bool is_series() const { return version > 0 && coding != text && rate > 0; }
 };
 
 bool begins_record(std::string_view bytes);
 
-/// The record at the start of `bytes`; nothing if they end inside it. `control_bytes` is the length of a volume's
-/// control records. Throws RunError, which names `path` and `offset`, for what is no record.
+/// The record at the start of `bytes`; nothing if they end inside its header. `control_bytes` is the length of a
+/// volume's control records. Throws RunError, which names `path` and `offset`, for what is no record.
 std::optional<Record> parse_record(std::string_view bytes, Index control_bytes, const std::string& path, Index offset);
 
 /// That of the volume which begins with `head`.
@@ -69,7 +70,7 @@ std::string channel_name(std::string_view source, int version);
 std::optional<Scalar> scalar_of(int coding);
 std::string coding_name(int coding);
 
-/// Stores all samples of a record that `scalar_of` knows. False if they are damaged.
+/// Stores all samples of a whole record that `scalar_of` knows. False if they are damaged.
 bool decode(const Record& record, std::byte* into);
 
 }  // namespace framepipe::mseed
