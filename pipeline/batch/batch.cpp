@@ -16,7 +16,7 @@ std::vector<std::string> inputs_of(const Config& config, const std::vector<std::
   std::vector<GivenPath> paths = given.empty() ? config.input_paths() : std::vector<GivenPath>{};
   for (const std::string& text : given) paths.push_back({text, {}});
   if (paths.empty()) throw UsageError("there is no input; set input.path in the config, or name files after it");
-  std::vector<std::string> inputs = expand_inputs(paths);
+  std::vector<std::string> inputs = expand_inputs(paths, config.reads_raw());
   if (std::ranges::none_of(inputs, is_standard_stream)) return inputs;
   if (inputs.size() > 1) throw UsageError("standard input (-) must be the only input");
   if (options.resume)
@@ -39,7 +39,7 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
   const std::string output_path = given_output.empty() ? config.output_path() : given_output;
   if (output_path.empty())
     throw UsageError("there is no output; set output.path in the config, or pass " + setting("output"));
-  const PathPattern output(output_path, ".h5");
+  const PathPattern output(output_path, output_suffix(config.output_format()));
   const std::vector<std::string> inputs = inputs_of(config, given_inputs, options);
   const bool joined = config.continuous() && inputs.size() > 1;
 
@@ -48,6 +48,7 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
   if (joined) why_not_in_place = "which its neighbours in a continuous recording still need";
   const std::vector<std::string> outputs = paths_for(output, inputs, joined);
   check_outputs(inputs, outputs, why_not_in_place);
+  check_spares_companions(inputs, outputs);
   if (config.plots() && is_standard_stream(output_path)) {
     throw UsageError("output.plot draws the output file, and a pipe has none; add " + setting("output.plot", "false"));
   }
@@ -65,7 +66,12 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
   check_apart("output.plot", pictures, "an output", outputs);
   if (!options.report.empty()) {
     check_apart(setting("report"), {options.report}, "an input", inputs);
-    check_apart(setting("report"), {options.report}, "an output", outputs);
+    check_spares_companions(inputs, {options.report});
+    std::vector<std::string> files;
+    for (const std::string& path : outputs) {
+      std::ranges::move(files_of_output({.path = path, .format = config.output_format()}), std::back_inserter(files));
+    }
+    check_apart(setting("report"), {options.report}, "an output", files);
     check_apart(setting("report"), {options.report}, "a picture", pictures);
   }
   if (!options.dry_run) make_folder(options.scratch);

@@ -49,8 +49,11 @@ class Config {
   std::string output_path() const;
   /// Likewise; also empty where each picture is named after its output.
   std::string plot_path() const;
+  std::string output_format() const { return output_.format(); }
   bool plots() const;
   bool continuous() const { return input_.continuous; }
+  /// Whether `input.raw` says how every input is read, whatever it holds.
+  bool reads_raw() const { return input_.raw.given; }
   /// Whether the config states one start time for all inputs, rather than where each one has its own.
   bool fixes_start_time() const;
 

@@ -8,6 +8,8 @@
 #include "base/precision.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "io/array/slab.hpp"
+#include "io/drivers/numpy_type.hpp"
 #include "pipeline/config/node.hpp"
 #include "pipeline/config/quantity.hpp"
 
@@ -83,6 +85,19 @@ std::int64_t parse_start_time(const std::string& text) {
                                               in_quotes(text)));
 }
 
+/// A part that comes from a file is still empty when a config is first checked.
+const RawLayout& checked(const RawLayout& raw) {
+  if (!raw.dtype.empty() && !parse_numpy_type(raw.dtype)) {
+    throw OptionError("raw", fmt::format("raw has the unknown dtype {}; write one such as int16, '>i2' or complex64",
+                                         in_quotes(raw.dtype)));
+  }
+  if (std::ranges::count(raw.shape, -1) > 1 || std::ranges::count(raw.shape, 0) > 0 || raw.shape.size() > max_rank) {
+    throw OptionError("raw",
+                      fmt::format("the shape of raw is up to {} sizes above 0, of which one may be -1", max_rank));
+  }
+  return raw;
+}
+
 }  // namespace
 
 void TopSection::declare(OptionTable& options) {
@@ -101,6 +116,12 @@ void InputSection::declare(OptionTable& options) {
   options.add("dataset", dataset, "The dataset that holds the samples. A * stacks the datasets that match.")
       .defaults_to("found");
   options.add("imaginary", imaginary, "A second dataset that holds the imaginary parts.");
+  raw.declare = [this](OptionTable& parts) {
+    parts.add("dtype", raw_layout.dtype, "The stored type, as NumPy writes it: int16, '>i2', complex64.").required();
+    parts.add("shape", raw_layout.shape, "The dimensions, slowest first. One may be -1.").at_least(-1).required();
+    parts.add("offset", raw_layout.offset, "The bytes before the first value.").at_least(0);
+  };
+  options.add("raw", raw, "Reads files without a header. A -1 in the shape takes as many as a file holds.");
   options.add("axes", axes, "The role of each stored dimension: frame, vector, sample or complex.")
       .defaults_to("found");
   for (const Role role : {Role::sample, Role::vector, Role::frame}) {
@@ -139,17 +160,25 @@ InputOptions InputSection::options() const {
   if (!trim.empty()) result.trim = {{trim.front(), trim.back()}};
   result.calibrate = calibrate;
   if (tolerance) result.tolerance = {tolerance->value, tolerance->unit};
+  if (raw.given) result.raw = checked(raw_layout);
   return result;
 }
+
+constexpr std::array output_formats{"auto", "hdf5", "npy", "raw", "zarr", "segy", "mseed", "wav"};
+
+std::string OutputSection::format() const { return format_choice == 0 ? "" : output_formats.at(format_choice); }
 
 void OutputSection::declare(OptionTable& options) {
   std::vector<std::string> types{"auto"};
   for (int i = 0; i <= static_cast<int>(Scalar::f64); ++i) types.emplace_back(name_of(static_cast<Scalar>(i)));
   options.add("path", path,
               "The file to write. {stem} is the input's name; a folder means FOLDER/{stem}.h5; - is standard output.");
-  options.choice("layout", layout, {"plain", "source", "auto"},
+  options.choice(
+      "format", format_choice, {output_formats.begin(), output_formats.end()},
+      "auto goes by the path's suffix: .npy, .bin (raw), .zarr, .sgy, .mseed, .wav, and HDF5 for any other.");
+  options.choice("layout", layout, {"plain", "source", "auto", "prodml"},
                  "plain writes /data. source writes a copy of the input with the samples replaced. "
-                 "auto is source where the output replaces its input, else plain.");
+                 "auto is source where the output replaces its input, else plain. prodml writes fibre data as PRODML.");
   options.choice("dtype", dtype, types, "The stored type, of each part if complex. auto is the precision.");
   options
       .add("scale", scale,
@@ -164,6 +193,7 @@ void OutputSection::declare(OptionTable& options) {
 
 OutputOptions OutputSection::options(Scalar precision) const {
   OutputOptions result;
+  result.format = format();
   result.layout = layout;
   result.scale_given = scale.has_value();
   result.encoding = {dtype == 0 ? precision : static_cast<Scalar>(dtype - 1), scale.value_or(1)};

@@ -44,7 +44,12 @@ def recording(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"1,2,3\n", "not an HDF5 file"), (b"", "empty"), (b"CDF\x01" * 9, "nccopy"), (b"MATLAB 5.0 MAT-file", "-v7.3")],
+    [
+        (b"1,2,3\n", "not an HDF5 file"),
+        (b"", "empty"),
+        (b"CDF\x01" * 9, "nccopy"),
+        (b"MATLAB 5.0 MAT-file", "truncated"),
+    ],
 )
 def test_not_hdf5(tmp_path, content, cause):
     (tmp_path / "in.h5").write_bytes(content)
@@ -217,6 +222,9 @@ int fallocate(int fd, int mode, off_t at, off_t n) {
 }
 ssize_t pwrite(int fd, const void* data, size_t n, off_t at) {
   return has("full") && at + n > 100000 ? (errno = ENOSPC, -1) : NEXT("pwrite")(fd, data, n, at);
+}
+int renameat2(int at, const char* from, int to_at, const char* to, unsigned how) {
+  return has("no-exchange") ? (errno = EINVAL, -1) : NEXT("renameat2")(at, from, to_at, to, how);
 }
 int fsync(int fd) { return has("kill") ? raise(SIGKILL) : has("flush") ? (errno = EIO, -1) : NEXT("fsync")(fd); }
 """
