@@ -127,6 +127,8 @@ std::shared_ptr<const Operation> decode(const ArrayInfo& stored, const Decoding&
   return std::make_shared<Decode>(stored, decoding, precision);
 }
 
+bool decodes(const Operation& operation) { return dynamic_cast<const Decode*>(&operation) != nullptr; }
+
 bool only_widens(const Operation& operation) {
   const auto* decoder = dynamic_cast<const Decode*>(&operation);
   return decoder != nullptr && decoder->only_widens();

@@ -10,7 +10,9 @@ namespace framepipe {
 
 /// Null if the stored numbers already are the values.
 std::shared_ptr<const Operation> decode(const ArrayInfo& stored, const Decoding& decoding, Scalar precision);
-/// Whether an operation is one that `decode` made, and changes nothing but the type.
+/// Whether an operation is one that `decode` made.
+bool decodes(const Operation& operation);
+/// Whether it is, and changes nothing but the type.
 bool only_widens(const Operation& operation);
 
 /// What the output's type could not hold, in one run.

@@ -214,13 +214,14 @@ FusionRule thin_in_chunks_rule() {
           }};
 }
 
-/// Only the decoder takes integers. Gaps could not be bridged in them.
+/// Gaps could not be bridged in the stored numbers.
 FusionRule convert_in_chunks_rule() {
   return {
       "convert-in-chunks",
       [](const Neighbours& pair) {
         const Type stored = pair.first->input().type;
-        return !pair.missing && is_integer(stored.scalar) && !stored.complex && pair.second_as<ThinningCascade>();
+        return !pair.missing && decodes(*pair.first) && is_integer(stored.scalar) && !stored.complex &&
+               pair.second_as<ThinningCascade>();
       },
       [](const Neighbours& pair) { return pair.second_as<ThinningCascade>()->behind(pair.joined_name(), pair.first); }};
 }

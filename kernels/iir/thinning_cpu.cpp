@@ -2,6 +2,7 @@
 // both states. The line's tail is filtered point by point, and a backward sweep over the states completes the shares.
 #include <algorithm>
 #include <array>
+#include <bitset>
 
 #include "kernels/iir/thinning.hpp"
 
@@ -130,6 +131,7 @@ class Thinner {
         add_filtered(bundle, chunk);
       }
       write(bundle);
+      write_stuck(bundle);
     }
   }
 
@@ -140,9 +142,12 @@ class Thinner {
     float* caused;  ///< For each chunk, the backward state that it causes by itself.
     float* sums;    ///< Of the shares of the chunks that are `reaching_`.
     Index cleared = 0;
-    std::array<float, width> first{};  ///< Filtered point, which the decimation repeats before the line.
+    std::array<float, width> first{};    ///< Filtered point, which the decimation repeats before the line.
+    std::array<float, width> opening{};  ///< Input point.
+    std::bitset<width> stuck;            ///< The lines that have kept to it so far.
   };
 
+  bool anchored() const { return form_.sections.front().low == 0; }
   bool reaches(Index chunk) const { return chunk >= reaching_.begin && chunk < reaching_.end; }
 
   void gather(const Bundle& bundle, const Lines<const float>& from, Range points) const {
@@ -166,6 +171,25 @@ class Thinner {
     for (Index begin = 0; begin < job_.out.length; begin += cached_points) {
       scatter_strands<float>({targets.data(), lines}, job_.out.point_stride,
                              {begin, std::min(begin + cached_points, job_.out.length)}, sums + begin * width, width);
+    }
+  }
+
+  void watch_stuck(Bundle& bundle, Index points) const {
+    for (Index p = 0; p < points && bundle.stuck.any(); ++p) {
+      for (std::size_t i = 0; i < width; ++i) {
+        if (inputs_[p * width + i] != bundle.opening[i]) bundle.stuck.reset(i);
+      }
+    }
+  }
+
+  /// Each of a chunk's shares has its own rounding. That would give a constant a ripple, for `normalize` to blow up.
+  void write_stuck(const Bundle& bundle) const {
+    for (std::size_t i = 0; i < width; ++i) {
+      if (!bundle.stuck[i]) continue;
+      double value = bundle.opening[i];
+      for (const Section<double>& section : form_.sections) value *= section.low * (form_.zero_phase ? section.low : 1);
+      float* line = job_.out.line(bundle.lines.begin + static_cast<Index>(i));
+      for (Index p = 0; p < job_.out.length; ++p) line[p * job_.out.point_stride] = static_cast<float>(value);
     }
   }
 
@@ -205,6 +229,8 @@ class Thinner {
   void start(Bundle& bundle, const Lines<const float>& head) const {
     if (job_.from_rest) return static_cast<void>(std::fill_n(bundle.state, size_ * width, 0.0));
     gather(bundle, head, {0, head.length});
+    std::copy_n(inputs_, width, bundle.opening.data());
+    for (Index i = 0; !anchored() && i < bundle.lines.size(); ++i) bundle.stuck.set(static_cast<std::size_t>(i));
     for (Index p = 0; p <= job_.pad_before; ++p) mirror(0, job_.pad_before - p, p);
     settle(bundle.state, exact_);
     filter(bundle.state, 0, 1, job_.pad_before);
@@ -243,7 +269,7 @@ class Thinner {
   }
 
   /// Makes the inputs from a chunk's points, whose rows are `pitch` apart, and the state. A first section that blocks
-  /// constants takes its input and level as differences from the first point, so that an offset costs no accuracy.
+  /// constants takes its input and level as differences from that level, so that an offset costs no accuracy.
   template <class T>
   void enter_forward(const Bundle& bundle, const T* row, Index pitch) const {
     const hn::ScalableTag<float> d;
@@ -255,12 +281,11 @@ class Thinner {
             d, hn::PromoteTo(hn::RebindToSigned<decltype(d)>{}, hn::LoadU(hn::Rebind<T, decltype(d)>{}, from)));
       }
     };
-    const bool anchored = form_.sections.front().low == 0;
     float* state = inputs_ + form_.points * width;
     std::copy_n(bundle.state, size_ * width, state);
-    for (Index i = 0; anchored && i < width; ++i) state[i] = static_cast<float>(bundle.state[i] - row[i]);
-    const auto left = anchored ? values(row) : hn::Zero(d);
-    const auto right = anchored ? values(row + lanes) : hn::Zero(d);
+    const auto left = anchored() ? hn::Load(d, state) : hn::Zero(d);
+    const auto right = anchored() ? hn::Load(d, state + lanes) : hn::Zero(d);
+    for (Index i = 0; anchored() && i < width; ++i) state[i] = static_cast<float>(bundle.state[i] - state[i]);
     for (float* to = inputs_; to != state; to += width, row += pitch) {
       hn::Store(hn::Sub(values(row), left), d, to);
       hn::Store(hn::Sub(values(row + lanes), right), d, to + lanes);
@@ -295,6 +320,7 @@ class Thinner {
             gather(bundle, loaded, {point, point + form_.points});
             enter_forward(bundle, inputs_, width);
           }
+          watch_stuck(bundle, form_.points);
           prefetch_records(bundle, chunk, form_.shares - form_.per_chunk);
           take(bundle, chunk, table, size_ + caused);
           std::copy_n(results_ + size_ * width, caused * width, bundle.caused + chunk * caused * width);
@@ -308,6 +334,7 @@ class Thinner {
     const Index last = tail.length - 1;
     const Index padded = tail.length + job_.pad_after;
     gather(bundle, tail, {0, tail.length});
+    watch_stuck(bundle, tail.length);
     std::copy_n(inputs_, tail.length * width, exact_);
     for (Index p = 1; p <= job_.pad_after; ++p) mirror(last, last - p, last + p);
     filter(bundle.state, 0, 1, padded);

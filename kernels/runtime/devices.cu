@@ -49,10 +49,10 @@ Memory owned(void* data, int device, cudaError_t (*release)(void*)) {
 }
 
 /// These are pinned much faster than the driver's own pages, and are cleared without its lock, for which all other
-/// threads' calls would wait. Null if the size is small, or the system refuses.
+/// threads' calls would wait. Null if whole pages would waste much, or the system refuses.
 Memory pinned_huge_pages(Index bytes, int device) {
   constexpr Index page_bytes = Index{2} << 20;
-  if (bytes <= page_bytes / 2) return nullptr;
+  if (round_up(bytes, page_bytes) > bytes + bytes / 8) return nullptr;
   bytes = round_up(bytes, page_bytes);
   const Memory pages = make_cpu_context()->allocate(bytes);
   // After a fork, a write must not move this process to a copy of a page that the GPU still uses.

@@ -1,6 +1,7 @@
 #include "pipeline/engine/recompute.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
@@ -16,7 +17,11 @@ class Aside final : public Source {
   explicit Aside(Source& source) : source_(source) {}
   const Signal& signal() const override { return source_.signal(); }
   const Decoding& decoding() const override { return source_.decoding(); }
-  Access access() const override { return {}; }
+  Access access() const override {
+    Access own = source_.access();
+    own.compressed |= std::exchange(own.sequential, false);  // Neither is best read in small pieces by all threads.
+    return own;
+  }
   void read(const View& into) override { source_.read_aside(into); }
 
  private:

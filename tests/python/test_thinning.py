@@ -68,3 +68,29 @@ def test_counts_are_calibrated_on_the_way(tmp_path, scale):
     x = counts(1, 32, 3000) - np.int16(20000)
     got = thinned(tmp_path, x, *FILTERS[0], scale_factor=scale)
     assert_close(got.astype("f8") / scale, by_scipy(x, *FILTERS[0]))
+
+
+def test_two_pairs_in_a_row_each_take_their_own_input(tmp_path):
+    x = counts(1, 64, 9000)
+    stages = "lowpass cutoff=40 decimate factor=5 highpass cutoff=2 decimate factor=4".split()
+    source = write_recording(tmp_path / "in.h5", x, VECTOR_MAJOR)
+    framepipe("apply", source, tmp_path / "out.h5", *stages, "--set", "input.sample_rate=1000")
+    halfway = by_scipy(x, "lowpass", {"cutoff": 40}, 5)
+    want = by_scipy(halfway, "highpass", {"cutoff": 10}, 4)  # The rate is a fifth of what by_scipy takes it for.
+    assert np.linalg.norm(read_output(tmp_path / "out.h5") - want) < 2e-5 * np.linalg.norm(halfway)
+
+
+@pytest.mark.parametrize("axes", [TIME_MAJOR, VECTOR_MAJOR])
+def test_a_stuck_channel_stays_constant(tmp_path, axes):
+    x = counts(1, 40, 3000)
+    x[0, 3:6] = 12345
+    x[0, 4, -1] = x[0, 5, 1500] = 0
+    got = thinned(tmp_path, x, "lowpass", {"cutoff": 40}, 10, axes=axes)
+    assert (got[0, 3] == 12345).all()
+    assert_close(got, by_scipy(x, "lowpass", {"cutoff": 40}, 10))
+
+
+def test_a_tone_above_the_band_does_not_leak_through_the_anchors(tmp_path):
+    x = (random_array(1, 32, 60000) + 30 * np.sin(1.3 * np.arange(60000))).astype("f4")
+    case = ("bandpass", {"low": 0.05, "high": 0.5, "zero_phase": False}, 100)
+    assert_close(thinned(tmp_path, x, *case), by_scipy(x, *case))
