@@ -33,10 +33,27 @@ void copy_runs(const std::byte* from, std::byte* to, Walk walk, Index run) {
   }
 }
 
+/// Reads a few rows side by side, so that each cache line is used up while it is at hand.
+template <std::size_t Bytes>
+void transpose_items(const std::byte* from, std::byte* to, Walk across, Walk along) {
+  constexpr Index rows = 16;
+  for (; across.count >= rows; across.count -= rows, from += rows * across.from_stride, to += rows * Bytes) {
+    for (Index i = 0; i < along.count; ++i) {
+      copy_items<Bytes>(from + i * Bytes, to + i * along.to_stride, {rows, across.from_stride, Bytes});
+    }
+  }
+  for (Index i = 0; i < along.count; ++i) copy_items<Bytes>(from + i * Bytes, to + i * along.to_stride, across);
+}
+
 /// `walks` lists the loops, innermost first.
 void copy_nested(const std::byte* from, std::byte* to, const Walk* walks, std::size_t depth, Index run) {
   if (depth <= 1) return copy_runs(from, to, walks[0], run);
   const Walk& outer = walks[depth - 1];
+  if (depth == 2 && outer.from_stride == run && walks[0].to_stride == run) {
+    if (run == 2) return transpose_items<2>(from, to, walks[0], outer);
+    if (run == 4) return transpose_items<4>(from, to, walks[0], outer);
+    if (run == 8) return transpose_items<8>(from, to, walks[0], outer);
+  }
   for (Index i = 0; i < outer.count; ++i) {
     copy_nested(from + i * outer.from_stride, to + i * outer.to_stride, walks, depth - 1, run);
   }
