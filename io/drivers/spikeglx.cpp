@@ -12,6 +12,7 @@
 #include "io/drivers/fields.hpp"
 #include "io/drivers/key_values.hpp"
 #include "io/text/words.hpp"
+#include "io/truncation.hpp"
 
 namespace framepipe {
 namespace {
@@ -94,7 +95,7 @@ class Stream {
       found.set_start(Role::sample, {*first / *rate.value, "firstSample"});
     }
     if (const auto stated = meta_.count("fileSizeBytes"); stated && stated != file_.size()) {
-      found.notes.push_back(fmt::format("the file has {} bytes, but fileSizeBytes is {}: it was truncated or edited",
+      found.notes.push_back(fmt::format("{} or was edited: it has {} bytes, but fileSizeBytes is {}", truncation_note,
                                         file_.size(), *stated));
     }
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/setting.hpp"
+#include "io/truncation.hpp"
 #include "pipeline/failure.hpp"
 
 namespace framepipe {
@@ -13,8 +14,13 @@ void Journal::tell(FunctionRef<void(Monitor&)> message) {
 }
 
 void Journal::note(const std::string& input, const std::vector<std::string>& texts) {
-  const std::scoped_lock lock(mutex_);
-  for (const std::string& text : texts) monitor_.note(input, text);
+  for (const std::string& text : texts) {
+    if (text.starts_with(truncation_note)) {
+      warn(input, text);
+    } else {
+      tell([&](Monitor& monitor) { monitor.note(input, text); });
+    }
+  }
 }
 
 void Journal::warn(const std::string& input, const std::string& text) {

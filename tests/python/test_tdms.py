@@ -129,7 +129,8 @@ def test_a_cut_file_is_read_to_its_last_whole_row(path, interleaved, length, kep
     objects = [(name, ("i2", 10), {}) for name in "ab"]
     path.write_bytes(tdms_segment(FIRST | interleaved, objects, data, length)[:-11])
     assert np.array_equal(values_of(path)[0], x[:, :kept])
-    assert "truncated" in framepipe("apply", path, path.parent / "warns.h5").stderr
+    said = framepipe("apply", path, path.parent / "warns.h5", "-q").stderr
+    assert said.startswith("warning: ") and "truncated" in said
 
 
 def test_damage(path):

@@ -13,6 +13,7 @@
 #include "io/drivers/datasets.hpp"
 #include "io/drivers/tdms/properties.hpp"
 #include "io/drivers/tdms/reader.hpp"
+#include "io/truncation.hpp"
 
 namespace framepipe {
 namespace {
@@ -60,7 +61,7 @@ class TdmsInput final : public ArrayInput {
     const OpenFile file = context().files.open(samples_path(path));
     const tdms::Contents contents(file);
     if (!contents.cut.empty()) {
-      context().notes.push_back(fmt::format("the file is truncated: {}. Its whole rows are read", contents.cut));
+      context().notes.push_back(fmt::format("{}: {}. Its whole rows are read", truncation_note, contents.cut));
     }
     std::string name;
     const std::vector<const Object*> channels = choose(contents.metadata.root(), name);
