@@ -98,6 +98,18 @@ std::string main_file(const std::string& path) {
   return driver != nullptr && driver->main_file != nullptr ? driver->main_file(path) : path;
 }
 
+std::int64_t recording_bytes(const std::string& path) {
+  const std::string main = main_file(path);
+  if (const FileStamp stamp = stamp_of(main); stamp.regular || is_standard_stream(main)) return stamp.bytes;
+  std::int64_t bytes = 0;
+  std::error_code error;  // Reading the recording will report it.
+  for (std::filesystem::recursive_directory_iterator entry(main, error), end; entry != end; entry.increment(error)) {
+    check_interrupt();
+    if (const FileStamp stamp = stamp_of(entry->path()); stamp.regular) bytes += stamp.bytes;
+  }
+  return bytes;
+}
+
 bool is_taken_from_folder(const std::string& path, bool raw) {
   const std::string suffix = suffix_of(path);
   if (raw) return has(raw_driver().shared_suffixes, suffix);

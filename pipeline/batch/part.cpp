@@ -4,6 +4,7 @@
 
 #include "base/setting.hpp"
 #include "io/claims/series.hpp"
+#include "io/recordings.hpp"
 
 namespace framepipe {
 namespace {
@@ -19,7 +20,7 @@ void add_value(const StoredValue& value, Fingerprint& digest) {
 
 Part::Part(const Config& config, std::string file) : path(std::move(file)) {
   Input input(config, path);
-  bytes = input.stamp.bytes;
+  bytes = recording_bytes(path);
   files.emplace_back(path, input.stamp);
   for (const std::string& other : input.recording->facts().other_files) files.emplace_back(other, stamp_of(other));
   signal = input.recording->signal();

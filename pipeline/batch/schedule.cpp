@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/run.hpp"
+#include "io/recordings.hpp"
 #include "pipeline/batch/past.hpp"
 #include "pipeline/batch/survey.hpp"
 
@@ -98,7 +99,7 @@ void run_separately(Batch& batch, const std::vector<std::string>& inputs) {
   const auto input = [&](Index number) -> const std::string& { return inputs[static_cast<std::size_t>(number)]; };
   const Range share = share_of(batch.options.shard, std::ssize(inputs));
   Index bytes = 0;
-  for (Index number = share.begin; number < share.end; ++number) bytes += stamp_of(input(number)).bytes;
+  for (Index number = share.begin; number < share.end; ++number) bytes += recording_bytes(input(number));
   batch.journal.tell([&](Monitor& monitor) { monitor.begin(share.size(), bytes); });
 
   run_series(batch, share, std::nullopt, [&](Index number) -> std::unique_ptr<SeriesRun> {
@@ -110,7 +111,7 @@ void run_separately(Batch& batch, const std::vector<std::string>& inputs) {
       return std::make_unique<SeriesRun>(batch, std::move(series), Range{0, 1});
     } catch (const std::exception&) {
       batch.journal.record_failure(path, batch.output.for_input(path));
-      batch.journal.skip_bytes(stamp_of(path).bytes);
+      batch.journal.skip_bytes(recording_bytes(path));
       return nullptr;
     }
   });
