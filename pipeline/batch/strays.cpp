@@ -36,14 +36,17 @@ void mark_odd_names(std::vector<Part>& parts) {
   }
 }
 
-/// A few small pieces of a file, which tell most files apart without reading them.
+/// A few small pieces of a file, or of a folder's largest, which tell most files apart without reading them.
 std::string glance_at(const Part& part) {
   constexpr Index pieces = 4;
   constexpr Index piece_bytes = 256;
-  std::ifstream file(part.path, std::ios::binary);
+  const auto size = [](const auto& file) { return file.second.regular ? file.second.bytes : 0; };
+  const auto& [path, stamp] =
+      part.files[0].second.regular ? part.files[0] : *std::ranges::max_element(part.files, {}, size);
+  std::ifstream file(path, std::ios::binary);
   std::string bytes(pieces * piece_bytes, '\0');
   for (Index i = 0; i < pieces; ++i) {
-    file.seekg(part.bytes / (pieces + 1) * (i + 1)).read(bytes.data() + i * piece_bytes, piece_bytes);
+    file.seekg(stamp.bytes / (pieces + 1) * (i + 1)).read(bytes.data() + i * piece_bytes, piece_bytes);
   }
   return bytes;
 }
@@ -64,10 +67,35 @@ bool same_bytes(const std::string& a, const std::string& b) {
   return files[0].eof() && files[1].eof() && pieces[0] == pieces[1];
 }
 
+std::set<fs::path> names_in(const fs::path& folder, std::error_code& error) {
+  std::set<fs::path> names;
+  for (fs::recursive_directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    if (std::error_code unknown; entry->is_symlink(unknown) || !entry->is_directory(unknown)) {
+      names.insert(entry->path().lexically_relative(folder));
+    }
+  }
+  return names;
+}
+
+/// Of two files, or of two folders.
+bool same_content(const fs::path& a, const fs::path& b) {
+  if (same_file(a, b)) return true;
+  std::error_code error;
+  if (!fs::is_directory(a, error)) return same_bytes(a, b);
+  std::error_code other_error;
+  const std::set<fs::path> names = names_in(a, error);
+  if (names != names_in(b, other_error) || error || other_error) return false;
+  return std::ranges::all_of(names, [&](const fs::path& name) { return same_bytes(a / name, b / name); });
+}
+
 /// Equal files hold other samples if these lie in other files beside each.
 bool same_other_files(const Part& a, const Part& b) {
   return std::equal(a.files.begin() + 1, a.files.end(), b.files.begin() + 1, b.files.end(),
-                    [](const auto& one, const auto& other) { return same_file(one.first, other.first); });
+                    [](const auto& one, const auto& other) { return same_content(one.first, other.first); });
+}
+
+bool is_link(const Part& a, const Part& b) {
+  return a.files[0].second == b.files[0].second && same_file(a.path, b.path);
 }
 
 /// The places in `parts`, with those first that should stay if another repeats them.
@@ -128,14 +156,14 @@ std::vector<Stray> set_aside_strays(std::vector<Part>& parts) {
         part.odd_name || alike[likeness(part)] <= few || (noisy[place] && same_glance[glances[place]] <= few);
     std::vector<const Part*>& candidates = kept[{likeness(part), glances[place]}];
     const auto original = std::ranges::find_if(candidates, [&](const Part* other) {
-      if (other->files[0].second == part.files[0].second && same_file(other->path, part.path)) return true;
-      return may_be_copy && same_other_files(*other, part) && same_bytes(other->path, part.path);
+      return is_link(*other, part) ||
+             (may_be_copy && same_content(other->path, part.path) && same_other_files(*other, part));
     });
     if (original == candidates.end()) {
       candidates.push_back(&part);
       continue;
     }
-    strays.push_back({part.path, (*original)->path, same_file((*original)->path, part.path)});
+    strays.push_back({part.path, (*original)->path, is_link(**original, part)});
     aside[place] = true;
   }
 

@@ -1,6 +1,7 @@
 """What all inputs that are not HDF5 share: recognition, companions, folders, and files without a header."""
 
 import json
+import shutil
 
 import h5py
 import numpy as np
@@ -45,6 +46,21 @@ def test_a_pair_is_one_input_and_resume_watches_both(tmp_path, pair):
     assert states(tmp_path / "in") == [(str(pair[0]), "current")]
     pair[1].write_bytes(pair[1].read_bytes() + b"\n")
     assert states(tmp_path / "in") == [(str(pair[0]), "written")]
+
+
+@pytest.mark.parametrize("suffix", [".zarr", ".rd3", ".rad"])
+def test_a_copy_of_a_pair_or_a_store_is_not_joined_twice(tmp_path, suffix):
+    (folder := tmp_path / "in").mkdir()
+    x = counts(4, 2, 30)
+    for name, part in zip(["p1", "p2", "p3", "odd"], x, strict=True):
+        samples = mala(folder / f"{name}.rd3", part)
+        if suffix == ".zarr":
+            framepipe("apply", samples, samples.with_suffix(suffix), "--set", "output.sync=false")
+    for path in list(folder.glob("p2.*")):
+        (shutil.copytree if path.is_dir() else shutil.copy)(path, path.with_stem("p2 copy"))
+    run = framepipe("apply", folder / f"*{suffix}", tmp_path / "out.h5", "--set", "input.continuous=true")
+    assert run.stderr.count("set aside") == 1 and f"p2 copy{suffix} is a copy" in run.stderr
+    assert np.array_equal(read_output(tmp_path / "out.h5")[0], np.hstack(x[[3, 0, 1, 2]]))
 
 
 def test_neither_file_can_be_replaced(tmp_path, pair):
