@@ -1,6 +1,7 @@
 // The operation that runs one cascade of at most `most_job_sections`.
 #pragma once
 
+#include <algorithm>
 #include <mutex>
 #include <string>
 
@@ -48,10 +49,13 @@ class CascadeTables {
     if (context.backend() == Backend::cpu) return;
     std::call_once(chunks_made_, [&] {
       ChunkTables tables = chunk_tables(sections, form);
-      weights_ = Table<C>(std::vector<C>(tables.weights.begin(), tables.weights.end()));
+      std::vector<C> weights(tables.weights.begin(), tables.weights.end());
+      for (std::size_t i = 0; i < weights.size(); i += 2) std::swap(weights[i], weights[i + 1]);
+      weights_ = Table<C>(std::move(weights));
       matrices_ = Table<double>(std::move(tables.matrices));
       state_readouts_ = Table<C>(std::vector<C>(tables.state_readouts.begin(), tables.state_readouts.end()));
     });
+    std::copy_n(sections_.host(), std::min<Index>(sections_.size(), sweep_sections), job.first_sections.begin());
     job.chunk_points = form.points;
     job.weights = context.table(weights_);
     job.matrices = context.table(matrices_);

@@ -33,15 +33,15 @@ __device__ __forceinline__ void filter_chunk(const IirJob<T, C>& job, const Chun
     anchor = tile.own()[0] + forward[0].level;
     forward[0].level -= anchor - tile.own()[0];
   }
-  for (int first = 0; first < job.section_count; first += sweep_sections, anchor = 0) {
-    if (first > 0) load_states(records.forward + record, first, job.section_count, forward);
-    sweep<1, unrolled>(job.sections + first, job.section_count - first, forward, anchor, tile.own(), points);
-  }
-  for (int first = 0; job.zero_phase && first < job.section_count; first += sweep_sections) {
-    if (first > 0) load_states(records.backward + record, first, job.section_count, backward);
-    sweep<-1, unrolled>(job.sections + first, job.section_count - first, backward, C{0}, tile.own() + points - 1,
-                        points);
-  }
+  const auto run = [&]<int step>(const C* states_record, SweepStates<C>& states, C* at) {
+    sweep<step, unrolled>(job.first_sections.data(), job.section_count, states, anchor, at, points);
+    for (int first = sweep_sections; first < job.section_count; first += sweep_sections) {
+      load_states(states_record, first, job.section_count, states);
+      sweep<step, unrolled / 2>(job.sections + first, job.section_count - first, states, C{0}, at, points);
+    }
+  };
+  run.template operator()<1>(records.forward + record, forward, tile.own());
+  if (job.zero_phase) run.template operator()<-1>(records.backward + record, backward, tile.own() + points - 1);
 }
 
 }  // namespace framepipe

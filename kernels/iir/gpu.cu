@@ -8,7 +8,7 @@ namespace {
 
 template <class T, class C>
 __global__ void __launch_bounds__(128)
-    filter_chunks(const IirJob<T, C> job, const ChunkRecords<C> records, const ChunkRange wanted) {
+    filter_chunks(const __grid_constant__ IirJob<T, C> job, const ChunkRecords<C> records, const ChunkRange wanted) {
   const ChunkRange::Place place = wanted.place(warp_number() * warp_lanes + threadIdx.x);
   const StrandTile<C, most_chunk_points> tile{warp_shared<C>(chunk_tile_values), chunk_pitch};
   filter_chunk(job, records, tile, place);

@@ -1,6 +1,7 @@
 // What the IIR kernels of both back ends are asked to do.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "kernels/iir/chunks.hpp"
@@ -41,9 +42,11 @@ struct IirJob {
 
   // For the GPU; see ChunkForm and ChunkTables.
   int chunk_points;
-  const C* weights;
+  const C* weights;  ///< Swapped in pairs, which puts each in the other register bank than its sum.
   const double* matrices;
   const C* state_readouts;
+  /// A copy. As a kernel's arguments they take no registers, whose banks deliver only two operands at a time.
+  std::array<Section<C>, sweep_sections> first_sections;
   bool int16;  ///< `in` points to those, whatever T is.
   levels::OnLoad on_load;
   unsigned* non_finite;  ///< Null, or a word to set if any input point is not finite.

@@ -1,4 +1,6 @@
 // A short FIR filter or a shift after an IIR filter works on each chunk before that is stored.
+#include <algorithm>
+
 #include "kernels/iir/tapped_cascade.hpp"
 
 namespace framepipe {
@@ -10,6 +12,7 @@ class SlidingCascade final : public TappedCascade {
     // What a shift brings into a line depends on values that may lie outside the block, even if it has none inside.
     if (!taps().delays.empty()) own_traits().bridging.reset();
     own_traits().cost += 0.3;
+    if (!taps().per_vector()) std::ranges::copy(taps().taps, common_.emplace().rbegin());
   }
 
  private:
@@ -18,9 +21,11 @@ class SlidingCascade final : public TappedCascade {
     [[maybe_unused]] const Range points{reach.begin - job.filter.in.first, reach.end - job.filter.in.first};
     [[maybe_unused]] const PhaseJob<float> phases = phase_job_of(fir(), context, middle);
 #if FRAMEPIPE_CUDA
-    sliding_iir_gpu(context, job, phases, points);
+    sliding_iir_gpu(context, job, phases, common_, points);
 #endif
   }
+
+  std::optional<SlidingTaps> common_;
 };
 
 }  // namespace

@@ -16,9 +16,12 @@ constexpr int sector_values = 8;
 constexpr int pitch = chunk_pitch + sector_values;
 constexpr int tile_values = warp_lanes * pitch;
 
+/// Taps that all lines share come as an argument. They then take no registers, whose banks would hold up the sums.
+template <bool shared>
 __global__ void __launch_bounds__(warp_lanes, most_resident_warps)
-    filter_and_slide(const IirJob<float, float> job, const ChunkRecords<float> records, const PhaseJob<float> fir,
-                     const Range chunks, const ChunkRange runs) {
+    filter_and_slide(const __grid_constant__ IirJob<float, float> job, const ChunkRecords<float> records,
+                     const PhaseJob<float> fir, const Range chunks, const ChunkRange runs,
+                     const __grid_constant__ SlidingTaps common) {
   const auto [line, run, exists] = runs.place(warp_number() * warp_lanes + threadIdx.x);
   const Index begin = chunks.begin + chunks.size() * run / runs.chunks.size();
   const Index end = chunks.begin + chunks.size() * (run + 1) / runs.chunks.size();
@@ -37,7 +40,7 @@ __global__ void __launch_bounds__(warp_lanes, most_resident_warps)
   const int unused = taps - static_cast<int>(fir.length);
   float weights[taps];
 #pragma unroll
-  for (int j = 0; j < taps; ++j) weights[j] = j < unused ? 0 : fir.taps_of(set, 0)[j - unused];
+  for (int j = 0; j < taps; ++j) weights[j] = shared ? common[j] : j < unused ? 0 : fir.taps_of(set, 0)[j - unused];
   float sums[taps] = {};
 
   const Index longest = ceil_div(chunks.size(), runs.chunks.size());
@@ -67,7 +70,8 @@ __global__ void __launch_bounds__(warp_lanes, most_resident_warps)
 
 }  // namespace
 
-void sliding_iir_gpu(Context& context, const TappedJob& job, const PhaseJob<float>& fir, Range points) {
+void sliding_iir_gpu(Context& context, const TappedJob& job, const PhaseJob<float>& fir,
+                     const std::optional<SlidingTaps>& common, Range points) {
   GpuContext& gpu = gpu_of(context);
   const ChunkRecords<float> records = states_and_ends(gpu, job, 0);
   constexpr Index tile_bytes = sizeof(float) * tile_values;
@@ -79,8 +83,8 @@ void sliding_iir_gpu(Context& context, const TappedJob& job, const PhaseJob<floa
   // Runs are long, so they must come out even in waves that fill the chip.
   const Index waves = std::clamp<Index>(lines * chunks.size() / (resident * fewest_run_chunks), 1, most_waves);
   const ChunkRange runs{lines, {0, std::clamp<Index>(waves * resident / lines, 1, chunks.size())}, records.all.rows};
-  gpu.launch(filter_and_slide, blocks_for(runs.count(), warp_lanes), warp_lanes, tile_bytes, job.filter, records, fir,
-             chunks, runs);
+  gpu.launch(common ? filter_and_slide<true> : filter_and_slide<false>, blocks_for(runs.count(), warp_lanes),
+             warp_lanes, tile_bytes, job.filter, records, fir, chunks, runs, common.value_or(SlidingTaps{}));
 }
 
 }  // namespace framepipe

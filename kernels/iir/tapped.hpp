@@ -1,6 +1,8 @@
 // An IIR filter whose output goes on to an FIR filter without being stored, on the GPU.
 #pragma once
 
+#include <optional>
+
 #include "kernels/iir/job.hpp"
 #include "kernels/resample/forms.hpp"
 
@@ -27,8 +29,12 @@ void decimating_iir_gpu(Context& context, const TappedJob& job, const ChunkDecim
 
 /// A thread holds this many taps and their partial sums in registers.
 inline constexpr int most_sliding_taps = 2 * phase_block;
+/// The last is that of the newest point.
+using SlidingTaps = std::array<float, most_sliding_taps>;
 
 /// The `taps` keep the rate, and reach only the filtered `points`, which count from the job's first.
-void sliding_iir_gpu(Context& context, const TappedJob& job, const PhaseJob<float>& taps, Range points);
+/// If all lines have the same, `common` repeats them.
+void sliding_iir_gpu(Context& context, const TappedJob& job, const PhaseJob<float>& taps,
+                     const std::optional<SlidingTaps>& common, Range points);
 
 }  // namespace framepipe

@@ -115,12 +115,11 @@ __device__ bool narrow_held(HeldSearch<T>& search, bool active, Quantile quantil
 #pragma unroll 2
   for (int k = 0; k < team; ++k) sum += sum_of(fours[lane * team + (k ^ lane)]);
   const int through = running_sum(sum);
+  const int values = __shfl_sync(~0U, through, team - 1, team);
+  Rank wanted{};
   if (round == 0) {
-    const int values = __shfl_sync(~0U, through, team - 1, team);
-    const Rank wanted = rank_of(quantile, values);
+    wanted = rank_of(quantile, values);
     rank = static_cast<int>(wanted.index);
-    if (active && lane == 0) search.weight = static_cast<T>(wanted.weight);
-    if (active && lane == 0 && values == 0) search.found = 1;
   }
   const unsigned passed = __ballot_sync(~0U, through <= rank) >> (threadIdx.x % warp_size - lane);
   const int eighth = __popc(passed & ((1U << (team - 1)) - 1));
@@ -130,6 +129,10 @@ __device__ bool narrow_held(HeldSearch<T>& search, bool active, Quantile quantil
   rank -= running_sum(sum) - sum;
   __syncwarp();
   if (!active) return false;
+  if (round == 0 && lane == 0) {
+    search.weight = static_cast<T>(wanted.weight);
+    if (values == 0) search.found = 1;
+  }
 #pragma unroll
   for (int k = 0; k < team; ++k) fours[k * team + lane] = int4{};
   if (rank < 0 || rank >= sum) return false;
