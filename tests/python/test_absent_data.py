@@ -112,9 +112,9 @@ KINDS = ["raw", "virtual", "chain of links", "times"]
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_any_file_in_use_that_changes_stops_the_run(tmp_path, kind):
-    line = command("apply", write_indirect(tmp_path, kind), "-")
+    line = command("apply", write_indirect(tmp_path, kind), "-", "--set", "precision=float64")
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
-        os.read(run.stdout.fileno(), 1)  # The rest cannot fit the pipe, so the run now waits for us.
+        os.read(run.stdout.fileno(), 1)  # The rest cannot fit the pipe's 1 MiB, so the run now waits for us.
         os.utime(tmp_path / "far", ns=(1, 1))
         _, message = run.communicate()
     assert run.returncode == 1 and b"far" in message and b"changed" in message
