@@ -49,9 +49,7 @@ class CascadeTables {
     if (context.backend() == Backend::cpu) return;
     std::call_once(chunks_made_, [&] {
       ChunkTables tables = chunk_tables(sections, form);
-      std::vector<C> weights(tables.weights.begin(), tables.weights.end());
-      for (std::size_t i = 0; i < weights.size(); i += 2) std::swap(weights[i], weights[i + 1]);
-      weights_ = Table<C>(std::move(weights));
+      weights_ = Table<C>(std::vector<C>(tables.weights.begin(), tables.weights.end()));
       matrices_ = Table<double>(std::move(tables.matrices));
       state_readouts_ = Table<C>(std::vector<C>(tables.state_readouts.begin(), tables.state_readouts.end()));
     });

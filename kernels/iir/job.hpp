@@ -42,7 +42,7 @@ struct IirJob {
 
   // For the GPU; see ChunkForm and ChunkTables.
   int chunk_points;
-  const C* weights;  ///< Swapped in pairs, which puts each in the other register bank than its sum.
+  const C* weights;
   const double* matrices;
   const C* state_readouts;
   /// A copy. As a kernel's arguments they take no registers, whose banks deliver only two operands at a time.

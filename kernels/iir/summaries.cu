@@ -78,7 +78,7 @@ __global__ void __launch_bounds__(most_warps* warp_lanes)
             *reinterpret_cast<const Four<C>*>(weights + batch * batch_weights + p * summary_batch + column);
 #pragma unroll
         for (int i = 0; i < side * side; ++i) {
-          sums[batch][i / side].values[i % side] += weight.values[(i % side) ^ 1] * relative[i / side];
+          sums[batch][i / side].values[i % side] += weight.values[i % side] * relative[i / side];
         }
       }
     }
