@@ -88,7 +88,7 @@ def chart(cases: Results, path: Path) -> None:
         axes.barh(row - 0.2, ours, 0.4, color="#1f6fb2", label="framepipe" if row == 0 else None)
         if peer is not None:
             theirs = 1e3 * results[peer]["seconds"]
-            axes.barh(row + 0.2, theirs, 0.4, color="#b8b8b8", label="fastest peer" if row == 0 else None)
+            axes.barh(row + 0.2, theirs, 0.4, color="#b8b8b8", label="peer" if row == 0 else None)
             axes.text(1.08 * max(ours, theirs), row, f"{theirs / ours:.1f}× {NAMES[peer]}", va="center", fontsize=8)
     axes.set_yticks(range(len(cases)), list(cases))
     axes.set(xscale="log", xlabel="milliseconds (shorter is better)", title=results["framepipe"]["hardware"])
