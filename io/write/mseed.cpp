@@ -2,6 +2,7 @@
 // place in the file is known only at the end, and the values wait in a scratch file until then.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -108,7 +109,7 @@ class Packer {
 
   /// Gives its length.
   Index put_header(char* record, Index vector, Index sample) {
-    fmt::format_to(record, "{:06}D {:05}  XXXXX", number_++ % 999'999 + 1, vector);
+    std::ranges::copy(fmt::format("{:06}D {:05}  XXXXX", number_++ % 999'999 + 1, vector), record);
     const DayTime time = DayTime::of(whole_microseconds(limits_.instant(sample)) + 50'000);
     put_big<uint16_t>(record, 20, time.year);
     put_big<uint16_t>(record, 22, time.day);
