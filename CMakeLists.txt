@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(framepipe VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Signal processing for frames of sample vectors in HDF5")
+project(framepipe VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Signal processing for frames of sample vectors")
 
 option(FRAMEPIPE_CUDA "Build the CUDA back end if a CUDA compiler is found" ON)
 option(FRAMEPIPE_TESTS "Build the tests" ON)
@@ -33,6 +33,7 @@ framepipe_library(kernels framepipe_base)
 target_link_libraries(framepipe_kernels PRIVATE framepipe_simd ${CMAKE_DL_LIBS})
 target_compile_options(framepipe_kernels PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:${hot_optimisation};-fno-math-errno;-fno-trapping-math;-ffp-contract=fast>")
+precompile_headers(framepipe_kernels)
 if(FRAMEPIPE_CUDA)
   target_link_libraries(framepipe_kernels PUBLIC CUDA::cudart_static)
   set_property(SOURCE kernels/fft/cufft.cu PROPERTY COMPILE_DEFINITIONS
@@ -41,14 +42,14 @@ endif()
 
 framepipe_library(io framepipe_base framepipe_hdf5)
 target_link_libraries(framepipe_io PRIVATE framepipe_blosc PkgConfig::CODECS nlohmann_json::nlohmann_json)
-precompile_headers(framepipe_io)
+precompile_headers(framepipe_io filesystem fmt/format.h)
 # GCC 12 crashes on a header that was precompiled at another level.
 set_source_files_properties(io/array/bytes.cpp io/array/packed_numbers.cpp io/array/slab.cpp io/drivers/mseed/steim.cpp
   PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 framepipe_library(pipeline framepipe_kernels framepipe_io)
 target_link_libraries(framepipe_pipeline PRIVATE PkgConfig::YAML utf8cpp nlohmann_json::nlohmann_json)
-precompile_headers(framepipe_pipeline)
+precompile_headers(framepipe_pipeline filesystem fmt/format.h)
 
 file(GLOB_RECURSE app_sources CONFIGURE_DEPENDS app/*.cpp)
 add_executable(framepipe ${app_sources})

@@ -41,8 +41,8 @@ def common_flags(commands: list[list[str]]) -> list[str]:
                 flags.append(word)
             elif word == "-isystem":
                 flags.append(word + following)
-    # One portable copy of each SIMD kernel is enough to check.
-    return [*dict.fromkeys(flags), "-DHWY_COMPILE_ONLY_STATIC", "-w"]
+    # One portable copy of each SIMD kernel is enough to check, and the standard's unused templates need no parsing.
+    return [*dict.fromkeys(flags), "-DHWY_COMPILE_ONLY_STATIC", "-fdelayed-template-parsing", "-w"]
 
 
 def join_into_units(files: list[Path]) -> list[list[Path]]:

@@ -70,12 +70,13 @@ if(FRAMEPIPE_SANITIZE)
 endif()
 
 # Most files are short, and spend their time in these headers. ccache would refuse files that use a precompiled one.
+# Further arguments name more headers.
 function(precompile_headers target)
   if(CMAKE_CXX_COMPILER_LAUNCHER)
     return()
   endif()
   foreach(header algorithm array atomic chrono cmath complex functional map memory mutex optional set span string
-                 variant vector fmt/core.h)
+                 variant vector fmt/core.h ${ARGN})
     target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
   endforeach()
 endfunction()
