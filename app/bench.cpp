@@ -8,6 +8,7 @@
 #include "base/run.hpp"
 #include "base/text.hpp"
 #include "io/array/layout.hpp"
+#include "io/claims/reading.hpp"
 #include "kernels/runtime/devices.hpp"
 #include "pipeline/batch/input.hpp"
 #include "pipeline/describe/json_text.hpp"
@@ -45,17 +46,15 @@ Signal described(const std::vector<Index>& shape, Type type, const InputOptions&
                                  options.axes.size(), shape.size()));
   }
   const ArrayLayout layout(options.axes.empty() ? default_axes(shape.size()) : options.axes, shape);
-  Signal signal{.type = type, .dimensions = layout.signal_dimensions(), .start_time = options.start_time};
+  Signal signal{.type = type, .dimensions = layout.signal_dimensions()};
   for (const std::size_t d : layout.dimensions_of(StoredRole::complex)) {
     if (shape[d] != 2 || type.complex) throw UsageError("the role complex needs a real type and a dimension of size 2");
     signal.type.complex = true;
   }
-  for (const Role role : all_roles) {
-    const AxisOverride& given = options.overrides[role];
-    const char* usual_unit = role == Role::vector ? "m" : "s";
-    signal.axes[role] = {layout.shape()[role], given.start.value_or(0), given.step,
-                         given.unit.empty() && given.step ? usual_unit : given.unit};
-  }
+  for (const Role role : all_roles) signal.axes[role].size = layout.shape()[role];
+  Decoding decoding;
+  claims::Claims claims;
+  claims::apply_overrides(options, "the data", signal, decoding, claims);
   return signal;
 }
 

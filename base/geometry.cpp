@@ -4,12 +4,12 @@
 #include <array>
 #include <cmath>
 
-#include "base/vector_lists.hpp"
+#include "base/sites.hpp"
 
 namespace framepipe {
 namespace {
 
-constexpr std::array per_element{"elements", "elements_y", "elements_z", "position_x", "position_y"};
+constexpr std::array per_element{"elements", "elements_y", "elements_z", "position_x", "position_y", "position_z"};
 constexpr std::array per_transmit{"angles", "delays", "wavefronts"};
 
 /// The lists that tell the transmits apart.
@@ -64,11 +64,15 @@ Geometry with_vectors(Geometry geometry, Index before, Index after, FunctionRef<
       values.push_back(old[left] + (place(i) - static_cast<double>(left)) * spacing);
     }
   }
+  // These have no values in between.
+  for (const char* name : {group_list, delay_list}) {
+    const std::vector<double> old = list_of(geometry, name);
+    if (std::ssize(old) != before) continue;
+    std::vector<double>& values = geometry[name] = {};
+    for (Index i = 0; i < after; ++i)
+      values.push_back(old[std::min(static_cast<std::size_t>(place(i)), old.size() - 1)]);
+  }
   return geometry;
-}
-
-void forget_positions(Geometry& geometry) {
-  for (const char* name : {"elements", "position_x", "position_y"}) geometry.erase(name);
 }
 
 Geometry with_frames(Geometry geometry, Index frames, FunctionRef<Range(Index)> sources) {

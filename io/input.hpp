@@ -50,6 +50,9 @@ struct InputOptions {
   bool calibrate = true;
   std::optional<ClockTolerance> tolerance;
   std::optional<RawLayout> raw;
+  std::vector<double> positions;  ///< Rows of `position_columns` coordinates in m, one row per vector.
+  Index position_columns = 0;     ///< 0 for a plain list.
+  std::vector<Index> groups;
 };
 
 struct DatasetSummary {

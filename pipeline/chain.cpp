@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/run.hpp"
-#include "base/vector_lists.hpp"
+#include "base/sites.hpp"
 #include "kernels/runtime/per_part.hpp"
 #include "pipeline/options.hpp"
 

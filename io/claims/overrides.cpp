@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/sites.hpp"
 #include "base/time.hpp"
 #include "io/claims/reading.hpp"
 
@@ -94,6 +95,43 @@ void override_lengths(const std::vector<Index>& lengths, const Shape& shape, con
   }
 }
 
+void override_positions(const InputOptions& options, const std::string& file, Signal& signal, Claims& claims) {
+  const Index vectors = signal.axes.vector.size;
+  const Index count = std::ssize(options.positions);
+  const Index most = std::ssize(position_lists);
+  const Index columns = options.position_columns > 0 ? options.position_columns : vectors == 1 ? count : 1;
+  // MATLAB's files hold one row per coordinate.
+  const bool transposed = columns > most && columns == vectors && count / columns <= most;
+  if (!transposed && (count / columns != vectors || columns > most)) {
+    throw UsageError(
+        fmt::format("{}: input.positions has {} rows of {}, but there are {} vectors. Give one row of 1 "
+                    "to {} coordinates per vector.",
+                    file, count / columns, columns, vectors, most));
+  }
+  for (Index c = 0; c < most; ++c) {
+    const char* name = position_lists[static_cast<std::size_t>(c)];
+    signal.geometry.erase(name);
+    if (c >= count / vectors) {
+      claims.withdraw(name);
+      continue;
+    }
+    std::vector<double>& values = signal.geometry[name];
+    for (Index v = 0; v < vectors; ++v) {
+      values.push_back(options.positions[static_cast<std::size_t>(transposed ? c * vectors + v : v * columns + c)]);
+    }
+    claims.impose({name, fmt::format("{} values", vectors), "", config_origin});
+  }
+}
+
+void override_groups(const std::vector<Index>& groups, const std::string& file, Signal& signal, Claims& claims) {
+  if (std::ssize(groups) != signal.axes.vector.size) {
+    throw UsageError(fmt::format("{}: input.groups has {} values, but there are {} vectors. Give one per vector.", file,
+                                 groups.size(), signal.axes.vector.size));
+  }
+  signal.geometry[group_list].assign(groups.begin(), groups.end());
+  claims.impose({group_list, fmt::format("{} values", groups.size()), "", config_origin});
+}
+
 }  // namespace
 
 void apply_overrides(const InputOptions& options, const std::string& file, Signal& signal, Decoding& decoding,
@@ -105,6 +143,8 @@ void apply_overrides(const InputOptions& options, const std::string& file, Signa
   }
   if (options.tolerance) override_tolerance(*options.tolerance, file, signal, claims);
   if (!options.lengths.empty()) override_lengths(options.lengths, signal.shape(), file, decoding);
+  if (!options.positions.empty()) override_positions(options, file, signal, claims);
+  if (!options.groups.empty()) override_groups(options.groups, file, signal, claims);
 }
 
 }  // namespace framepipe::claims

@@ -139,6 +139,10 @@ void InputSection::declare(OptionTable& options) {
            "The instant of sample coordinate 0: ISO 8601, or s, ms, us or ns since 1970. UTC unless it has a zone.")
       .defaults_to("found");
   options.add("lengths", lengths, "The valid samples of each vector; later ones are missing.").at_least(0);
+  options.add("positions", positions, "Where each vector lies: a row of 1 to 3 coordinates for each.")
+      .unit("m")
+      .defaults_to("found");
+  options.add("groups", groups, "The group of each vector, such as the shank of an electrode.").defaults_to("found");
   options.add("trim", trim, "The rows to drop at the start and end of each stored block of time: one count or two.")
       .at_least(0)
       .defaults_to("found");
@@ -156,6 +160,9 @@ InputOptions InputSection::options() const {
   for (const Role role : all_roles) result.overrides[role] = axis_override(axis[role], name_of(role));
   if (!start_time.empty()) result.start_time = parse_start_time(start_time);
   result.lengths = lengths;
+  result.positions = positions.values;
+  result.position_columns = positions.columns;
+  result.groups = groups;
   if (trim.size() > 2) throw OptionError("trim", "trim is one count for both ends, or [start, end]");
   if (!trim.empty()) result.trim = {{trim.front(), trim.back()}};
   result.calibrate = calibrate;

@@ -31,6 +31,8 @@ struct InputSection {
   PerRole<AxisKeys> axis;
   std::string start_time;
   std::vector<Index> lengths;
+  Numbers positions;
+  std::vector<Index> groups;
   std::vector<Index> trim;
   std::optional<Length> tolerance;
   bool calibrate = true;

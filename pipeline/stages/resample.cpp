@@ -1,6 +1,6 @@
 // Stages that move a line's points: to another rate, or along the line.
 #include "kernels/resample/resample.hpp"
-#include "base/vector_lists.hpp"
+#include "base/sites.hpp"
 
 #include <fmt/core.h>
 

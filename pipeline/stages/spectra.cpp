@@ -1,6 +1,6 @@
 // The stages that are built on Fourier transforms, and the FIR filters, which use them when long.
 #include "kernels/spectra/spectra.hpp"
-#include "base/vector_lists.hpp"
+#include "base/sites.hpp"
 
 #include <fmt/core.h>
 
