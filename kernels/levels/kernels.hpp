@@ -17,6 +17,7 @@ Index gpu_scratch_bytes(const Shape& shape, Role along, int statistics);
 void weights_gpu(Context& context, const Weights& weights, Range points, Index length, Scalar precision, void* table);
 /// Raises one number per frame, in the view's precision, to the frame's largest magnitude.
 void frame_peaks_gpu(Context& context, const View& in, std::byte* peaks, Index peak_stride_bytes);
+void frame_peaks_cpu(const View& in, std::byte* peaks, Index peak_stride_bytes);
 
 // The CPU takes one step at a time, since the engine keeps its tiles in cache. These run on the calling thread.
 void apply_cpu(const LevelStep& step, const View& in, const View& out);

@@ -15,23 +15,6 @@ constexpr Index peak_bytes = 16;
 /// Cuts into cache-sized parts for the threads, since one frame may be the whole block.
 Tiling parts_of(const View& view) { return {view.box, run_shape(view.shape(), view.order, 1 << 16), view.order}; }
 
-void frame_peaks_cpu(const View& in, std::byte* peaks) {
-  const Tiling parts = parts_of(in);
-  std::mutex mutex;
-  parallel_for(parts.size(), [&](Index i) {
-    Box part = parts[i];
-    for (Index frame = parts[i].frame.begin, end = part.frame.end; frame < end; ++frame) {
-      part.frame = {frame, frame + 1};
-      const double peak = peak_cpu(in.slice(part));
-      const std::lock_guard lock(mutex);
-      with_precision(in.type.scalar, [&]<class T>(T) {
-        T& known = *reinterpret_cast<T*>(peaks + (frame - in.box.frame.begin) * peak_bytes);
-        known = std::max(known, static_cast<T>(peak));
-      });
-    }
-  });
-}
-
 void apply_shared(const LevelStep& step, const View& in, const View& out) {
   const Tiling parts = parts_of(in);
   parallel_for(parts.size(), [&](Index i) {
@@ -55,7 +38,7 @@ class PeakDecibels final : public Operation, public Gatherer {
 
   const Gatherer* gatherer() const override { return this; }
   void gather(Context& context, const Call& call) const override {
-    FRAMEPIPE_ON_BACKEND(context, frame_peaks_cpu(call.in, call.state),
+    FRAMEPIPE_ON_BACKEND(context, frame_peaks_cpu(call.in, call.state, peak_bytes),
                          frame_peaks_gpu(context, call.in, call.state, peak_bytes));
   }
 
@@ -81,6 +64,23 @@ class PeakDecibels final : public Operation, public Gatherer {
 };
 
 }  // namespace
+
+void frame_peaks_cpu(const View& in, std::byte* peaks, Index peak_stride_bytes) {
+  const Tiling parts = parts_of(in);
+  std::mutex mutex;
+  parallel_for(parts.size(), [&](Index i) {
+    Box part = parts[i];
+    for (Index frame = parts[i].frame.begin, end = part.frame.end; frame < end; ++frame) {
+      part.frame = {frame, frame + 1};
+      const double peak = peak_cpu(in.slice(part));
+      const std::lock_guard lock(mutex);
+      with_precision(in.type.scalar, [&]<class T>(T) {
+        T& known = *reinterpret_cast<T*>(peaks + (frame - in.box.frame.begin) * peak_stride_bytes);
+        known = std::max(known, static_cast<T>(peak));
+      });
+    }
+  });
+}
 
 std::shared_ptr<const Operation> peak_decibels(const ArrayInfo& array, double per_doubling, double lowest) {
   return std::make_shared<PeakDecibels>(array, per_doubling, lowest);

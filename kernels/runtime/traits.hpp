@@ -24,6 +24,7 @@ enum class Missing : std::uint8_t {
   handled,  ///< By the kernel, which may take a faster path when `Call::missing` is false.
   removed,  ///< Likewise, and its output has none.
   unfused,  ///< The engine runs the operations that this one was fused from.
+  made,     ///< As `handled`, and its output may have some where the input has none.
 };
 
 /// Whether the need is met by a state when lines are cut.

@@ -43,7 +43,7 @@ View BlockRunner::prepare(const Box& wanted, const std::optional<View>& destinat
     const Slot& slot = slots_[groups_[g].last - 1];
     const bool last = g + 1 == groups_.size();
     if (!groups_[g].tiled)
-      scratch = std::max(scratch, step_scratch_bytes(step, slot, request.backend, request.missing));
+      scratch = std::max(scratch, step_scratch_bytes(step, slot, request.backend, request.meets_missing()));
     if (step.observes) continue;
     const bool last_to_write = std::ranges::all_of(steps_.subspan(groups_[g].last), &Step::observes);
     if (last_to_write && destination && intersect(destination->box, slot.out) == slot.out) {

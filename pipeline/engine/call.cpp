@@ -138,6 +138,10 @@ Block run_step(Context& context, const Step& step, const Block& in, const View& 
   site.tally.ranges().see_output(context, step, call.out);
   if (bridge) bridge->restore(call.out);
   if (call.out.data != out.data) copy_view(context, call.out, ordered);
+  if (step->traits().missing == Missing::made) {
+    site.tally.met_missing();
+    return {out, Suspects(out.box.vector)};
+  }
   return {out, call.missing ? suspects_after(step, in.suspects, out.box) : Suspects{}};
 }
 

@@ -83,7 +83,7 @@ void measure(const Plan& plan, Pass& pass, const std::vector<Sweep>& sweeps) {
       const Step& gathering = steps[sweep.steps];
       rounds = gathering->gatherer()->rounds();
       const Box own_out = trace({&gathering, 1}, block, pass.cut)[0].out;
-      bytes += step_scratch_bytes(gathering, {wanted, own_out}, request.backend, request.missing);
+      bytes += step_scratch_bytes(gathering, {wanted, own_out}, request.backend, request.meets_missing());
       seconds += compute_seconds(*gathering.operation, wanted, gathering.in_order, request.backend);
     } else {
       seconds += transfer_seconds(out, block, pass.to, {}, 0);

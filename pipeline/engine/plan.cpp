@@ -36,7 +36,8 @@ Box Pass::wanted_by(Steps steps, const Sweep& sweep, const Box& block) {
 }
 
 Footprint Plan::footprint(const Pass& pass, const Box& input) const {
-  return {request.backend, request.missing, pass.from == Place::memory ? 0 : boundaries[pass.first].bytes(input)};
+  return {request.backend, request.meets_missing(),
+          pass.from == Place::memory ? 0 : boundaries[pass.first].bytes(input)};
 }
 
 Plan lower(const Request& request, bool keep_cuts) {
@@ -58,7 +59,7 @@ Plan lower(const Request& request, bool keep_cuts) {
     plan.rules.insert(step.rules.begin(), step.rules.end());
   };
   if (request.fusion) {
-    for (const Fused& step : fused(request.operations, request.backend, request.missing, keep_cuts)) add(step);
+    for (const Fused& step : fused(request.operations, request.backend, request.meets_missing(), keep_cuts)) add(step);
   } else {
     for (const auto& operation : request.operations) add({operation, {operation}});
   }
@@ -78,6 +79,11 @@ Plan lower(const Request& request, bool keep_cuts) {
     }
   }
   return plan;
+}
+
+bool Request::meets_missing() const {
+  const auto makes_some = [](const auto& operation) { return operation->traits().missing == Missing::made; };
+  return missing || std::ranges::any_of(operations, makes_some);
 }
 
 Request request_for(const Chain& chain, const Signal& stored, const Decoding& decoding, const Encoding& encoding) {

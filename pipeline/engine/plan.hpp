@@ -79,6 +79,9 @@ struct Request {
   Backend backend = Backend::cpu;
   bool fusion = true;
   Budget budget;
+
+  /// Whether any operation can meet missing values: the input's, or those that an earlier one makes.
+  bool meets_missing() const;
 };
 
 struct Plan {

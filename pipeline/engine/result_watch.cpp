@@ -81,7 +81,7 @@ void ResultWatch::see(const Findings& found, Index values) {
 }
 
 void ResultWatch::finish(RunResult& result) const {
-  // No stage makes a missing value out of whole data, except from an infinity.
+  // Unless an operation says that it makes missing values, they come from an infinity.
   if (missing_ && !result.met_missing) throw out_of_range("values on the way to the result", precision_);
   if (proper_ || !(zero_ || missing_)) return;
   result.warnings.push_back(fmt::format(

@@ -117,7 +117,7 @@ std::vector<StageError> verify_fusions(Engine& engine, const Computation& job) {
   if (!engine.options().fusion) return {};
   const Encoding unchanged{job.chain.input().type.scalar};
   const Request whole = request_for(job.chain, job.source.signal(), job.source.decoding(), unchanged);
-  std::vector<Fused> steps = fused(whole.operations, engine.options().backend, whole.missing);
+  std::vector<Fused> steps = fused(whole.operations, engine.options().backend, whole.meets_missing());
   while (!steps.empty() && steps.back().rules.empty()) steps.pop_back();
 
   std::vector<StageError> errors;
@@ -127,7 +127,7 @@ std::vector<StageError> verify_fusions(Engine& engine, const Computation& job) {
     const Chain chain = chain_of(source.signal(), job.chain, step);
     const Computation part{chain, source, unchanged, {}, job.scratch_folder, {}};
     Request request = engine.plan(part)->request;
-    request.missing = whole.missing;  // A scratch file could hold any, and then other rules would fire.
+    request.missing = whole.meets_missing();  // A scratch file could hold any, and then other rules would fire.
     auto result = std::make_unique<Spill>(job.scratch_folder, chain.signal());
     engine.run(part, make_plan(request), *result);
     if (!step.rules.empty()) {
