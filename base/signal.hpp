@@ -67,6 +67,7 @@ struct Signal {
   /// After a transform of whole vectors: the sample coordinate that was their middle. Pictures draw a frame there.
   std::optional<double> frame_centre;
   bool lagged = false;  ///< Whether the sample axis is the lag of a correlation.
+  Index stacked = 0;    ///< How many frames a stage has averaged, if it took all that there were.
   /// The resolved config of each run so far, oldest first, as YAML text.
   std::vector<std::string> history;
 

@@ -32,6 +32,7 @@ std::vector<Attribute> plain_attributes(const Signal& signal, const Encoding& en
   if (signal.carrier) all.push_back({"carrier", *signal.carrier});
   if (signal.frame_centre) all.push_back({"frame_centre", *signal.frame_centre});
   if (signal.lagged) all.push_back({"sample_name", "lag"});
+  if (signal.stacked > 0) all.push_back({"stacked", static_cast<double>(signal.stacked)});
   std::string names;
   for (const auto& [name, values] : signal.geometry) {
     names += (names.empty() ? "" : ",") + name;

@@ -34,7 +34,7 @@ bool ChainStep::has(PerRole<bool> Traits::*trait, Role along) const {
   return std::ranges::any_of(operations, [&](const auto& operation) { return (operation->traits().*trait)[along]; });
 }
 
-Chain::Chain(const Signal& stored, Scalar precision) : input_(stored) {
+Chain::Chain(const Signal& stored, Scalar precision, LinePlace place) : input_(stored), place_(std::move(place)) {
   input_.type.scalar = precision;
   signal_ = input_;
 }
@@ -134,6 +134,11 @@ void Chain::require_real() const {
   if (signal_.type.complex) {
     throw OptionError("", "it needs real data, but the data is complex here; put abs, real, imag or phase before it");
   }
+}
+
+void Chain::append(const Chain& rest) {
+  steps_.insert(steps_.end(), rest.steps_.begin(), rest.steps_.end());
+  signal_ = rest.signal_;
 }
 
 void Chain::end_step(std::string stage) {

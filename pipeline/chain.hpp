@@ -6,6 +6,7 @@
 
 #include "base/signal.hpp"
 #include "kernels/runtime/operation.hpp"
+#include "pipeline/line_place.hpp"
 #include "pipeline/step_table.hpp"
 
 namespace framepipe {
@@ -31,12 +32,15 @@ struct ChainStep {
 class Chain {
  public:
   /// `stored` describes the input as read; stages see it in `precision`.
-  Chain(const Signal& stored, Scalar precision);
+  Chain(const Signal& stored, Scalar precision, LinePlace place = {});
 
   /// The description after the operations so far. Stages keep its axes and unit true; `add` keeps shape and type.
   Signal& signal() { return signal_; }
   const Signal& signal() const { return signal_; }
   ArrayInfo array() const { return {signal_.shape(), signal_.type}; }
+
+  LinePlace& place() { return place_; }
+  const LinePlace& place() const { return place_; }
 
   /// Appends an operation whose input is `array()`.
   void add(std::shared_ptr<const Operation> operation);
@@ -62,6 +66,9 @@ class Chain {
   /// Closes the step that holds everything added since the last call.
   void end_step(std::string stage);
 
+  /// Goes on with the steps of a chain that was planned on an array like `array()`.
+  void append(const Chain& rest);
+
   /// The description that the first stage sees.
   const Signal& input() const { return input_; }
   const std::vector<ChainStep>& steps() const { return steps_; }
@@ -70,6 +77,7 @@ class Chain {
  private:
   Signal input_;
   Signal signal_;
+  LinePlace place_;
   Operations pending_;
   StepTable table_;
   std::vector<ChainStep> steps_;

@@ -38,6 +38,11 @@ Option& Option::or_word(std::string word) {
   return *this;
 }
 
+Option& Option::or_instant() {
+  takes_instants = true;
+  return *this;
+}
+
 Option& OptionTable::along(Role& member) {
   return choice("along", member, {"frame", "vector", "sample"}, "The role that the lines run along.");
 }

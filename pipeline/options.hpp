@@ -25,6 +25,7 @@ struct Frequency {
 struct Length {
   double value = 0;
   std::string unit;
+  std::optional<std::int64_t> instant;  ///< Instead, for an option that `takes_instants`: nanoseconds since 1970.
 };
 
 /// A regular grid, ends included: `{start, stop, count}`.
@@ -75,6 +76,7 @@ struct Option {
   std::optional<double> minimum;  ///< Limits apply to each number, after any unit prefix.
   std::optional<double> maximum;
   bool minimum_excluded = false;
+  bool takes_instants = false;  ///< For lengths: they are coordinates, which may be written in ISO 8601.
   std::string si_unit;       ///< For plain numbers and grids: the unit, which may be written with a prefix ("0.3 mm").
   std::string default_text;  ///< Describes a default that depends on the data: "whole line".
   std::string null_word;     ///< A word that leaves an optional empty: "max".
@@ -86,6 +88,7 @@ struct Option {
   Option& unit(std::string symbol);
   Option& defaults_to(std::string text);
   Option& or_word(std::string word);
+  Option& or_instant();
 };
 
 class OptionTable {
@@ -134,6 +137,12 @@ class TooShort : public OptionError {
 
  private:
   Role role_;
+};
+
+/// A stage that chooses by time finds nothing in this line. Another stretch of the recording may do.
+class OutsideLine : public OptionError {
+ public:
+  using OptionError::OptionError;
 };
 
 }  // namespace framepipe

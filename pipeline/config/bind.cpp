@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "pipeline/config/option_text.hpp"
 #include "pipeline/config/quantity.hpp"
 #include "pipeline/config/stored_unit.hpp"
@@ -167,7 +168,7 @@ class Binder {
     if (!unit.empty() && unit != "s" && unit != "m" && unit != "Hz" && unit != "1/m") {
       refuse(fmt::format("is a length along an axis, so it cannot be in {}", unit));
     }
-    return {in_range(quantity), unit};
+    return {in_range(quantity), unit, quantity.instant};
   }
 
   StoredValue stored(const ConfigNode& node) {
@@ -184,15 +185,29 @@ class Binder {
     }
   }
 
+  std::optional<std::string> instant_of(const StoredValue& value) const {
+    try {
+      return instant_in(value);
+    } catch (const UsageError& error) {
+      refuse(error.what());
+    }
+  }
+
+  /// Writes numbers that count from a date as ISO 8601.
+  StoredValue with_instants(StoredValue value) const {
+    if (!option_.takes_instants || value.numbers.empty() || !instant_of(value)) return value;
+    StoredValue written;
+    for (const double number : value.numbers) {
+      written.texts.push_back(instant_of({.numbers = {number}, .unit = value.unit}).value_or(""));
+    }
+    return written;
+  }
+
   std::string text() {
     if (node_.kind != ConfigNode::Kind::map || node_.find("stem") != nullptr) return text_of(node_, subject());
     const StoredValue value = stored(node_);
     if (!value.texts.empty()) return value.texts.front();
-    try {
-      if (const std::optional<std::string> instant = instant_in(value)) return *instant;
-    } catch (const UsageError& error) {
-      refuse(error.what());
-    }
+    if (const std::optional<std::string> instant = instant_of(value)) return *instant;
     return value.integer ? std::to_string(*value.integer) : fmt::format("{}", value.numbers.front());
   }
 
@@ -200,6 +215,12 @@ class Binder {
     try {
       return parse_quantity(written);
     } catch (const UsageError& error) {
+      if (option_.takes_instants) {
+        if (const std::optional<std::int64_t> instant = parse_time(written)) return {.instant = instant};
+        refuse(in_quotes(written) +
+                   " is neither a coordinate, such as '1.5 km', nor an instant, such as 2024-05-01T12:30:00Z",
+               &at);
+      }
       refuse(error.what() + (option_.null_word.empty() ? "" : ", nor the word " + option_.null_word), &at);
     }
   }
@@ -253,10 +274,10 @@ class Binder {
   }
 
   void each_stored(const ConfigNode& node, const Take& take_converted) {
-    const StoredValue value = stored(node);
+    const StoredValue value = with_instants(stored(node));
     const Unit unit = unit_of(value, node);
     const auto take = [&](const Quantity& quantity) {
-      const bool bare = quantity.unit.empty() && (!unit.base.empty() || unit.times != unit.per);
+      const bool bare = quantity.unit.empty() && !quantity.instant && (!unit.base.empty() || unit.times != unit.per);
       take_converted(bare ? Quantity{unit.to_base(quantity.value), unit.base, quantity.imaginary} : quantity);
     };
     for (const std::string& written : value.texts) {

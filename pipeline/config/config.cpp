@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
 #include <system_error>
 
@@ -114,8 +115,8 @@ Config::Config(ConfigNode root, const std::vector<std::string>& overrides) {
   input_keys_ = take(root, "input");
   output_keys_ = take(root, "output");
   const ConfigNode stages = take(root, "stages");
-  for (const char* key : {"path", "continuous"}) require_literal(input_keys_, key);
-  for (const char* key : {"path", "format", "plot"}) require_literal(output_keys_, key);
+  for (const char* key : {"path", "continuous", "gaps"}) require_literal(input_keys_, key);
+  for (const char* key : {"path", "format", "plot", "every"}) require_literal(output_keys_, key);
   for (const char* key : {"version", "precision"}) require_literal(root, key);
 
   bind_section(top_, root, "", {}, [] {});
@@ -170,6 +171,8 @@ std::string Config::plot_path() const {
 
 bool Config::plots() const { return !output_.plot.empty() && lower_case(output_.plot) != "false"; }
 
+std::int64_t Config::every() const { return std::llround(output_.every.value_or(0) * 1e9); }
+
 bool Config::fixes_start_time() const {
   const ConfigNode* time = input_keys_.find("start_time");
   return time != nullptr && (time->kind == ConfigNode::Kind::scalar || time->find("file") != nullptr);
@@ -192,9 +195,9 @@ void Config::look_up_values(const ResolvedInput& input, const Lookup& lookup) co
 }
 
 Recipe Config::recipe(const Signal& stored, const Decoding& decoding, const ResolvedInput& input, const Lookup& lookup,
-                      std::optional<Scalar> precision) const {
+                      std::optional<Scalar> precision, const PlanScope& scope) const {
   const Scalar scalar = precision.value_or(top_.precision_for(stored.type.scalar, decoding));
-  Recipe recipe{Chain(stored, scalar)};
+  Recipe recipe{Chain(stored, scalar, scope.place)};
   OutputSection section;
   ConfigNode output =
       bind_section(section, output_keys_, "output", lookup, [&] { recipe.output = section.options(scalar); });
@@ -206,7 +209,7 @@ Recipe Config::recipe(const Signal& stored, const Decoding& decoding, const Reso
   recipe.settings.set(ConfigNode::scalar("input"), input.keys);
   recipe.settings.set(ConfigNode::scalar("precision"), ConfigNode::scalar(name_of(scalar)));
   recipe.settings.set(ConfigNode::scalar("stages"),
-                      stages_.plan(recipe.chain, for_samples(lookup, input.options.dataset)));
+                      stages_.plan(recipe.chain, for_samples(lookup, input.options.dataset), scope.stages));
   recipe.settings.set(ConfigNode::scalar("output"), std::move(output));
   for (const ChainStep& step : recipe.chain.steps()) {
     if (!step.table.group.empty()) recipe.output.tables.push_back(step.table.group);

@@ -28,6 +28,12 @@ struct Recipe {
   std::string history(const std::vector<std::string>& inputs, const std::string& output_path) const;
 };
 
+/// What to plan, where that is not all stages on a whole recording.
+struct PlanScope {
+  LinePlace place;
+  Range stages = StageList::all;  ///< The recipe's `settings` list only these.
+};
+
 class Config {
  public:
   /// Each override is the KEY=VALUE of a --set. Throws UsageError for every mistake that shows without data.
@@ -52,6 +58,10 @@ class Config {
   std::string output_format() const { return output_.format(); }
   bool plots() const;
   bool continuous() const { return input_.continuous; }
+  /// Whether gaps in time are missing values within one array.
+  bool fills_gaps() const { return input_.gaps == InputSection::Gaps::missing; }
+  /// `output.every` in nanoseconds, or 0.
+  std::int64_t every() const;
   /// Whether `input.raw` says how every input is read, whatever it holds.
   bool reads_raw() const { return input_.raw.given; }
   /// Whether the config states one start time for all inputs, rather than where each one has its own.
@@ -62,7 +72,7 @@ class Config {
   void look_up_values(const ResolvedInput& input, const Lookup& lookup) const;
   /// `precision` replaces the config's.
   Recipe recipe(const Signal& stored, const Decoding& decoding, const ResolvedInput& input, const Lookup& lookup,
-                std::optional<Scalar> precision = {}) const;
+                std::optional<Scalar> precision = {}, const PlanScope& scope = {}) const;
 
  private:
   ConfigNode tree_;

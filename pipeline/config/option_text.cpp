@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/time.hpp"
 #include "pipeline/config/bind.hpp"
 
 namespace framepipe {
@@ -19,7 +20,9 @@ ConfigNode node_of(std::complex<double> value) {
 }
 ConfigNode node_of(const std::string& value) { return value.empty() ? ConfigNode{} : ConfigNode::scalar(value); }
 ConfigNode node_of(const Frequency& value) { return with_unit(value.value, value.unit); }
-ConfigNode node_of(const Length& value) { return with_unit(value.value, value.unit); }
+ConfigNode node_of(const Length& value) {
+  return value.instant ? ConfigNode::scalar(format_time(*value.instant)) : with_unit(value.value, value.unit);
+}
 
 template <class T>
 ConfigNode node_of(const std::optional<T>& value) {
@@ -131,6 +134,9 @@ std::string type_text(const Option& option) {
   }
   if (const auto* mapping = std::get_if<Mapping*>(&option.target)) {
     return fmt::format("{{{}}}", fmt::join(option_names(parts_of(**mapping)), ", "));
+  }
+  if (option.takes_instants) {
+    return kind_of(option) == OptionKind::length ? "coordinate or instant" : "coordinates or instants";
   }
   constexpr std::array names{"true or false",
                              "integer",

@@ -13,6 +13,7 @@ struct Quantity {
   std::string unit;  ///< "s", "m", "Hz", "1/m", "m/s", "rad", "dB", or empty.
   std::optional<double> imaginary;
   std::optional<std::int64_t> integer;  ///< Exact, if written as a bare whole number.
+  std::optional<std::int64_t> instant;  ///< Instead of a value, where an option takes one.
 };
 
 /// Reads "12", "1e3", "5MHz", "0.3 mm" or "1-2j". Throws UsageError with the cause and the remedy.

@@ -153,6 +153,10 @@ void InputSection::declare(OptionTable& options) {
       .defaults_to("found");
   options.add("calibrate", calibrate, "Whether to apply the format's own scale, offset and fill value.");
   options.add("continuous", continuous, "Whether the files are one recording, joined along sample.");
+  options
+      .choice("gaps", gaps, {"break", "missing"},
+              "What a gap in time is: a break that no output spans, or missing values within one array.")
+      .defaults_to("break");
 }
 
 InputOptions InputSection::options() const {
@@ -179,7 +183,12 @@ void OutputSection::declare(OptionTable& options) {
   std::vector<std::string> types{"auto"};
   for (int i = 0; i <= static_cast<int>(Scalar::f64); ++i) types.emplace_back(name_of(static_cast<Scalar>(i)));
   options.add("path", path,
-              "The file to write. {stem} is the input's name; a folder means FOLDER/{stem}.h5; - is standard output.");
+              "The file to write. {stem} is the input's name, and {time} the output's start; a folder means "
+              "FOLDER/{stem}.h5; - is standard output.");
+  options.add("every", every, "Cuts the result into files at whole multiples of this time since 1970 UTC.")
+      .unit("s")
+      .at_least(1e-6)
+      .at_most(1e9);
   options.choice(
       "format", format_choice, {output_formats.begin(), output_formats.end()},
       "auto goes by the path's suffix: .npy, .bin (raw), .zarr, .sgy, .mseed, .wav, and HDF5 for any other.");

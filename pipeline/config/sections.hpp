@@ -18,6 +18,7 @@ struct TopSection {
 };
 
 struct InputSection {
+  enum class Gaps : std::uint8_t { breaks, missing };
   struct AxisKeys {
     std::optional<Frequency> rate;
     std::optional<Length> step;
@@ -37,6 +38,7 @@ struct InputSection {
   std::optional<Length> tolerance;
   bool calibrate = true;
   bool continuous = false;
+  Gaps gaps = Gaps::breaks;
   Mapping raw;
   RawLayout raw_layout;
 
@@ -54,6 +56,7 @@ struct OutputSection {
   Compression compression = Compression::none;
   bool sync = true;
   std::string plot;
+  std::optional<double> every;
 
   void declare(OptionTable& options);
   /// Empty if the path's suffix decides.

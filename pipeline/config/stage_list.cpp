@@ -73,9 +73,10 @@ void StageList::look_up(const Lookup& lookup) const {
   for (const Entry& entry : entries_) bound(entry, lookup);
 }
 
-ConfigNode StageList::plan(Chain& chain, const Lookup& lookup) const {
+ConfigNode StageList::plan(Chain& chain, const Lookup& lookup, Range stages) const {
   ConfigNode resolved{ConfigNode::Kind::list};
-  for (const Entry& entry : entries_) {
+  for (Index number = stages.begin; number < std::min<Index>(stages.end, std::ssize(entries_)); ++number) {
+    const Entry& entry = entries_[static_cast<std::size_t>(number)];
     auto [stage, options] = bound(entry, lookup, chain.signal().unit);
     resolved.items.emplace_back().set(ConfigNode::scalar(entry.info->name), std::move(options));
     try {
@@ -86,7 +87,10 @@ ConfigNode StageList::plan(Chain& chain, const Lookup& lookup) const {
       const Location& place = option != nullptr ? option->location : entry.location;
       const std::string message = fmt::format("{}: {}", entry.info->name, error.what());
       const auto* too_short = dynamic_cast<const TooShort*>(&error);
-      if (too_short != nullptr && too_short->role() == Role::sample) throw RecordingTooShort(place, message);
+      if (too_short != nullptr && too_short->role() == Role::sample) {
+        throw RecordingTooShort(place, message, chain.place().windowed);
+      }
+      if (dynamic_cast<const OutsideLine*>(&error) != nullptr) throw NothingInLine({place, message});
       throw ConfigError(place, message);
     }
     chain.end_step(entry.info->name);

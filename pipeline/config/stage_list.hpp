@@ -10,7 +10,19 @@ namespace framepipe {
 /// A stage's `TooShort` along sample, with its place in the config.
 class RecordingTooShort : public ConfigError {
  public:
-  using ConfigError::ConfigError;
+  RecordingTooShort(const Location& location, const std::string& message, bool in_window)
+      : ConfigError(location, message), in_window_(in_window) {}
+  /// Whether an earlier stage had chosen its points by time.
+  bool in_window() const { return in_window_; }
+
+ private:
+  bool in_window_;
+};
+
+/// A stage's `OutsideLine` likewise, or a window in time that leaves this line too little for a later stage.
+class NothingInLine : public ConfigError {
+ public:
+  explicit NothingInLine(const ConfigError& cause) : ConfigError(cause) {}
 };
 
 /// In any letter case. Throws ConfigError with the nearest name.
@@ -18,12 +30,14 @@ const StageInfo& find_stage(const ConfigNode& name);
 
 class StageList {
  public:
+  static constexpr Range all{0, INT64_MAX};
+
   StageList() = default;
   /// Checks everything that needs no data. `list` may be null.
   explicit StageList(const ConfigNode& list);
 
   /// Adds the stages to `chain`, and returns them resolved: a list of {name: options}.
-  ConfigNode plan(Chain& chain, const Lookup& lookup) const;
+  ConfigNode plan(Chain& chain, const Lookup& lookup, Range stages = all) const;
   /// Only asks for the values that they take from files.
   void look_up(const Lookup& lookup) const;
   bool has_own_step() const { return !own_steps_.empty(); }

@@ -18,7 +18,7 @@ bool describes_samples(const std::string& name) {
     }
   }
   for (const char* own : {"axes", "sample_rate", "start_time", "unit", "scale_factor", "carrier", "geometry",
-                          "frame_centre", "sample_name", "DIMENSION_LIST"}) {
+                          "frame_centre", "sample_name", "stacked", "DIMENSION_LIST"}) {
     if (name == own) return true;
   }
   return name.starts_with("geometry_") || name.starts_with("_Netcdf4");
