@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace framepipe {
 namespace {
@@ -16,13 +16,34 @@ constexpr std::size_t most_pairs = std::size_t{1} << 26;
 /// Of a distance: 8 steps of 0.1 m must lie within 0.8 m.
 constexpr double rounding = 1e-9;
 
-std::size_t widest_coordinate(const std::vector<std::array<double, 3>>& positions) {
+std::size_t widest_coordinate(const std::vector<VectorSite>& sites) {
   std::array<double, 3> widths{};
-  for (std::size_t i = 0; i < widths.size(); ++i) {
-    const auto [low, high] = std::ranges::minmax(positions, {}, [i](const auto& position) { return position[i]; });
-    widths[i] = high[i] - low[i];
+  for (std::size_t c = 0; c < widths.size(); ++c) {
+    const auto [low, high] = std::ranges::minmax(sites, {}, [c](const VectorSite& site) { return site.position[c]; });
+    widths[c] = high.position[c] - low.position[c];
   }
   return static_cast<std::size_t>(std::ranges::max_element(widths) - widths.begin());
+}
+
+std::pair<std::int32_t, double> place_in_order(const VectorSite& site) { return {site.group, site.along}; }
+
+/// One list for each coordinate.
+std::vector<std::vector<double>> coordinates_of(const Signal& signal) {
+  const Axis& axis = signal.axes.vector;
+  std::vector<std::vector<double>> lists;
+  for (const char* name : position_lists) {
+    if (auto values = list_of(signal.geometry, name); std::ssize(values) == axis.size)
+      lists.push_back(std::move(values));
+  }
+  if (!lists.empty()) return lists;
+  if (axis.unit != "m" || (!axis.step && axis.coordinates.empty())) {
+    throw UsageError(fmt::format(
+        "the positions of the {} vectors are not known{}; set input.positions or input.vector_step", axis.size,
+        axis.unit.empty() || axis.unit == "m" ? "" : ", as their axis is in " + printable(axis.unit)));
+  }
+  lists.emplace_back();
+  for (Index v = 0; v < axis.size; ++v) lists.back().push_back(axis.coordinate(v));
+  return lists;
 }
 
 }  // namespace
@@ -43,48 +64,39 @@ std::vector<std::int32_t> groups_of(const Signal& signal) {
   return groups;
 }
 
-Sites::Sites(const Signal& signal)
-    : positions_(static_cast<std::size_t>(signal.axes.vector.size)), groups_(groups_of(signal)) {
-  bool listed = false;
-  for (std::size_t c = 0; c < position_lists.size(); ++c) {
-    const std::vector<double> values = list_of(signal.geometry, position_lists[c]);
-    if (values.size() != positions_.size()) continue;
-    listed = true;
-    for (std::size_t i = 0; i < values.size(); ++i) positions_[i][c] = values[i];
-  }
-  if (listed) return;
-  const Axis& axis = signal.axes.vector;
-  if (axis.unit != "m" || (!axis.step && axis.coordinates.empty())) {
-    throw UsageError(
-        fmt::format("the positions of the {} vectors are not known{}; set input.positions or "
-                    "input.vector_step",
-                    axis.size, axis.unit.empty() || axis.unit == "m" ? "" : ", as their axis is in " + axis.unit));
-  }
-  for (Index i = 0; i < size(); ++i) positions_[static_cast<std::size_t>(i)][0] = axis.coordinate(i);
+Index Neighbourhoods::longest() const {
+  Index most = 0;
+  for (Index v = 0; v < size(); ++v) most = std::max(most, std::ssize(of(v)));
+  return most;
 }
 
-double Sites::distance(Index a, Index b) const {
-  const std::array<double, 3>& p = position(a);
-  const std::array<double, 3>& q = position(b);
-  return std::sqrt((p[0] - q[0]) * (p[0] - q[0]) + (p[1] - q[1]) * (p[1] - q[1]) + (p[2] - q[2]) * (p[2] - q[2]));
+Sites::Sites(const Signal& signal) {
+  const std::vector<std::vector<double>> coordinates = coordinates_of(signal);
+  for (const std::int32_t group : groups_of(signal)) {
+    VectorSite site{.group = group, .vector = static_cast<std::int32_t>(sites_.size())};
+    for (std::size_t c = 0; c < coordinates.size(); ++c) site.position[c] = coordinates[c][sites_.size()];
+    sites_.push_back(site);
+  }
+  const std::size_t widest = widest_coordinate(sites_);
+  for (VectorSite& site : sites_) site.along = site.position[widest];
 }
 
-Neighbours Sites::within(double outer, double inner) const {
+std::vector<VectorSite> Sites::sorted() const {
+  std::vector<VectorSite> all = sites_;
+  std::ranges::stable_sort(all, {}, place_in_order);
+  return all;
+}
+
+Neighbourhoods Sites::within(double outer, double inner) const {
   const double reach = outer * (1 + rounding);
-  // Sorted by group, and then along the longest side, a vector's candidates are one run.
-  const std::size_t side = widest_coordinate(positions_);
-  const auto key = [&](std::int32_t v) { return std::pair(group(v), position(v)[side]); };
-  std::vector<std::int32_t> sorted(positions_.size());
-  std::iota(sorted.begin(), sorted.end(), 0);
-  std::ranges::sort(sorted, {}, key);
-
-  Neighbours near;
-  for (Index v = 0; v < size(); ++v) {
-    const std::pair last(group(v), position(v)[side] + reach);
-    auto other = std::ranges::lower_bound(sorted, std::pair(group(v), position(v)[side] - reach), {}, key);
-    for (; other != sorted.end() && key(*other) <= last; ++other) {
-      const double apart = distance(v, *other);
-      if (apart > inner * (1 + rounding) && apart <= reach) near.vectors.push_back(*other);
+  const std::vector<VectorSite> all = sorted();
+  Neighbourhoods near;
+  for (const VectorSite& own : sites_) {
+    const std::pair last(own.group, own.along + reach);
+    auto other = std::ranges::lower_bound(all, std::pair(own.group, own.along - reach), {}, place_in_order);
+    for (; other != all.end() && place_in_order(*other) <= last; ++other) {
+      const double apart = own.distance_to(*other);
+      if (apart > inner * (1 + rounding) && apart <= reach) near.vectors.push_back(other->vector);
     }
     if (near.vectors.size() > most_pairs) {
       throw UsageError(
