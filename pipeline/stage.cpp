@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "pipeline/stages/groups.hpp"
+
 namespace framepipe {
 
 #define FRAMEPIPE_FAMILY(function) std::vector<StageInfo> function();
@@ -12,7 +14,7 @@ const std::vector<StageInfo>& all_stages() {
   static const std::vector<StageInfo> stages = [] {
     std::vector<StageInfo> all;
 #define FRAMEPIPE_FAMILY(function) \
-  for (StageInfo & stage : function()) all.push_back(std::move(stage));
+  for (StageInfo & stage : function()) all.push_back(with_groups(std::move(stage)));
 #include "pipeline/stages/families.inc"
 #undef FRAMEPIPE_FAMILY
     std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.group < b.group; });

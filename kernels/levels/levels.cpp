@@ -4,6 +4,7 @@
 
 #include "kernels/levels/operation.hpp"
 #include "kernels/levels/peak_decibels.hpp"
+#include "kernels/levels/sidelobes.hpp"
 #include "kernels/values/values.hpp"
 
 namespace framepipe {
@@ -81,6 +82,13 @@ std::shared_ptr<const Operation> weigh(std::string name, const ArrayInfo& array,
   Level level = scale_by(array, along, std::move(factors));
   level.uses_length = true;
   level.ones = ones;
+  return single(std::move(name), array, std::move(level));
+}
+
+std::shared_ptr<const Operation> apply_window(std::string name, const ArrayInfo& array, Role along,
+                                              std::vector<double> window) {
+  Level level = scale_by(array, along, std::move(window));
+  level.uses_length = true;
   return single(std::move(name), array, std::move(level));
 }
 

@@ -82,8 +82,13 @@ class Stack final : public LineOperation, public Gatherer {
 /// The columns hold each line's running summary until `finish`: for many lines, fresh memory is most of the cost.
 class StatisticsTable final : public Observer {
  public:
-  StatisticsTable(const ArrayInfo& array, Role along, std::string group)
-      : array_(array), along_(along), across_(with_fastest(all_roles, along)), group_(std::move(group)) {}
+  StatisticsTable(const ArrayInfo& array, Role along, std::optional<Index> size, std::string group)
+      : array_(array),
+        along_(along),
+        grouped_(size.has_value()),
+        size_(size.value_or(array.shape[along])),
+        across_(with_fastest(all_roles, along)),
+        group_(std::move(group)) {}
 
   void observe(Context& context, const View& block) override {
     if (mean_.bytes.empty()) make_columns();
@@ -93,38 +98,40 @@ class StatisticsTable final : public Observer {
     Shape part = block.shape();
     part[along_] = 1;
     part = run_shape(part, block.order,
-                     cpu ? std::clamp<Index>((1 << 17) / block.size(along_), fewest_lines, 1024) : most_gpu_lines);
+                     cpu ? std::clamp<Index>((1 << 17) / block.size(along_), fewest_lines, 1024)
+                         : ceil_div(most_gpu_lines, grouping(block).groups.size()));
     part[along_] = block.size(along_);
     const Tiling parts(block.box, part, block.order);
     if (cpu) return parallel_for(parts.size(), [&](Index i) { add_on_cpu(context, block.slice(parts[i])); });
     for (Index i = 0; i < parts.size(); ++i) add_on_gpu(context, block.slice(parts[i]));
   }
 
-  Index peak_bytes() const override { return summary_bytes * line_count(array_.shape); }
+  Index peak_bytes() const override { return summary_bytes * entries(whole(array_.shape)); }
 
   std::vector<SideArray> finish() override {
     if (mean_.bytes.empty()) make_columns();
-    for (Index line = 0; line < line_count(array_.shape); ++line) {
+    for (Index line = 0; line < entries(whole(array_.shape)); ++line) {
       const Summary known = load(line);
       const auto or_missing = [&](double value) { return known.n > 0 ? value : missing_value<double>(); };
       // Each column's final value takes the place of what it has held so far.
-      store(line, {static_cast<double>(array_.shape[along_]) - known.n, known.re / known.n, known.im / known.n,
-                   known.rms(), or_missing(known.lowest), or_missing(known.highest)});
+      store(line, {static_cast<double>(size_) - known.n, known.re / known.n, known.im / known.n, known.rms(),
+                   or_missing(known.lowest), or_missing(known.highest)});
     }
     return side_arrays(std::move(mean_), std::move(rms_), std::move(min_), std::move(max_), std::move(missing_));
   }
 
  private:
   Index line_count(const Shape& shape) const { return shape[across_[0]] * shape[across_[1]]; }
-  Grouping whole_lines() const { return {along_, array_.shape[along_], {0, 1}}; }
+  Range groups_in(const Box& box) const { return {box[along_].begin / size_, ceil_div(box[along_].end, size_)}; }
+  Grouping grouping(const View& part) const { return {along_, size_, groups_in(part.box)}; }
+  Index entries(const Box& box) const { return line_count(shape_of(box)) * groups_in(box).size(); }
 
   void make_columns() {
+    std::vector<Index> shape{array_.shape[across_[0]], array_.shape[across_[1]]};
+    if (grouped_) shape.insert(shape.begin(), array_.shape[along_] / size_);
     const auto column = [&](const char* name, Type type) {
-      return SideArray{group_,
-                       name,
-                       {array_.shape[across_[0]], array_.shape[across_[1]]},
-                       type,
-                       std::vector<std::byte>(static_cast<std::size_t>(line_count(array_.shape) * type.bytes()))};
+      return SideArray{group_, name, shape, type,
+                       std::vector<std::byte>(static_cast<std::size_t>(entries(whole(array_.shape)) * type.bytes()))};
     };
     mean_ = column("mean", {Scalar::f64, array_.type.complex});
     rms_ = column("rms", {Scalar::f64});
@@ -159,16 +166,16 @@ class StatisticsTable final : public Observer {
   }
 
   void add_on_cpu(Context& context, const View& part) {
-    std::vector<Summary> found(static_cast<std::size_t>(line_count(part.shape())));
-    summarize(context, part, whole_lines(), {found.data(), true});
+    std::vector<Summary> found(static_cast<std::size_t>(entries(part.box)));
+    summarize(context, part, grouping(part), {found.data(), true});
     add(part, found.data());
   }
 
   void add_on_gpu(Context& context, const View& part) {
     const ScratchScope scope(context);
-    const Index lines = line_count(part.shape());
+    const Index lines = entries(part.box);
     Summary* summaries = empty_summaries(context, lines);
-    summarize(context, part, whole_lines(), {summaries, true});
+    summarize(context, part, grouping(part), {summaries, true});
     downloaded_.resize(static_cast<std::size_t>(lines));
     context.download(downloaded_.data(), summaries, lines * summary_bytes);
     add(part, downloaded_.data());
@@ -179,16 +186,21 @@ class StatisticsTable final : public Observer {
     stride[across_[0]] = array_.shape[across_[1]];
     stride[across_[1]] = 1;
     const auto [outer, inner] = roles_across(part, along_);
+    const Range groups = groups_in(part.box);
     for (Index o = part.box[outer].begin; o < part.box[outer].end; ++o) {
       for (Index i = part.box[inner].begin; i < part.box[inner].end; ++i) {
-        const Index line = o * stride[outer] + i * stride[inner];
-        store(line, load(line).plus(*found++));
+        for (Index group = groups.begin; group < groups.end; ++group) {
+          const Index line = group * line_count(array_.shape) + o * stride[outer] + i * stride[inner];
+          store(line, load(line).plus(*found++));
+        }
       }
     }
   }
 
   ArrayInfo array_;
   Role along_;
+  bool grouped_;
+  Index size_;  ///< The points that an entry sums up.
   Order across_;
   std::string group_;
   SideArray mean_, rms_, min_, max_, missing_;
@@ -197,21 +209,25 @@ class StatisticsTable final : public Observer {
 
 class LineStatistics final : public LineOperation {
  public:
-  LineStatistics(const ArrayInfo& array, Role along, std::string group)
+  LineStatistics(const ArrayInfo& array, Role along, std::optional<Index> size, std::string group)
       : LineOperation("stats", array, array, along, Need::point, {.uses_position = {true, true, true}}),
+        size_(size),
         group_(std::move(group)) {}
 
   Order input_order(Backend /*backend*/, const Order& at_hand) const override { return at_hand; }
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
-    const Index lines = backend == Backend::cuda ? std::min(count(in) / in[along()], most_gpu_lines) : 0;
+    const Index groups = size_ ? in[along()] / *size_ + 2 : 1;
+    const Index lines =
+        backend == Backend::cuda ? std::min(count(in) / in[along()] * groups, most_gpu_lines + groups) : 0;
     return piece_bytes(backend, in) + lines * summary_bytes;
   }
   void run(Context& /*context*/, const Call& /*call*/) const override {}
   std::unique_ptr<Observer> make_observer() const override {
-    return std::make_unique<StatisticsTable>(input(), along(), group_);
+    return std::make_unique<StatisticsTable>(input(), along(), size_, group_);
   }
 
  private:
+  std::optional<Index> size_;
   std::string group_;
 };
 
@@ -226,8 +242,9 @@ std::shared_ptr<const Operation> stack_points(const ArrayInfo& array, Role along
 
 bool is_stack(const Operation& operation) { return dynamic_cast<const Stack*>(&operation) != nullptr; }
 
-std::shared_ptr<const Operation> line_statistics(const ArrayInfo& array, Role along, std::string group) {
-  return std::make_shared<LineStatistics>(array, along, std::move(group));
+std::shared_ptr<const Operation> line_statistics(const ArrayInfo& array, Role along, std::optional<Index> size,
+                                                 std::string group) {
+  return std::make_shared<LineStatistics>(array, along, size, std::move(group));
 }
 
 }  // namespace framepipe

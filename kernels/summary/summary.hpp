@@ -12,7 +12,9 @@ std::shared_ptr<const Operation> stack_points(const ArrayInfo& array, Role along
 /// Whether `stack_points` made it.
 bool is_stack(const Operation& operation);
 
-/// Passes its input on, and collects mean, rms, min, max and missing of each line as side arrays in `group`.
-std::shared_ptr<const Operation> line_statistics(const ArrayInfo& array, Role along, std::string group);
+/// Passes its input on, and collects mean, rms, min, max and missing of each line as side arrays in `group`. A `size`
+/// must divide the line's length, and gives them a first dimension with an entry for each so many points.
+std::shared_ptr<const Operation> line_statistics(const ArrayInfo& array, Role along, std::optional<Index> size,
+                                                 std::string group);
 
 }  // namespace framepipe

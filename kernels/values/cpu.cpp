@@ -99,6 +99,22 @@ void noise_values(const View& in, const View& out, const Noise& noise) {
   });
 }
 
+template <class V, class Z>
+HWY_NOINLINE void multiply_typed(const View& in, const View& out, std::optional<Role> along, const Z* factors) {
+  const Walk walk = walk_of(in, out);
+  const int dimension = along ? walk.dimension(*along) : -1;
+  for_each_batch(walk, [&](Index i, Index j, Index k, int values) {
+    const V* __restrict from = walk.in_at<V>(i, j, k);
+    Z* __restrict to = walk.out_at<Z>(i, j, k);
+    if (dimension == 2) {
+      for (int e = 0; e < values; ++e) to[e] = factors[k + e] * from[e];
+    } else {
+      const Z factor = factors[dimension == 1 ? j : dimension == 0 ? i : 0];
+      for (int e = 0; e < values; ++e) to[e] = factor * from[e];
+    }
+  });
+}
+
 template <class V>
 void mix_typed(Context& context, const View& in, const View& out, const Oscillator& oscillator,
                const Table<Complex<double>>& first_rotations) {
@@ -114,18 +130,12 @@ void mix_typed(Context& context, const View& in, const View& out, const Oscillat
       rotations[start + k] = make_value<Z>(rotation.re, rotation.im);
     }
   }
-  const Walk walk = walk_of(in, out);
-  const int dimension = walk.dimension(oscillator.along);
-  for_each_batch(walk, [&](Index i, Index j, Index k, int values) {
-    const V* __restrict from = walk.in_at<V>(i, j, k);
-    Z* __restrict to = walk.out_at<Z>(i, j, k);
-    if (dimension == 2) {
-      for (int e = 0; e < values; ++e) to[e] = rotations[k + e] * from[e];
-    } else {
-      const Z rotation = rotations[dimension == 1 ? j : i];
-      for (int e = 0; e < values; ++e) to[e] = rotation * from[e];
-    }
-  });
+  multiply_typed<V>(in, out, oscillator.along, rotations);
+}
+
+void multiply_values(const View& in, const View& out, std::optional<Role> along, const void* factors) {
+  with_value_type(
+      in.type, [&]<class V>(V) { multiply_typed<V>(in, out, along, static_cast<const Complex<RealOf<V>>*>(factors)); });
 }
 
 void mix_values(Context& context, const View& in, const View& out, const Oscillator& oscillator,
@@ -143,6 +153,11 @@ namespace framepipe {
 HWY_EXPORT(to_real_values);
 HWY_EXPORT(noise_values);
 HWY_EXPORT(mix_values);
+HWY_EXPORT(multiply_values);
+
+void pointwise::multiply_cpu(const View& in, const View& out, std::optional<Role> along, const void* factors) {
+  HWY_DYNAMIC_DISPATCH(multiply_values)(in, out, along, factors);
+}
 
 void pointwise::to_real_cpu(const View& in, const View& out, ValueFunction function) {
   HWY_DYNAMIC_DISPATCH(to_real_values)(in, out, function);

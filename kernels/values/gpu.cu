@@ -41,7 +41,31 @@ struct Mixed {
   }
 };
 
+template <class V>
+struct Multiplied {
+  using In = V;
+  using Out = Complex<RealOf<V>>;
+  const Out* factors;
+  Position origin;
+  PerRole<int> stride;  ///< 1 along the factors, else 0.
+
+  __device__ Out operator()(V x, const Position& at) const {
+    const Index point = stride.sample != 0   ? at.sample - origin.sample
+                        : stride.vector != 0 ? at.vector - origin.vector
+                                             : (at.frame - origin.frame) * stride.frame;
+    return factors[point] * x;
+  }
+};
+
 }  // namespace
+
+void multiply_gpu(Context& context, const View& in, const View& out, std::optional<Role> along, const void* factors) {
+  with_value_type(in.type, [&]<class V>(V) {
+    Multiplied<V> multiplied{static_cast<const Complex<RealOf<V>>*>(factors), corner(out.box)};
+    if (along) multiplied.stride[*along] = 1;
+    map_on_gpu(gpu_of(context), in, out, multiplied);
+  });
+}
 
 void to_real_gpu(Context& context, const View& in, const View& out, ValueFunction function) {
   with_to_real(in.type, function, [&](auto f) { map_on_gpu(gpu_of(context), in, out, f); });

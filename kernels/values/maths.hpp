@@ -85,6 +85,9 @@ void noise_gpu(Context& context, const View& in, const View& out, const Noise& n
 void mix_cpu(Context& context, const View& in, const View& out, const Oscillator& oscillator,
              const Table<Complex<double>>& first_rotations);
 void mix_gpu(Context& context, const View& in, const View& out, const Oscillator& oscillator);
+/// `factors` are complex, in the precision of `out`: one for each of its points `along`, or else one for all.
+void multiply_cpu(const View& in, const View& out, std::optional<Role> along, const void* factors);
+void multiply_gpu(Context& context, const View& in, const View& out, std::optional<Role> along, const void* factors);
 
 inline Complex<double> rotation_by(double cycles) {
   return {std::cos(2 * std::numbers::pi * cycles), -std::sin(2 * std::numbers::pi * cycles)};

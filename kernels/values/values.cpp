@@ -65,7 +65,37 @@ class MixDown final : public Operation {
   Table<Complex<double>> first_rotations_;
 };
 
+template <class T>
+class ComplexGain final : public Operation {
+ public:
+  ComplexGain(const ArrayInfo& array, Role along, const std::vector<double>& real, const std::vector<double>& imaginary)
+      : Operation("gain", array, {array.shape, array.type.as_complex()}) {
+    std::vector<Complex<T>> factors(real.size());
+    for (std::size_t i = 0; i < real.size(); ++i) factors[i] = make_value<Complex<T>>(real[i], imaginary[i]);
+    factors_ = Table(std::move(factors));
+    if (real.size() > 1) along_ = along;
+    own_traits().uses_position[along] = along_.has_value();
+  }
+
+  void run(Context& context, const Call& call) const override {
+    const Complex<T>* factors = context.table(factors_) + (along_ ? call.out.box[*along_].begin : 0);
+    FRAMEPIPE_ON_BACKEND(context, multiply_cpu(call.in, call.out, along_, factors),
+                         multiply_gpu(context, call.in, call.out, along_, factors));
+  }
+
+ private:
+  std::optional<Role> along_;
+  Table<Complex<T>> factors_;
+};
+
 }  // namespace
+
+std::shared_ptr<const Operation> complex_gain(const ArrayInfo& array, Role along, const std::vector<double>& real,
+                                              const std::vector<double>& imaginary) {
+  return with_precision(array.type.scalar, [&]<class T>(T) -> std::shared_ptr<const Operation> {
+    return std::make_shared<ComplexGain<T>>(array, along, real, imaginary);
+  });
+}
 
 std::shared_ptr<const Operation> real_function(const ArrayInfo& array, ValueFunction function) {
   return std::make_shared<RealFunction>(array, function);

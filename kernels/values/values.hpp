@@ -19,4 +19,8 @@ std::shared_ptr<const Operation> add_noise(const ArrayInfo& array, double sigma,
 std::shared_ptr<const Operation> mix_down(const ArrayInfo& array, Role along, double first_cycles,
                                           double cycles_per_point);
 
+/// Multiplies by one complex factor, or by one per point `along`. The result is complex.
+std::shared_ptr<const Operation> complex_gain(const ArrayInfo& array, Role along, const std::vector<double>& real,
+                                              const std::vector<double>& imaginary);
+
 }  // namespace framepipe

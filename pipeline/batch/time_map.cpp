@@ -27,7 +27,15 @@ const char* fault_of(const ChainStep& step, const TimeGrid& before, const TimeGr
   };
   const bool sums_up = axis.size == 1 && before.axis.size > 1 && !step.has(&Traits::groups_points, after.role) &&
                        after.role == before.role && std::ranges::any_of(step.operations, takes_line);
-  if (sums_up || other_meaning || lags) return "removes the time axis";
+  const auto trades_roles = [&](const auto& operation) {
+    const Traits& traits = operation->traits();
+    const auto has_margin = [&](Role role) { return traits.needs[role] == Need::margin; };
+    return traits.mixes_roles && !traits.cuts_into_frames && has_margin(after.role) &&
+           std::ranges::count_if(all_roles, has_margin) > 1;
+  };
+  const bool replaced =
+      (step.operations.empty() && axis != before.axis) || std::ranges::any_of(step.operations, trades_roles);
+  if (sums_up || other_meaning || lags || replaced) return "removes the time axis";
   const bool rising = std::ranges::is_sorted(axis.coordinates) && axis.coordinate(axis.size - 1) >= axis.coordinate(0);
   return rising ? nullptr : "changes the order in time";
 }

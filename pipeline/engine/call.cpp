@@ -4,6 +4,7 @@
 
 #include "base/parallel.hpp"
 #include "kernels/copy/copy.hpp"
+#include "kernels/groups/groups.hpp"
 #include "pipeline/engine/lookout.hpp"
 #include "pipeline/engine/range_watch.hpp"
 
@@ -74,6 +75,12 @@ void give_input(Context& context, const Step& step, const Block& in, Bridge* bri
   call.in = bridge->bridged();
 }
 
+void run_kernel(Context& context, const Step& step, const Call& call, const Site& site) {
+  const auto* own = dynamic_cast<const SelfBridging*>(step.operation.get());
+  if (own == nullptr) return step->run(context, call);
+  if (own->run_bridged(context, call)) site.tally.bridged(step->name());
+}
+
 /// The plan has room for one copy of the input, not for one per part. So they run on a few lines at a time.
 void run_unfused(Context& context, const Step& step, const Block& in, const View& out, const Site& site) {
   std::vector<Step> parts;
@@ -134,7 +141,7 @@ Block run_step(Context& context, const Step& step, const Block& in, const View& 
             .state = state,
             .losses = &site.tally.losses()};
   give_input(context, step, input, bridge.get(), site, call);
-  site.tally.ranges().see_input(context, step, call.in, [&] { step->run(context, call); });
+  site.tally.ranges().see_input(context, step, call.in, [&] { run_kernel(context, step, call, site); });
   site.tally.ranges().see_output(context, step, call.out);
   if (bridge) bridge->restore(call.out);
   if (call.out.data != out.data) copy_view(context, call.out, ordered);

@@ -6,7 +6,7 @@
 
 #include "kernels/reshape/reshape.hpp"
 #include "kernels/summary/summary.hpp"
-#include "pipeline/stage.hpp"
+#include "pipeline/stages/groups.hpp"
 #include "pipeline/stages/table_joins.hpp"
 
 namespace framepipe {
@@ -164,17 +164,21 @@ class Stats final : public Stage {
   void declare(OptionTable& options) override {
     options.add("name", name_, "The group of the output that holds the table.");
     options.along(along_);
+    declare_group(options, group_);
   }
 
   void plan(Chain& chain) const override {
+    if (group_) require_along_frame(along_);
+    frames_per_group(chain, group_);
     chain.claim_group(name_, [along = along_](const std::vector<TablePart>& parts, Role time) {
       return join_statistics(parts, time, along);
     });
-    chain.add(line_statistics(chain.array(), along_, name_));
+    chain.add(line_statistics(chain.array(), along_, group_, name_));
   }
 
  private:
   std::string name_ = "stats";
+  std::optional<Index> group_;
   Role along_ = Role::sample;
 };
 
@@ -251,7 +255,8 @@ std::vector<StageInfo> shape_stages() {
       {"stats", StageGroup::levels, "Writes a table of each line's statistics, and passes the data on.",
        "`/NAME/mean`, `rms`, `min`, `max` and `missing`, with the other two roles as dimensions, in the order frame, "
        "vector, "
-       "sample. For complex data, `min` and `max` are of the magnitude.",
+       "sample. For complex data, `min` and `max` are of the magnitude. With `group`, a first dimension counts the "
+       "groups.",
        maker<Stats>()},
       {"split", StageGroup::filters, "Cuts each frame along sample into shorter frames.",
        "Frames of `size` samples that start `size - overlap` apart. An incomplete last one is dropped.",

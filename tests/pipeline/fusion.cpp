@@ -35,6 +35,7 @@ const std::map<std::string, Example> examples{
     {"mean-from-bin-zero", {"demean envelope"}},
     {"summed-cross-spectra", {"correlate reference=1 max_lag=20 stack along=frame"}},
     {"pieces-in-place", {"split size=256 fft"}},
+    {"within-groups", {"taper along=frame group=1 gain factor=2 along=frame group=1", true}},
     {"trim-in-place", {"select start=1 fft"}},
     {"magnitude-of-pieces", {"split size=256 fft abs"}},
     {"thin-in-chunks", {"lowpass cutoff=100 decimate factor=4", false, Scalar::f32, true}},
