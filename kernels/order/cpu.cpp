@@ -23,6 +23,7 @@ using order::Patch;
 using order::Quantile;
 using order::Search;
 using order::Sets;
+using order::Use;
 
 constexpr Index batch = order::Selector<float, Backend::cpu>::lines_at_once;
 constexpr Index longest_sorted = 128;
@@ -39,9 +40,9 @@ struct Levels {
   }
 };
 
-template <bool clips, class T>
+template <Use use, class T>
 void apply_levels(const Sets<const T>& in, const Sets<T>& out, const Patch& patch, const Levels<T>& levels) {
-  constexpr Quantile quantile{0, clips};
+  constexpr Quantile quantile{0, use};
   constexpr Index rows_ahead = 8;
   const Index sets = patch.inner.size();
   const Index in_step = in.lines.point_stride;
@@ -73,7 +74,11 @@ void apply_levels(const Sets<const T>& in, const Sets<T>& out, const Patch& patc
 template <class T>
 void apply_levels(const Sets<const T>& in, const Sets<T>& out, const Patch& patch, const Levels<T>& levels,
                   Quantile quantile) {
-  quantile.clips ? apply_levels<true>(in, out, patch, levels) : apply_levels<false>(in, out, patch, levels);
+  switch (quantile.use) {
+    case Use::subtract: return apply_levels<Use::subtract>(in, out, patch, levels);
+    case Use::clip: return apply_levels<Use::clip>(in, out, patch, levels);
+    case Use::divide: return apply_levels<Use::divide>(in, out, patch, levels);
+  }
 }
 
 /// Sorts each column of `panel[size][batch]` with Batcher's odd-even merges.
@@ -101,7 +106,7 @@ void sort_columns(T* panel, Index size, Index columns) {
 template <class T>
 void levels_by_sorting(T* panel, Index size, Index sets, Quantile quantile, bool missing, Levels<T>& levels) {
   std::array<int, batch> absent{};
-  for (Index p = 0; p < size && (missing || quantile.clips); ++p) {
+  for (Index p = 0; p < size && (missing || quantile.of_magnitudes()); ++p) {
     for (Index i = 0; i < batch; ++i) {
       T& x = panel[p * batch + i];
       absent[i] += is_missing(x) ? 1 : 0;
@@ -118,7 +123,7 @@ void levels_by_sorting(T* panel, Index size, Index sets, Quantile quantile, bool
 
 template <class T>
 Level<T> level_by_selection(T* values, Index size, Quantile quantile, bool missing) {
-  if (quantile.clips) std::transform(values, values + size, values, [](T x) { return std::abs(x); });
+  if (quantile.of_magnitudes()) std::transform(values, values + size, values, [](T x) { return std::abs(x); });
   if (missing) size = drop_missing(values, size);
   if (size == 0) return {missing_value<T>(), 0};
   const order::Rank rank = order::rank_of(quantile, size);

@@ -55,7 +55,7 @@ class Brackets {
   }
 
   void count(T* values, Index size, Census<T>& census) const {
-    for (Index i = 0; i < size && quantile_.clips; ++i) values[i] = std::abs(values[i]);
+    for (Index i = 0; i < size && quantile_.of_magnitudes(); ++i) values[i] = std::abs(values[i]);
     int present = 0;
     for (Index i = 0; i < size; ++i) present += is_missing(values[i]) ? 0 : 1;
     census.present += present;

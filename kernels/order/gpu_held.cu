@@ -180,12 +180,12 @@ __device__ __forceinline__ Index offset_of(const Sets<T>& sets, unsigned point) 
 }
 
 /// A radix selection on keys that stay on the chip. It stops as soon as a digit's edge parts the two middle values.
-template <class T, bool clips, bool stashes>
+template <class T, bool magnitudes, bool stashes>
 __global__ void __launch_bounds__(Selector<T, Backend::cuda>::most_threads)
-    select_held(Sets<const T> in, Sets<T> out, double share, Sharing sharing) {
+    select_held(Sets<const T> in, Sets<T> out, Quantile given, Sharing sharing) {
   using Key = KeyOf<T>;
   constexpr int held = Selector<T, Backend::cuda>::values_per_thread;
-  const Quantile quantile{share, clips};
+  const Quantile quantile{given.share, !magnitudes ? Use::subtract : given.use == Use::clip ? Use::clip : Use::divide};
   __shared__ unsigned others[warp_size];
   extern __shared__ int4 shared[];
   auto* const searches = reinterpret_cast<HeldSearch<T>*>(shared);
@@ -202,11 +202,11 @@ __global__ void __launch_bounds__(Selector<T, Backend::cuda>::most_threads)
   Key* const stash = reinterpret_cast<Key*>(searches + sharing.sets) + threadIdx.x;
 
   const T* const from = in.lines.line(outer, inner);
-  T* const to = out.lines.line(outer, inner) + (clips ? 0 : first * out.lines.point_stride);
+  T* const to = out.lines.line(outer, inner) + (magnitudes ? 0 : first * out.lines.point_stride);
   const int words = sharing.sets * static_cast<int>(sizeof(HeldSearch<T>) / sizeof(int4));
   for (int i = threadIdx.x; i < words; i += blockDim.x) shared[i] = int4{};
   const auto load = [&](const T* next, int turn) {
-    return *(clips ? from + offset_of(in, first + turn * threads) : next);
+    return *(magnitudes ? from + offset_of(in, first + turn * threads) : next);
   };
   Key keys[held];
   {
@@ -265,7 +265,7 @@ __global__ void __launch_bounds__(Selector<T, Backend::cuda>::most_threads)
   __syncthreads();
 
   const Level<T> level = level_between(value_of<T>(search.low), value_of<T>(search.high), search.weight);
-  if constexpr (clips) {
+  if constexpr (magnitudes) {
 #pragma unroll 4
     for (int k = 0; k < turns; ++k) {
       const unsigned point = first + k * threads;
@@ -326,13 +326,13 @@ template <class T>
 void Selector<T, Backend::cuda>::run_held(Context& context, const Sets<const T>& in, const Sets<T>& out,
                                           Quantile quantile, bool /*missing*/) {
   GpuContext& gpu = gpu_of(context);
-  if (!quantile.clips && in.size() <= longest_sorted<T>) return launch_sorting(gpu, in.lines, out.lines);
+  if (!quantile.of_magnitudes() && in.size() <= longest_sorted<T>) return launch_sorting(gpu, in.lines, out.lines);
   const Sharing sharing = share_sets(gpu, in).value();
-  const auto kernel = quantile.clips    ? select_held<T, true, true>
-                      : sharing.stashes ? select_held<T, false, true>
-                                        : select_held<T, false, false>;
+  const auto kernel = quantile.of_magnitudes() ? select_held<T, true, true>
+                      : sharing.stashes        ? select_held<T, false, true>
+                                               : select_held<T, false, false>;
   gpu.launch(kernel, sharing.blocks_per_outer * static_cast<unsigned>(in.lines.outer),
-             sharing.sets * sharing.threads_per_set, sharing.shared_bytes, in, out, quantile.share, sharing);
+             sharing.sets * sharing.threads_per_set, sharing.shared_bytes, in, out, quantile, sharing);
 }
 
 template bool Selector<float, Backend::cuda>::holds(Context&, const Sets<const float>&);

@@ -10,6 +10,7 @@ using order::Quantile;
 using order::Search;
 using order::Selector;
 using order::Sets;
+using order::Use;
 
 /// Finds a quantile of each set and applies it. Subclasses say what the sets are.
 template <class T, class Base>
@@ -88,10 +89,10 @@ class QuantileOperation : public Base, public Gatherer {
 };
 
 template <class T>
-class SubtractMedian final : public QuantileOperation<T, LineOperation> {
+class LineMedian final : public QuantileOperation<T, LineOperation> {
  public:
-  SubtractMedian(const ArrayInfo& array, Role along)
-      : QuantileOperation<T, LineOperation>({0.5, false}, "subtract median", array, array, along, Need::statistic,
+  LineMedian(const char* name, const ArrayInfo& array, Role along, Use use)
+      : QuantileOperation<T, LineOperation>({0.5, use}, name, array, array, along, Need::statistic,
                                             Traits{.lines_wanted = Selector<T, Backend::cpu>::lines_at_once}) {}
 
   Index fewest_columns(Backend /*backend*/) const override { return 8; }
@@ -105,7 +106,7 @@ template <class T>
 class ClipToPercentile final : public QuantileOperation<T, Operation> {
  public:
   ClipToPercentile(const ArrayInfo& array, double percent)
-      : QuantileOperation<T, Operation>({percent / 100, true}, "clip to percentile", array, array,
+      : QuantileOperation<T, Operation>({percent / 100, Use::clip}, "clip to percentile", array, array,
                                         Traits{.needs = {Need::point, Need::statistic, Need::statistic}}) {}
 
   Order input_order(Backend /*backend*/, const Order& at_hand) const override {
@@ -128,7 +129,13 @@ class ClipToPercentile final : public QuantileOperation<T, Operation> {
 
 std::shared_ptr<const Operation> subtract_median(const ArrayInfo& array, Role along) {
   return with_precision(array.type.scalar, [&]<class T>(T) -> std::shared_ptr<const Operation> {
-    return std::make_shared<SubtractMedian<T>>(array, along);
+    return std::make_shared<LineMedian<T>>("subtract median", array, along, Use::subtract);
+  });
+}
+
+std::shared_ptr<const Operation> divide_by_median_deviation(const ArrayInfo& array, Role along) {
+  return with_precision(array.type.scalar, [&]<class T>(T) -> std::shared_ptr<const Operation> {
+    return std::make_shared<LineMedian<T>>("divide by deviation", array, along, Use::divide);
   });
 }
 

@@ -7,17 +7,28 @@
 
 namespace framepipe::order {
 
+/// What becomes of x. To subtract, x is ordered, and otherwise |x|.
+enum class Use : std::uint8_t { subtract, clip, divide };
+
+/// The median of |x| for normal noise of deviation 1.
+inline constexpr double normal_median = 0.6744897501960817;
+
 struct Quantile {
   double share;
-  bool clips;  ///< Whether to order |x| and clip x to the result, rather than order x and subtract the result.
+  Use use;
 
+  FRAMEPIPE_HD constexpr bool of_magnitudes() const { return use != Use::subtract; }
   template <class T>
   FRAMEPIPE_HD T ordered(T x) const {
-    return clips ? std::abs(x) : x;
+    return of_magnitudes() ? std::abs(x) : x;
   }
   template <class T>
   FRAMEPIPE_HD T applied(T x, Level<T> level) const {
-    if (!clips) return level.subtracted_from(x);
+    if (use == Use::subtract) return level.subtracted_from(x);
+    if (use == Use::divide) {
+      return x / (level.value() == 0 ? std::numeric_limits<T>::infinity() : level.value()) *
+             static_cast<T>(normal_median);
+    }
     const T limit = level.value();
     const T capped = x > limit ? limit : x;
     return capped < -limit ? -limit : capped;

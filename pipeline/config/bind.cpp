@@ -46,10 +46,14 @@ class Binder {
   }
   std::string subject() const { return owner_.empty() ? option_.name : owner_ + ": " + option_.name; }
 
+  bool is_null_word() const {
+    return node_.kind == ConfigNode::Kind::scalar && !option_.null_word.empty() &&
+           lower_case(node_.text) == option_.null_word;
+  }
+
   template <class T>
   void assign(std::optional<T>* member) {
-    const bool word = node_.kind == ConfigNode::Kind::scalar && !option_.null_word.empty();
-    if (word && lower_case(node_.text) == option_.null_word) {
+    if (is_null_word()) {
       member->reset();
     } else {
       T value{};
@@ -131,6 +135,7 @@ class Binder {
 
   void assign(std::vector<Length>* member) {
     member->clear();
+    if (is_null_word()) return;
     each(node_, [&](const Quantity& quantity) { member->push_back(length(quantity)); });
   }
 
@@ -355,6 +360,8 @@ ConfigNode bind_options(const OptionTable& table, const ConfigNode& given, const
       continue;
     }
     ConfigNode value = as_written ? *node : value_of(option);
+    if (value.kind == ConfigNode::Kind::null && option.is_required && !option.null_word.empty())
+      value = ConfigNode::scalar(option.null_word);
     if (value.kind != ConfigNode::Kind::null) resolved.set(ConfigNode::scalar(option.name), std::move(value));
   }
   return resolved;

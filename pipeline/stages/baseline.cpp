@@ -51,19 +51,24 @@ class Detrend final : public Stage {
 class Normalize final : public Stage {
  public:
   void declare(OptionTable& options) override {
-    options.choice("method", method_, {"peak", "rms", "zscore"}, "What becomes 1.");
+    options.choice("method", method_, {"peak", "rms", "zscore", "mad"}, "What becomes 1.");
     options.along(along_);
   }
 
   void plan(Chain& chain) const override {
+    chain.signal().change_quantity();
+    if (method_ == Method::mad) {
+      chain.require_real();
+      chain.add(subtract_median(chain.array(), along_));
+      return chain.add(divide_by_median_deviation(chain.array(), along_));
+    }
     if (method_ == Method::zscore) chain.add(remove_statistic(chain.array(), along_, LineStatistic::mean));
     chain.add(
         remove_statistic(chain.array(), along_, method_ == Method::peak ? LineStatistic::peak : LineStatistic::rms));
-    chain.signal().change_quantity();
   }
 
  private:
-  enum class Method : std::uint8_t { peak, rms, zscore };
+  enum class Method : std::uint8_t { peak, rms, zscore, mad };
   Method method_ = Method::peak;
   Role along_ = Role::sample;
 };
@@ -77,7 +82,9 @@ std::vector<StageInfo> baseline_stages() {
       {"detrend", StageGroup::levels, "Subtracts each line's straight-line trend.",
        "`x` less the least-squares line through the values that are not missing.", maker<Detrend>()},
       {"normalize", StageGroup::levels, "Scales each line to a size of 1.",
-       "`x / max(abs(x))`, `x / rms(x)` or `(x - mean(x)) / std(x)`. A line of zeros stays zero.", maker<Normalize>()},
+       "`x / max(abs(x))`, `x / rms(x)` or `(x - mean(x)) / std(x)`. For mad, `(x - median(x)) / "
+       "median_abs_deviation(x, scale=\"normal\")`, which spikes do not sway. A line whose divisor is 0 becomes 0.",
+       maker<Normalize>()},
   };
 }
 

@@ -5,6 +5,7 @@
 
 #include "kernels/gradient/gradient.hpp"
 #include "kernels/scan/scan.hpp"
+#include "kernels/vectors/vectors.hpp"
 #include "pipeline/stage.hpp"
 
 namespace framepipe {
@@ -59,6 +60,37 @@ class Integrate final : public AlongStage {
   }
 };
 
+class Strain final : public Stage {
+ public:
+  void declare(OptionTable& options) override {
+    options.add("gauge", gauge_, "The length over which the difference is taken.").required().above(0);
+  }
+
+  void plan(Chain& chain) const override {
+    Signal& signal = chain.signal();
+    Axis& axis = signal.axes.vector;
+    const double step = chain.step(Role::vector);
+    const Index span = chain.points("gauge", gauge_, Role::vector);
+    const Index vectors = axis.size;
+    if (span >= vectors) {
+      throw OptionError("gauge", fmt::format("gauge spans {} steps, but the {} vectors have only {}; make it shorter",
+                                             span, vectors, vectors - 1));
+    }
+    const auto middle = [&](Index v) { return static_cast<double>(v) + static_cast<double>(span) / 2; };
+    Geometry geometry = with_vectors(signal.geometry, vectors, vectors - span, middle);
+    geometry.erase(delay_list);
+    chain.add_linear(difference_over(chain.real_array(), span, 1 / (static_cast<double>(span) * step)));
+    signal.geometry = std::move(geometry);
+    axis = {
+        .size = axis.size, .start = axis.start + middle(0) * step, .step = step, .unit = axis.unit, .regridded = true};
+    const bool cancels = axis.unit == "m" && (signal.unit == "m" || signal.unit.starts_with("m/"));
+    signal.change_quantity(cancels ? "1" + signal.unit.substr(1) : combined_unit(signal.unit, axis.unit, '/', '*'));
+  }
+
+ private:
+  Length gauge_;
+};
+
 class Unwrap final : public AlongStage {
  public:
   void declare(OptionTable& options) override {
@@ -104,6 +136,10 @@ std::vector<StageInfo> scan_stages() {
        maker<Differentiate>()},
       {"integrate", StageGroup::filters, "Takes the running integral.",
        "`scipy.integrate.cumulative_trapezoid(x, dx=step, initial=0)`", maker<Integrate>()},
+      {"strain", StageGroup::arrays, "Turns displacement or velocity along a fibre into strain or strain rate.",
+       "`(x[v + n] - x[v]) / (n * step)` for a `gauge` of `n` vectors, placed midway between the two. Missing values "
+       "are bridged, and mark the result `v - n // 2`.",
+       maker<Strain>()},
       {"unwrap", StageGroup::filters, "Removes jumps of whole periods from a phase.",
        "`numpy.unwrap(x, period=period)`", maker<Unwrap>()},
       {"mean_frequency", StageGroup::arrays, "Estimates each line's mean frequency: Doppler, along frame.",

@@ -7,6 +7,7 @@
 #include "kernels/levels/levels.hpp"
 #include "kernels/order/order.hpp"
 #include "kernels/values/values.hpp"
+#include "kernels/vectors/vectors.hpp"
 #include "pipeline/level.hpp"
 #include "pipeline/stage.hpp"
 
@@ -88,21 +89,36 @@ class Decibels final : public Stage {
 class Fill final : public Stage {
  public:
   void declare(OptionTable& options) override {
-    options.add("value", value_, "What replaces a missing value; with linear, only on lines that have no values.")
+    options
+        .add("value", value_, "What replaces a missing value; with another method, only where there are none to go by.")
         .unit(level_unit);
-    options.choice("method", method_, {"value", "linear"},
-                   "linear interpolates between the neighbours along the line.");
+    options.choice("method", method_, {"value", "linear", "nearby"},
+                   "linear interpolates between the neighbours along the line. nearby averages the vectors around.");
+    options.add("distance", distance_, "For nearby: how far away a vector has a weight of 1/e.")
+        .unit("m")
+        .at_least(1e-9);
     options.along(along_);
   }
 
   void plan(Chain& chain) const override {
-    if (method_ == Method::value) return chain.add(fill_missing(chain.array(), value_));
-    chain.add(fill_linear(chain.array(), along_, value_));
+    if (distance_.has_value() != (method_ == Method::nearby)) {
+      throw OptionError(distance_ ? "distance" : "method",
+                        "method: nearby and distance go together, as in {method: nearby, distance: 20 um}");
+    }
+    if (method_ == Method::linear) return chain.add(fill_linear(chain.array(), along_, value_));
+    if (distance_) {
+      // The parts of a complex value would both take `value`.
+      const bool complex = chain.signal().type.complex;
+      chain.add_linear(fill_nearby(chain.real_array(), Sites(chain.signal()), *distance_, complex ? NAN : value_));
+      if (!complex) return;
+    }
+    chain.add(fill_missing(chain.array(), value_));
   }
 
  private:
-  enum class Method : std::uint8_t { value, linear };
+  enum class Method : std::uint8_t { value, linear, nearby };
   double value_ = 0;
+  std::optional<double> distance_;
   Method method_ = Method::value;
   Role along_ = Role::sample;
 };
@@ -145,7 +161,9 @@ std::vector<StageInfo> value_stages() {
       {"imag", levels, "Takes the imaginary part.", "`x.imag`.", maker<Function>(ValueFunction::imag)},
       {"phase", levels, "Takes the angle, in radians.", "`angle(x)`.", maker<Function>(ValueFunction::phase)},
       {"fill", levels, "Replaces missing values.",
-       "`value` where `x` is missing; with `method: linear`, `numpy.interp`.", maker<Fill>()},
+       "`value` where `x` is missing; with `method: linear`, `numpy.interp`. With `method: nearby`, the mean of the "
+       "values that its group has at that sample, weighted by `exp(-(d / distance)**1.3)` at a distance `d`.",
+       maker<Fill>()},
       {"noise", levels, "Adds Gaussian noise.",
        "`x` plus noise that depends only on `seed` and on each value's frame, vector and sample index.",
        maker<Noise>()},
