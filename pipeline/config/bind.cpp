@@ -170,7 +170,7 @@ class Binder {
 
   Length length(const Quantity& quantity) const {
     const std::string& unit = quantity.unit;
-    if (!unit.empty() && unit != "s" && unit != "m" && unit != "Hz" && unit != "1/m") {
+    if (option_.si_unit != any_unit && !unit.empty() && unit != "s" && unit != "m" && unit != "Hz" && unit != "1/m") {
       refuse(fmt::format("is a length along an axis, so it cannot be in {}", unit));
     }
     return {in_range(quantity), unit, quantity.instant};

@@ -22,6 +22,7 @@ void change_rate(Chain& chain, Role along, Ratio ratio) {
   if (along == Role::vector) {
     const auto place = [&](Index i) { return static_cast<double>(i * ratio.down) / static_cast<double>(ratio.up); };
     chain.signal().geometry = with_vectors(geometry, points, chain.signal().axes.vector.size, place);
+    chain.signal().geometry.erase(delay_list);
   }
   chain.signal().axes[along].regridded = true;
   std::optional<double>& step = chain.signal().axes[along].step;
@@ -113,11 +114,17 @@ class Resample final : public Stage {
 class Shift final : public Stage {
  public:
   void declare(OptionTable& options) override {
-    options.add("by", by_, "The delay, in points or with a unit: a number, or one per vector.").required();
+    options
+        .add("by", by_,
+             "The delay, in points or with a unit: a number, or one per vector. probe aligns the vectors that a "
+             "probe's converters sample in turn.")
+        .required()
+        .or_word("probe");
     options.along(along_);
   }
 
   void plan(Chain& chain) const override {
+    if (by_.empty()) return align(chain);
     const Index vectors = chain.signal().axes.vector.size;
     if (by_.size() != 1 && along_ == Role::vector) {
       throw OptionError("by", fmt::format("by has {} numbers; a shift along vector takes one", by_.size()));
@@ -140,6 +147,24 @@ class Shift final : public Stage {
   }
 
  private:
+  /// No delays are left afterwards, so that an output is not aligned twice.
+  void align(Chain& chain) const {
+    Signal& signal = chain.signal();
+    if (along_ != Role::sample || signal.axes.sample.unit != "s" || signal.lagged) {
+      throw OptionError("by", "by: probe shifts in time; use it along sample, before any transform");
+    }
+    std::vector<double> delays = list_of(signal.geometry, delay_list);
+    if (std::ssize(delays) != signal.axes.vector.size) {
+      throw OptionError(
+          "by", fmt::format("the converters' delays of these {0} vectors are not known: they come with Neuropixels 1.0 "
+                            "and 2.0 files, and end where a stage makes new vectors; give by as {0} numbers",
+                            signal.axes.vector.size));
+    }
+    for (double& delay : delays) delay /= chain.step(Role::sample);
+    chain.add_linear(shift(chain.real_array(), along_, delays));
+    signal.geometry[delay_list].assign(delays.size(), 0);
+  }
+
   std::vector<Length> by_;
   Role along_ = Role::sample;
 };
