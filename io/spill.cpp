@@ -12,6 +12,7 @@
 #include "base/parallel.hpp"
 #include "base/setting.hpp"
 #include "base/text.hpp"
+#include "io/write/pending_file.hpp"
 
 namespace framepipe {
 namespace {
@@ -44,7 +45,10 @@ Index values_before(const Box& box, const Box& at, const Order& order) {
 }  // namespace
 
 Spill::Spill(const std::string& folder, Type type, const Box& box, const Order& order)
-    : folder_(folder.empty() ? "." : folder), box_(box), order_(order), tile_(shape_of(box)) {
+    : folder_(existing_folder(folder.empty() ? "file" : folder + "/file")),
+      box_(box),
+      order_(order),
+      tile_(shape_of(box)) {
   signal_.type = type;
   std::string path = folder_ + "/.framepipe-scratch-XXXXXX";
   file_ = Descriptor(mkstemp(path.data()));

@@ -272,6 +272,9 @@ struct RunOptions {
   // For output files.
   bool overwrite = false;
   bool resume = false;
+  /// Resumes, and goes on as files arrive, until it is cancelled. The report then has only the latest entries.
+  bool watch = false;
+  std::optional<double> idle = {};  ///< Seconds without a new file after which `watch` ends.
   Shard shard = {};
   std::string report = {};  ///< Where the caller will write one, if anywhere. No file of the batch may be there.
   /// How the command draws `output.plot`. The library draws nothing itself.

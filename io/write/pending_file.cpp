@@ -108,7 +108,7 @@ void check_place(const std::string& path, bool overwrite, bool for_folder) {
                                setting("overwrite")));
   }
   const std::string folder = existing_folder(final_target(path));
-  if (::access(folder.c_str(), W_OK | X_OK) != 0) fail_to_write(path, errno);
+  if (::access(folder.c_str(), W_OK | X_OK) != 0 && errno != ENOENT) fail_to_write(path, errno);
 }
 
 void remove_leftovers(const std::string& path) {
@@ -120,14 +120,24 @@ void remove_leftovers(const std::string& path) {
   if (leftover && (::flock(leftover.number(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)) ::unlink(name.c_str());
 }
 
-FolderUse::FolderUse(const std::string& path) {
+FolderUse::FolderUse(std::string path) : path_(std::move(path)) {
   NewFolders& folders = new_folders();
   const std::lock_guard lock(folders.mutex);
-  if (const int error = folders.create(folder_of(path))) {
+  if (const int error = folders.create(folder_of(path_)); error != 0 && error != ENOENT) {
     folders.remove_if_unused();
-    fail_to_write(path, error);
+    fail_to_write(path_, error);
   }
   ++folders.users;
+}
+
+int FolderUse::call(FunctionRef<int()> system_call) const {
+  constexpr int most_tries = 8;
+  for (int tries = 1;; ++tries) {
+    const int result = system_call();
+    if (result >= 0 || errno != ENOENT || tries == most_tries) return result;
+    const std::lock_guard lock(new_folders().mutex);
+    new_folders().create(folder_of(path_));
+  }
 }
 
 FolderUse::~FolderUse() {
@@ -141,7 +151,8 @@ PendingFile::PendingFile(const std::string& path, const std::vector<std::string>
     : path_(final_target(path)), folders_(path_) {
   if (!inputs.empty() && same_file(inputs.front(), path_)) replaced_input_ = stamp_of(path_);
   remove_leftovers(path_);
-  descriptor_ = Descriptor(::open(folder_of(path_).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, DEFFILEMODE));
+  descriptor_ = Descriptor(
+      folders_.call([&] { return ::open(folder_of(path_).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, DEFFILEMODE); }));
   if (!descriptor_ || ::access(location().c_str(), R_OK | W_OK) != 0) open_hidden(DEFFILEMODE);
   struct stat usual {};
   if (::fstat(descriptor_.number(), &usual) != 0) fail_to_write(path_, errno);
@@ -155,7 +166,8 @@ PendingFile::PendingFile(const std::string& path, const std::vector<std::string>
 }
 
 void PendingFile::open_hidden(mode_t mode) {
-  const int number = ::open(hidden_name(path_).c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+  const int number =
+      folders_.call([&] { return ::open(hidden_name(path_).c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode); });
   if (number < 0 && errno == EEXIST) refuse_shared(path_);
   if (number < 0) fail_to_write(path_, errno);
   descriptor_ = Descriptor(number);
@@ -172,7 +184,8 @@ std::string PendingFile::location() const {
 
 /// False if the name is taken.
 bool PendingFile::link_as(const std::string& name) const {
-  if (::linkat(AT_FDCWD, location().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
+  const auto link = [&] { return ::linkat(AT_FDCWD, location().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW); };
+  if (folders_.call(link) == 0) return true;
   if (errno != EEXIST) fail_to_write(path_, errno);
   return false;
 }

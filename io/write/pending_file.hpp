@@ -7,15 +7,25 @@
 #include <string>
 #include <vector>
 
+#include "base/function_ref.hpp"
 #include "io/file_stamp.hpp"
 #include "io/posix.hpp"
 
 namespace framepipe {
 
 /// Creates the missing folders above `path`. The last of these to go removes those that are still empty.
-struct FolderUse {
-  explicit FolderUse(const std::string& path);
+class FolderUse {
+ public:
+  explicit FolderUse(std::string path);
   ~FolderUse();
+  FolderUse(const FolderUse&) = delete;
+  FolderUse& operator=(const FolderUse&) = delete;
+
+  /// Makes a system call that needs the folder, which another process may have removed while it was empty.
+  int call(FunctionRef<int()> system_call) const;
+
+ private:
+  std::string path_;
 };
 
 /// Where the system allows, the file has no name until `publish`, so that even a kill leaves nothing. Elsewhere it is

@@ -65,7 +65,9 @@ PendingFolder::PendingFolder(const std::string& path, const std::vector<std::str
                              bool sync)
     : path_(final_target(path)), hidden_(hidden_name(path_)), folders_(path_), sync_(sync) {
   remove_leftovers(path_);
-  if (::mkdir(hidden_.c_str(), ACCESSPERMS) != 0) errno == EEXIST ? refuse_shared(path_) : fail_to_write(path_, errno);
+  if (folders_.call([&] { return ::mkdir(hidden_.c_str(), ACCESSPERMS); }) != 0) {
+    errno == EEXIST ? refuse_shared(path_) : fail_to_write(path_, errno);
+  }
   descriptor_ = open_folder(hidden_);
   struct stat usual {};
   if (!descriptor_ || ::fstat(descriptor_.number(), &usual) != 0) {

@@ -80,6 +80,18 @@ TEST_CASE("a stream that is cut anywhere is an error") {
   }
 }
 
+TEST_CASE("a stream header may list any number of coordinates, and only so much else") {
+  const auto header = [](const char* key, const std::string& item, Index items) {
+    std::string list = item;
+    for (Index i = 1; i < items; ++i) list += "," + item;
+    return R"({"axes":"sample","dtype":"int8","sample":{")" + (key + ("\":[" + list)) + "]},\"shape\":[" +
+           std::to_string(items) + "]}";
+  };
+  CHECK(parse_stream_header(header("coordinates", "2", 1'000'001)).signal.axes.sample.coordinates.at(1'000'000) == 2);
+  CHECK_THROWS_AS(parse_stream_header(header("later", "2", 1'000'001)), RunError);
+  CHECK_THROWS_AS(parse_stream_header(header("coordinates", "{}", 10'001)), RunError);
+}
+
 TEST_CASE("an inconsistent stream header is refused") {
   CHECK(parse_stream_header(R"({"axes":"sample","shape":[5],"dtype":"int8","later":1})").signal.axes.sample.size == 5);
   for (const char* text : {
