@@ -298,6 +298,8 @@ class Pipeline {
   Pipeline map(StepFunction function, const Options& margin = {}) const;
   /// Any key of the config: "precision", "input.sample_rate", "output.dtype".
   Pipeline set(const std::string& key, const Value& value) const;
+  /// Adds an entry to `outputs`: the stages and the `output` keys of that pipeline.
+  Pipeline branch(const Pipeline& output) const;
 
   /// Its paths are as seen from the current folder. Throws if there is a `map`.
   std::string to_yaml() const;
