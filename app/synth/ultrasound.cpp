@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "app/synth/scene.hpp"
+#include "base/acquisition.hpp"
 
 namespace framepipe::synth {
 namespace {
@@ -139,12 +140,68 @@ std::vector<Scene> flow(Random& random) {
   return {scene};
 }
 
+/// Adds a scatterer to an IQ image, as a beamformer would have drawn it.
+void add_spot(Scene& scene, Index frame, const Scatterer& point) {
+  constexpr double sigma = 0.1e-3;
+  const Axis& columns = scene.signal.axes.vector;
+  for (Index v = 0; v < columns.size; ++v) {
+    const double aside = columns.coordinate(v) - point.x;
+    if (std::abs(aside) > 5 * sigma) continue;
+    scene.add_pulse(frame, v, point.z, 5 * sigma, [&](double below) {
+      return point.strength * bell(std::hypot(aside, below), sigma) *
+             std::polar(1.0, 2 * tau * centre_frequency * below / sound_speed);
+    });
+  }
+}
+
+/// The tissue is 35 dB above the blood, and sways too fast for the mean or a slow trend to remove it.
+std::vector<Scene> small_vessels(Random& random) {
+  constexpr double radius = 0.12e-3;
+  constexpr double half_length = 4.5e-3;
+  const std::vector<Scatterer> middles{{0, 0.0117}, {-1e-3, 0.0126}, {1.3e-3, 0.0128}};
+  const std::vector<double> slopes{0.4, -0.9, 1.1};  // From x towards the probe.
+  const std::vector<double> speeds{0.06, 0.035, 0.025};
+  Scene scene({time_axis(40, 1000), space_axis(48, 1e-4, -2.35e-3), space_axis(40, 1e-4, 0.0105)},
+              {all_roles.begin(), all_roles.end()}, true);
+  const auto add_moving = [&](const Scatterer& start, double speed, double slope) {
+    for (Index f = 0; f < scene.signal.axes.frame.size; ++f) {
+      const double time = scene.signal.axes.frame.coordinate(f);
+      const double sway = 15e-6 * std::sin(tau * 30 * time) * (start.z / 0.012);
+      add_spot(
+          scene, f,
+          {start.x + time * speed * std::cos(slope), start.z - time * speed * std::sin(slope) + sway, start.strength});
+    }
+  };
+  for (int i = 0; i < 1500; ++i) {
+    add_moving({random.uniform(-2.8e-3, 2.8e-3), random.uniform(0.010, 0.015), random.normal(1500)}, 0, 0);
+  }
+  for (std::size_t k = 0; k < middles.size(); ++k) {
+    const double across = std::cos(slopes[k]);
+    const double up = std::sin(slopes[k]);
+    for (int i = 0; i < 200; ++i) {
+      const double along = random.uniform(-half_length - 0.04 * speeds[k], half_length);
+      const double aside = random.uniform(-radius, radius);
+      add_moving(
+          {middles[k].x + along * across + aside * up, middles[k].z - along * up + aside * across, random.normal(25)},
+          speeds[k], slopes[k]);
+    }
+  }
+  scene.add_noise(random, 2);
+  scene.signal.geometry = {{speed_list, {sound_speed}}, {frequency_list, {centre_frequency}}};
+  state_places(scene, middles);
+  scene.state("slope", slopes);
+  scene.state("speed", speeds);
+  scene.state("radius", {radius});
+  return {scene};
+}
+
 }  // namespace
 
 std::vector<Kind> ultrasound_kinds() {
   return {{"ultrasound-lines", "RF scan lines: wires 10, 20 and 30 mm deep, and a cyst", scan_lines},
           {"ultrasound-plane-waves", "RF channel data at three angles: nine point targets", plane_waves},
-          {"ultrasound-doppler", "IQ channel data: blood that nears the probe at 0.15 m/s", flow}};
+          {"ultrasound-doppler", "IQ channel data: blood that nears the probe at 0.15 m/s", flow},
+          {"ultrasound-vessels", "IQ images: three small vessels under tissue that sways", small_vessels}};
 }
 
 }  // namespace framepipe::synth
