@@ -99,7 +99,7 @@ ConfigNode& entry_at(ConfigNode& config, const std::string& key, const Location&
       // A rate and a step say the same thing, so either one replaces both.
       node->erase(part.substr(0, part.size() - 4) + (part.ends_with("_rate") ? "step" : "rate"));
     }
-    const bool in_stages = i == 1 && parts[0] == "stages";
+    const bool in_stages = (i == 1 || (i == 3 && parts[0] == "outputs")) && parts[i - 1] == "stages";
     if (node->kind != ConfigNode::Kind::list && !in_stages) {
       node = &map_entry(*node, part, location);
       continue;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <cstdio>
@@ -97,6 +98,40 @@ void collect_files(const ConfigNode& node, std::vector<std::string>& files) {
   if (const ConfigNode* file = node.find("file")) files.push_back(file->location.resolve(file->text));
 }
 
+/// Each entry of `outputs` as a whole config: its stages follow the shared ones, and its other keys are `output`.
+std::vector<Config> configs_of_outputs(ConfigNode root) {
+  constexpr std::size_t most_outputs = 256;
+  const ConfigNode list = take(root, "outputs");
+  if (list.kind == ConfigNode::Kind::null) return {};
+  if (const ConfigNode* single = root.find("output"); single != nullptr && !single->keys.empty()) {
+    throw ConfigError(single->keys.front().location,
+                      fmt::format("output and outputs exclude each other; give {} in each entry of outputs",
+                                  in_quotes(single->keys.front())));
+  }
+  if (list.kind != ConfigNode::Kind::list || list.items.empty() || list.items.size() > most_outputs) {
+    throw ConfigError(list.location,
+                      fmt::format("outputs must be a list of 1 to {} entries; start each with '- '", most_outputs));
+  }
+  std::vector<Config> configs;
+  for (ConfigNode entry : list.items) {
+    if (entry.kind != ConfigNode::Kind::map) {
+      throw ConfigError(entry.location, fmt::format("an entry of outputs is a mapping such as {{stages: [abs], path: "
+                                                    "out.h5}}, not {}",
+                                                    in_quotes(entry)));
+    }
+    const ConfigNode own = take(entry, "stages");
+    static_cast<void>(StageList(own));
+    ConfigNode alone = root;
+    ConfigNode stages = take(alone, "stages");
+    stages.kind = ConfigNode::Kind::list;
+    stages.items.insert(stages.items.end(), own.items.begin(), own.items.end());
+    alone.set(ConfigNode::scalar("stages"), std::move(stages));
+    alone.set(ConfigNode::scalar("output"), std::move(entry));
+    configs.emplace_back(std::move(alone), std::vector<std::string>{});
+  }
+  return configs;
+}
+
 }  // namespace
 
 Config::Config(ConfigNode root, const std::vector<std::string>& overrides) {
@@ -111,7 +146,8 @@ Config::Config(ConfigNode root, const std::vector<std::string>& overrides) {
   for (const ConfigNode& key : std::vector(root.keys)) {
     if (key.text.starts_with("x-")) root.erase(key.text);
   }
-  check_keys(root, {"version", "input", "precision", "stages", "output"}, "", "key");
+  check_keys(root, {"version", "input", "precision", "stages", "output", "outputs"}, "", "key");
+  root.erase("outputs");
   input_keys_ = take(root, "input");
   output_keys_ = take(root, "output");
   const ConfigNode stages = take(root, "stages");
@@ -123,6 +159,24 @@ Config::Config(ConfigNode root, const std::vector<std::string>& overrides) {
   bind_section(input_, input_keys_, "input", {}, [&] { input_.options(); });
   stages_ = StageList(stages);
   bind_section(output_, output_keys_, "output", {}, [&] { output_.options(Scalar::f32); });
+  outputs_ = configs_of_outputs(tree_);
+}
+
+bool Config::has_own_step() const {
+  return stages_.has_own_step() || std::ranges::any_of(outputs_, &Config::has_own_step);
+}
+
+std::vector<const Config*> Config::per_output() const {
+  if (outputs_.empty()) return {this};
+  std::vector<const Config*> configs;
+  configs.reserve(outputs_.size());
+  for (const Config& output : outputs_) configs.push_back(&output);
+  return configs;
+}
+
+std::size_t Config::shared_stages() const {
+  const ConfigNode* stages = tree_.find("stages");
+  return stages != nullptr ? stages->items.size() : 0;
 }
 
 Config Config::load(const std::string& path, const std::vector<std::string>& overrides) {
@@ -145,12 +199,18 @@ ConfigNode Config::detached_tree() const {
     entry_at(tree, "input.path", {}) = inputs.items.size() == 1 ? inputs.items.front() : inputs;
   if (!output_path().empty()) entry_at(tree, "output.path", {}) = path_node(output_path(), "");
   if (!plot_path().empty()) entry_at(tree, "output.plot", {}) = path_node(plot_path(), "");
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    ConfigNode& entry = entry_at(tree, fmt::format("outputs.{}", i), {});
+    const ConfigNode alone = outputs_[i].detached_tree();
+    const ConfigNode& keys = *alone.find("output");
+    for (std::size_t k = 0; k < keys.keys.size(); ++k) entry.set(keys.keys[k], keys.items[k]);
+  }
   return tree;
 }
 
 std::vector<std::string> Config::named_files() const {
   std::vector<std::string> files;
-  for (const char* key : {"input", "stages", "output"}) {
+  for (const char* key : {"input", "stages", "output", "outputs"}) {
     if (const ConfigNode* section = tree_.find(key)) collect_files(*section, files);
   }
   return files;
@@ -169,7 +229,10 @@ std::string Config::plot_path() const {
   return plots() && lower_case(output_.plot) != "true" ? output_pattern(output_keys_, "plot", output_.plot) : "";
 }
 
-bool Config::plots() const { return !output_.plot.empty() && lower_case(output_.plot) != "false"; }
+bool Config::plots() const {
+  return (!output_.plot.empty() && lower_case(output_.plot) != "false") ||
+         std::ranges::any_of(outputs_, &Config::plots);
+}
 
 std::int64_t Config::every() const { return std::llround(output_.every.value_or(0) * 1e9); }
 
@@ -196,6 +259,10 @@ void Config::look_up_values(const ResolvedInput& input, const Lookup& lookup) co
 
 Recipe Config::recipe(const Signal& stored, const Decoding& decoding, const ResolvedInput& input, const Lookup& lookup,
                       std::optional<Scalar> precision, const PlanScope& scope) const {
+  if (has_outputs()) {
+    throw ConfigError(tree_.find("outputs")->location,
+                      "a config with outputs has no single result; run it on files, or leave outputs out");
+  }
   const Scalar scalar = precision.value_or(top_.precision_for(stored.type.scalar, decoding));
   Recipe recipe{Chain(stored, scalar, scope.place)};
   OutputSection section;

@@ -48,7 +48,13 @@ class Config {
   ConfigNode detached_tree() const;
   /// The files that options take their values from, other than the input.
   std::vector<std::string> named_files() const;
-  bool has_own_step() const { return stages_.has_own_step(); }
+  bool has_own_step() const;
+
+  /// For each entry of `outputs`, the config that would make it alone. Without that key, this one.
+  std::vector<const Config*> per_output() const;
+  bool has_outputs() const { return !outputs_.empty(); }
+  /// The number of stages that all outputs start with.
+  std::size_t shared_stages() const;
 
   std::vector<GivenPath> input_paths() const;
   /// A pattern, relative to the current folder; empty if not given.
@@ -82,6 +88,7 @@ class Config {
   InputSection input_;
   OutputSection output_;
   StageList stages_;
+  std::vector<Config> outputs_;
 };
 
 }  // namespace framepipe

@@ -18,12 +18,12 @@ BlockRunner::BlockRunner(const Plan& plan, const Pass& pass, std::size_t steps, 
       site_(site),
       timed_(timed) {}
 
-View BlockRunner::prepare(const Box& wanted, const std::optional<View>& destination) {
+View BlockRunner::prepare(std::vector<Slot> slots, const Box& wanted, const std::optional<View>& destination) {
   buffers_.reset();
   const Request& request = plan_.request;
   const bool cpu = request.backend == Backend::cpu;
   wanted_ = wanted;
-  slots_ = trace(steps_, wanted, pass_.cut);
+  slots_ = std::move(slots);
   input_box_ = input_of(slots_, wanted);
   std::vector<Shape> shapes{shape_of(input_box_)};
   for (const Slot& slot : slots_) shapes.push_back(shape_of(slot.out));
@@ -94,7 +94,8 @@ Block BlockRunner::run_group(const Group& group, const Block& in, const View& ou
   const Step& step = steps_[group.first];
   Block input = part_of(in, slots_[group.first].in, step);
   if (step.observes) {
-    observe_step(lane_.context(), step, input.view, *shared_.observers[group.first]);
+    const Box& shown = slots_[group.first].shown;
+    if (count(shown) > 0) observe_step(lane_.context(), step, input.view.slice(shown), *shared_.observers[group.first]);
     return input;
   }
   const Site site = site_of(group.first, input);

@@ -23,7 +23,7 @@ class BlockRunner {
 
   /// Lays out the buffers for a block, and returns the place for its input unless that is already in memory.
   /// The result goes straight to `destination`, if that is given and can take it.
-  View prepare(const Box& wanted, const std::optional<View>& destination);
+  View prepare(std::vector<Slot> slots, const Box& wanted, const std::optional<View>& destination);
   const Box& input_box() const { return input_box_; }
 
   Block run(Block block);

@@ -1,6 +1,7 @@
 #include "pipeline/engine/cut_rules.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "pipeline/engine/cost.hpp"
 
@@ -19,7 +20,9 @@ bool reads_in_order(const Plan& plan, const Pass& pass, const Tiling& blocks) {
       std::any_of(steps.begin(), steps.end(), [](const Step& step) { return step->traits().mixes_roles; });
   if (irregular && blocks.size() > 1) return false;
   const View array = dense_view(nullptr, in.array.type, whole(in.array.shape), in.order);
-  const auto input = [&](Index block) { return input_of(trace(steps, blocks[block], pass.cut), blocks[block]); };
+  const auto input = [&](Index block) {
+    return input_of(pass.slots_of(steps, {steps.size()}, blocks[block]), blocks[block]);
+  };
   const auto offset = [&](const Box& box) {
     return box.frame.begin * array.stride.frame + box.vector.begin * array.stride.vector +
            box.sample.begin * array.stride.sample;
@@ -40,7 +43,65 @@ bool reads_in_order(const Plan& plan, const Pass& pass, const Tiling& blocks) {
   });
 }
 
+bool only_points(Steps steps, Role role) {
+  return std::ranges::all_of(steps, [&](const Step& step) { return step->need(role) == Need::point; });
+}
+
+std::optional<Viewing> viewing_for(Steps steps, std::size_t observer, const Pass& pass, const Sweep& sweep) {
+  PerRole<bool> is_cut;
+  for (const Role role : all_roles) {
+    const bool in_strips = !pass.cut.swept[role] && pass.block[role] < pass.computed[role].size();
+    if (in_strips && !only_points(steps.subspan(sweep.steps), role)) return std::nullopt;
+    is_cut[role] = in_strips || sweep.block[role] < sweep.box[role].size();
+  }
+  const Steps between = steps.first(sweep.steps).subspan(observer);
+  const auto needed_by = [&](const Box& block) {
+    return trace(between, Pass::wanted_by(steps, sweep, block), pass.cut)[0].in;
+  };
+  const Box by_all = needed_by(sweep.box);
+  const Box by_one = needed_by(middle_tile(sweep.box, sweep.block));
+  const bool follows_state =
+      std::ranges::any_of(steps.first(observer), [&](const Step& step) { return pass.cut.has_state(*step.operation); });
+  Viewing viewing{observer, sweep.steps, sweep.box, hull(steps[observer].observed, by_all)};
+  for (const Role role : all_roles) {
+    const Range observed = viewing.shown[role];
+    const Index unneeded = observed.size() - by_all[role].size();
+    const std::optional<Role> along = role_after(between, role, pass.cut);
+    const bool moves = along && std::exchange(is_cut[*along], false);
+    if (moves) viewing.follows[role] = along;
+    // Blocks take in what none of them needs, but by no more than their own size.
+    if (moves && unneeded > by_one[role].size() + observed.size() / sweep.box[*along].size()) return std::nullopt;
+    // States are numbered by the lines of a block, so it must not take in others.
+    const bool widens = moves ? !only_points(between, role) : unneeded > 0;
+    if (follows_state && !pass.cut.swept[role] && widens) return std::nullopt;
+  }
+  return is_cut == PerRole<bool>{} ? std::optional(viewing) : std::nullopt;
+}
+
 }  // namespace
+
+Box covered_for_observers(Steps steps, const Boundary& out) {
+  Box box = out.needed;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (!steps[i].observes) continue;
+    if (steps[i].observed == whole(steps[i]->input().shape)) return whole(out.array.shape);
+    for (const Role role : all_roles) {
+      if (only_points(steps.subspan(i), role)) box[role] = hull(box[role], steps[i].observed[role]);
+    }
+  }
+  return box;
+}
+
+bool share_out_viewings(Steps steps, Pass& pass, const std::vector<Sweep>& sweeps) {
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (!steps[i].observes) continue;
+    const Sweep& first = *std::ranges::find_if(sweeps, [&](const Sweep& sweep) { return sweep.steps > i; });
+    const std::optional<Viewing> viewing = viewing_for(steps, i, pass, first);
+    if (!viewing) return false;
+    pass.viewings.push_back(*viewing);
+  }
+  return true;
+}
 
 bool choose_sweeps(Steps steps, Cut& cut) {
   for (const Step& step : steps) {

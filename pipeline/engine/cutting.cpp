@@ -15,10 +15,6 @@ constexpr double impossible = std::numeric_limits<double>::infinity();
 /// Lanes overlap one's reading or writing with another's work.
 double overlap_gain(int lanes) { return 0.5 + 0.5 / lanes; }
 
-bool only_points(const Step& step) {
-  return std::all_of(all_roles.begin(), all_roles.end(), [&](Role role) { return step->need(role) == Need::point; });
-}
-
 class Cutter {
  public:
   Cutter(const Plan& plan, const Pass& pass)
@@ -42,9 +38,6 @@ class Cutter {
       std::stable_partition(pass_.block_order.begin(), pass_.block_order.end(),
                             [&](Role role) { return role == request.portions->along; });
     }
-    const auto observer = std::find_if(steps_.begin(), steps_.end(), [](const Step& step) { return step.observes; });
-    pass_.cut.whole_observers = !std::all_of(observer, steps_.end(), only_points);
-    if (observer != steps_.end() && !pass_.cut.whole_observers) pass_.computed = whole(out_.array.shape);
   }
 
   Pass evaluate(const Shape& halvings) const {
@@ -53,6 +46,9 @@ class Cutter {
     pass.cost = impossible;
     pass.bytes = std::numeric_limits<Index>::max();
     if (!choose_sweeps(steps_, pass.cut)) return pass;
+    const bool observes = std::ranges::any_of(steps_, &Step::observes);
+    pass.cut.whole_observers = halvings == Shape{};
+    if (!pass.cut.whole_observers) pass.computed = covered_for_observers(steps_, out_);
     for (const Step& step : steps_) {
       for (const Role role : all_roles) {
         if (!pass.cut.swept[role]) continue;
@@ -62,11 +58,14 @@ class Cutter {
     }
     pass.block = pass.cut.block(steps_, out_.array.shape);
     for (const Role role : all_roles) pass.block[role] = std::min(pass.block[role], pass.computed[role].size());
+    if (observes && !pass.cut.whole_observers &&
+        !share_out_viewings(steps_, pass, pass.sweeps_of(steps_, pass.computed))) {
+      return pass;
+    }
     const Box strip = middle_tile(pass.computed, shape_of(pass.strips()[0]));
     const std::vector<Sweep> sweeps = pass.sweeps_of(steps_, strip);
     if (!suits_pipes(plan_, pass, sweeps)) return pass;
     measure(plan_, pass, sweeps);
-    if (pass.cut.whole_observers && pass.blocks > 1) pass.cost = impossible;
     return pass;
   }
 

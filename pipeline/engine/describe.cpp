@@ -16,13 +16,20 @@ std::string counted(Index number, const char* noun) {
 }
 
 std::string describe_pass(const Plan& plan, const Pass& pass) {
-  const Steps steps = plan.steps_of(pass);
+  const bool forks = plan.forks(pass);
+  const bool is_branch = plan.request.trunk && &pass == &plan.passes.front();
   const Boundary& out = plan.boundaries[pass.last];
-  std::string text = fmt::format("{} -> {}", place_name(pass.from, "input"), place_name(pass.to, "output"));
+  std::string text = fmt::format("{} -> {}", is_branch ? "shared blocks" : place_name(pass.from, "input"),
+                                 forks ? "branches" : place_name(pass.to, "output"));
   if (pass.to != Place::outside) text += fmt::format(" ({})", format_bytes(out.bytes(out.needed)));
-  text += fmt::format(", {}, {} reading {}, memory {}\n", counted(pass.sweeps, "sweep"), counted(pass.blocks, "block"),
-                      to_string(pass.read), format_bytes(pass.lanes * pass.bytes));
+  if (!is_branch) {
+    text += fmt::format(", {}, {} reading {}, memory {}", counted(pass.sweeps, "sweep"), counted(pass.blocks, "block"),
+                        to_string(pass.read), format_bytes(pass.lanes * pass.bytes));
+  }
+  text += '\n';
+  Steps steps = plan.steps_of(pass);
   const std::vector<Slot> slots = trace(steps, middle_tile(pass.computed, pass.block), pass.cut);
+  if (forks) steps = steps.first(steps.size() - 1);
   for (const Group& group : group_steps(steps, slots, pass.cut, plan.request.backend, plan.request.fusion)) {
     const Step& last = steps[group.last - 1];
     const Order& order = last.out_order;
@@ -35,9 +42,13 @@ std::string describe_pass(const Plan& plan, const Pass& pass) {
 }  // namespace
 
 std::string describe(const Plan& plan) {
-  std::string text =
-      fmt::format("back end {}, memory limit {}; shapes are frames x vectors x samples, + joins fused steps\n",
-                  plan.request.backend == Backend::cuda ? "cuda" : "cpu", format_bytes(plan.request.budget.total));
+  return fmt::format("back end {}, memory limit {}; shapes are frames x vectors x samples, + joins fused steps\n{}",
+                     plan.request.backend == Backend::cuda ? "cuda" : "cpu", format_bytes(plan.request.budget.total),
+                     describe_passes(plan));
+}
+
+std::string describe_passes(const Plan& plan) {
+  std::string text;
   if (!plan.rules.empty()) text += fmt::format("fusion rules: {}\n", fmt::join(plan.rules, ", "));
   for (std::size_t i = 0; i < plan.passes.size(); ++i) {
     text += fmt::format("pass {} of {}: {}", i + 1, plan.passes.size(), describe_pass(plan, plan.passes[i]));

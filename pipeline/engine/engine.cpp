@@ -30,7 +30,8 @@ Index scratch_file_bytes(const Plan& plan) {
   return most;
 }
 
-/// Refuses now what would otherwise fail in a late pass.
+}  // namespace
+
 void check_scratch_room(const Plan& plan, const std::string& folder) {
   const Index needed = scratch_file_bytes(plan);
   if (needed == 0) return;
@@ -43,11 +44,7 @@ void check_scratch_room(const Plan& plan, const std::string& folder) {
                   format_bytes(needed), place, format_bytes(*room), setting("scratch"), setting("memory")));
 }
 
-}  // namespace
-
-std::shared_ptr<const Plan> Engine::plan(const Computation& job) const {
-  Precedent* precedent = job.resident ? job.resident->precedent : nullptr;
-  if (auto known = precedent != nullptr ? precedent->plan_for(job, options_) : nullptr) return known;
+Request Engine::request_of(const Computation& job) const {
   Request request = request_for(job.chain, job.source.signal(), job.source.decoding(), job.encoding);
   request.wanted = job.wanted.value_or(request.wanted);
   request.source = job.source.access();
@@ -56,6 +53,13 @@ std::shared_ptr<const Plan> Engine::plan(const Computation& job) const {
   request.backend = options().backend;
   request.fusion = options().fusion;
   request.budget = budget(request.source, request.sink);
+  return request;
+}
+
+std::shared_ptr<const Plan> Engine::plan(const Computation& job) const {
+  Precedent* precedent = job.resident ? job.resident->precedent : nullptr;
+  if (auto known = precedent != nullptr ? precedent->plan_for(job, options_) : nullptr) return known;
+  Request request = request_of(job);
   make_resident(request, job);
   auto plan = std::make_shared<Plan>(make_plan(request));
   check_scratch_room(*plan, job.scratch_folder);
@@ -76,24 +80,6 @@ RunResult Engine::run(const Computation& job, const Plan& plan, Sink& sink,
   RunResult result =
       plan.request.resident ? run_resident(plan, *crew, job, watch, progress) : run_plan(plan, *crew, ends, progress);
   watch.finish(result);
-  if (result.clipped_values > 0) {
-    result.warnings.push_back(fmt::format(
-        "{} values did not fit in {} and {}; raise output.scale or choose a wider output.dtype", result.clipped_values,
-        name_of(job.encoding.scalar), is_integer(job.encoding.scalar) ? "were clipped" : "became infinite"));
-  }
-  if (result.coarse) {
-    result.warnings.push_back(fmt::format(
-        "all values are below {} counts of {:g}, so rounding lost much of them; set output.scale to a smaller count",
-        Losses::few_counts, job.encoding.scale));
-  }
-  const Access& input = plan.request.source;
-  constexpr Index decoding_copies = 3;  // As read, as inflated, and as unshuffled.
-  if (input.compressed && input.stored_chunk_bytes > plan.request.budget.host / decoding_copies) {
-    result.warnings.push_back(
-        fmt::format("the memory limit may have been exceeded, because each compressed chunk of {} is decoded whole; "
-                    "give the file smaller chunks with h5repack",
-                    format_bytes(input.stored_chunk_bytes)));
-  }
   return result;
 }
 

@@ -70,6 +70,7 @@ struct RunResult {
 
 struct Plan;
 struct Budget;
+struct Request;
 class Turnstile;
 
 /// Runs jobs on one device, within one run's share of the memory. All members may be called from several threads.
@@ -98,6 +99,8 @@ class Engine {
   Timing bench(const Chain& chain, const Signal& stored, int repeats);
 
  private:
+  friend class Fork;
+  Request request_of(const Computation& job) const;
   Budget budget(const Access& source, const Access& sink) const;
 
   EngineOptions options_;

@@ -1,18 +1,22 @@
 // The array at one end of a pass.
 #pragma once
 
+#include <functional>
 #include <mutex>
 
 #include "io/spill.hpp"
-#include "kernels/missing/suspects.hpp"
-#include "kernels/runtime/context.hpp"
+#include "pipeline/engine/call.hpp"
 
 namespace framepipe {
+
+/// Makes any box of an array that is kept nowhere, in the context's scratch.
+using Supply = std::function<Block(Context&, const Box&)>;
 
 struct Holder {
   std::optional<View> resident;
   Source* source = nullptr;
   Sink* sink = nullptr;
+  Supply supply;
   Memory memory;
   std::unique_ptr<Spill> spill;
 

@@ -7,7 +7,6 @@
 namespace framepipe {
 namespace {
 
-constexpr double few_open_portions = 16;
 constexpr double opening_seconds = 2e-3;
 
 /// Of how many portions a box of the plan's input holds the samples.
@@ -17,17 +16,6 @@ double portions_read(const Plan& plan, const Box& input) {
   const Index all = plan.boundaries.back().array.shape[portions->along] / portions->points;
   return static_cast<double>(all) * static_cast<double>(input.sample.size()) /
          static_cast<double>(plan.request.stored.shape.sample);
-}
-
-Index state_bytes(Steps steps, const Pass& pass, const Box& strip) {
-  if (!pass.cut.sweeps()) return 0;
-  const std::vector<Slot> slots = trace(steps, strip, {});
-  Index bytes = 0;
-  for (std::size_t i = 0; i < slots.size(); ++i) {
-    const Operation& operation = *steps[i].operation;
-    if (pass.cut.has_state(operation)) bytes += state_count(operation, slots[i].in) * operation.traits().state_bytes;
-  }
-  return bytes;
 }
 
 double fraction(const Box& all, const Box& part) {
@@ -45,6 +33,17 @@ double open_portions(const Plan& plan, const Pass& pass) {
 }
 
 }  // namespace
+
+Index state_bytes(Steps steps, const Pass& pass, const Box& strip) {
+  if (!pass.cut.sweeps()) return 0;
+  const std::vector<Slot> slots = trace(steps, strip, {});
+  Index bytes = 0;
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    const Operation& operation = *steps[i].operation;
+    if (pass.cut.has_state(operation)) bytes += state_count(operation, slots[i].in) * operation.traits().state_bytes;
+  }
+  return bytes;
+}
 
 double crowding(const Plan& plan, const Pass& pass) {
   return std::max(1.0, open_portions(plan, pass) / few_open_portions);
@@ -68,7 +67,7 @@ void measure(const Plan& plan, Pass& pass, const std::vector<Sweep>& sweeps) {
     const Box block = middle_tile(sweep.box, sweep.block);
     const Box wanted = Pass::wanted_by(steps, sweep, block);
     const Steps running = steps.first(sweep.steps);
-    const std::vector<Slot> slots = trace(running, wanted, pass.cut);
+    const std::vector<Slot> slots = pass.slots_of(steps, sweep, block);
     const Box input = input_of(slots, wanted);
     if (count(input) > count(pass.read)) pass.read = shape_of(input);
 
@@ -85,7 +84,7 @@ void measure(const Plan& plan, Pass& pass, const std::vector<Sweep>& sweeps) {
       const Box own_out = trace({&gathering, 1}, block, pass.cut)[0].out;
       bytes += step_scratch_bytes(gathering, {wanted, own_out}, request.backend, request.meets_missing());
       seconds += compute_seconds(*gathering.operation, wanted, gathering.in_order, request.backend);
-    } else {
+    } else if (!plan.forks(pass)) {
       seconds += transfer_seconds(out, block, pass.to, {}, 0);
     }
     const Index blocks = rounds * pass.strips().size() * Tiling(sweep.box, sweep.block, all_roles).size();

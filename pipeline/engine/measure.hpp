@@ -5,6 +5,11 @@
 
 namespace framepipe {
 
+/// How many of a sink's portions may be unfinished at no cost.
+inline constexpr double few_open_portions = 16;
+
+Index state_bytes(Steps steps, const Pass& pass, const Box& strip);
+
 /// Fills in the bytes, blocks and cost from each sweep's middle block.
 void measure(const Plan& plan, Pass& pass, const std::vector<Sweep>& sweeps);
 

@@ -6,6 +6,25 @@
 #include "kernels/fusion/fusion.hpp"
 
 namespace framepipe {
+namespace {
+
+Box shown_by(const Viewing& viewing, const Box& block) {
+  __extension__ using Wide = __int128;
+  const Box& observed = viewing.shown;
+  Box shown = observed;
+  for (const Role role : all_roles) {
+    const std::optional<Role> along = viewing.follows[role];
+    if (!along) continue;
+    const Range all = viewing.blocks[*along];
+    const auto edge = [&](Index point) {
+      return observed[role].begin + static_cast<Index>(Wide{point - all.begin} * observed[role].size() / all.size());
+    };
+    shown[role] = {edge(block[*along].begin), edge(block[*along].end)};
+  }
+  return shown;
+}
+
+}  // namespace
 
 Tiling Pass::strips() const {
   Shape strip = shape_of(computed);
@@ -35,6 +54,20 @@ Box Pass::wanted_by(Steps steps, const Sweep& sweep, const Box& block) {
   return sweep.steps < steps.size() ? steps[sweep.steps]->gatherer()->gather_box(block) : block;
 }
 
+std::vector<Slot> Pass::slots_of(Steps steps, const Sweep& sweep, const Box& box) const {
+  std::vector<Slot> slots(sweep.steps);
+  Box wanted = wanted_by(steps, sweep, box);
+  for (std::size_t i = sweep.steps; i-- > 0; wanted = slots[i].in) {
+    slots[i] = slot_for(steps[i], wanted, cut);
+    for (const Viewing& viewing : viewings) {
+      if (viewing.step != i || viewing.sweep != sweep.steps) continue;
+      const Box shown = shown_by(viewing, box);
+      if (count(shown) > 0) slots[i] = {hull(wanted, shown), hull(wanted, shown), shown};
+    }
+  }
+  return slots;
+}
+
 Footprint Plan::footprint(const Pass& pass, const Box& input) const {
   return {request.backend, request.meets_missing(),
           pass.from == Place::memory ? 0 : boundaries[pass.first].bytes(input)};
@@ -45,7 +78,7 @@ Plan lower(const Request& request, bool keep_cuts) {
   const auto append = [&](const std::shared_ptr<const Operation>& operation, const Order& order,
                           const Operations& parts) {
     const Order out_order = operation->output_order(request.backend, order);
-    plan.steps.push_back({operation, order, out_order, operation->make_observer() != nullptr, parts});
+    plan.steps.push_back(step_of(operation, order, out_order, parts));
     plan.boundaries.push_back({operation->output(), out_order, {}});
   };
   const auto arrange = [&](const Order& order) {
@@ -107,9 +140,9 @@ Box dependency(const Chain& chain, const Box& output) {
   Box box = output;
   for (auto step = chain.steps().rbegin(); step != chain.steps().rend(); ++step) {
     for (auto operation = step->operations.rbegin(); operation != step->operations.rend(); ++operation) {
-      const Step alone{*operation, all_roles, all_roles, (*operation)->make_observer() != nullptr};
+      const Step alone = step_of(*operation, all_roles, all_roles);
       const Box out = box;
-      box = trace({&alone, 1}, out, {.whole_observers = true})[0].in;
+      box = slot_for(alone, out, {.whole_observers = true}).in;
       for (const Role role : all_roles) {
         if (alone->need(role) == Need::carry) box[role].end = out[role].end;
       }

@@ -28,6 +28,15 @@ struct Sweep {
   Shape block;
 };
 
+/// How the blocks of one sweep share out what an observer must be shown: each takes a part in proportion to its place.
+struct Viewing {
+  std::size_t step = 0;
+  std::size_t sweep = 0;                 ///< By its `steps`.
+  Box blocks;                            ///< What they cover, in all strips.
+  Box shown;                             ///< By all of them.
+  PerRole<std::optional<Role>> follows;  ///< For each role of the step's input: that of the blocks, if they are cut.
+};
+
 struct Pass {
   std::size_t first = 0;  ///< Runs the steps first ... last - 1, from boundary `first` to boundary `last`.
   std::size_t last = 0;
@@ -44,12 +53,15 @@ struct Pass {
   Index blocks = 0;      ///< In all sweeps.
   int sweeps = 1;
   double cost = 0;  ///< Roughly, in seconds.
+  std::vector<Viewing> viewings;
 
   /// A strip is the part of the output whose blocks share states: whole along the swept roles. Without those, all.
   Tiling strips() const;
   std::vector<Sweep> sweeps_of(Steps steps, const Box& strip) const;
   /// The input that a block of a sweep hands to its steps.
   static Box wanted_by(Steps steps, const Sweep& sweep, const Box& block);
+  /// One for each step that runs on a block of a sweep.
+  std::vector<Slot> slots_of(Steps steps, const Sweep& sweep, const Box& block) const;
 };
 
 /// One job's share of the memory limit.
@@ -79,6 +91,9 @@ struct Request {
   Backend backend = Backend::cpu;
   bool fusion = true;
   Budget budget;
+  bool forks = false;  ///< Whether the last operation stands for the branches that take the blocks.
+  /// Of a branch: what makes its `stored` array from the source.
+  std::shared_ptr<const Request> trunk;
 
   /// Whether any operation can meet missing values: the input's, or those that an earlier one makes.
   bool meets_missing() const;
@@ -92,6 +107,7 @@ struct Plan {
   std::set<std::string> rules;  ///< The fusion rules that fired.
 
   Steps steps_of(const Pass& pass) const { return Steps(steps).subspan(pass.first, pass.last - pass.first); }
+  bool forks(const Pass& pass) const { return request.forks && pass.last == steps.size(); }
   Footprint footprint(const Pass& pass, const Box& input) const;
 };
 
@@ -106,6 +122,14 @@ Pass cut_pass(const Plan& plan, const Pass& pass);
 double ideal_cost(const Plan& plan, const Pass& pass);
 
 Plan make_plan(const Request& request);
+/// Where the array at a boundary would be kept.
+Place place_between(const Plan& plan, std::size_t boundary);
+/// The cheapest passes from an array that is kept to the end. None if they do not fit.
+std::vector<Pass> passes_from(const Plan& plan, std::size_t boundary);
+/// Throws RunError now for what would otherwise fail in a late pass.
+void check_scratch_room(const Plan& plan, const std::string& folder);
+/// The lines of `describe` that follow its first.
+std::string describe_passes(const Plan& plan);
 
 /// Decoding, the chain's operations and encoding; the caller adds what it knows of the ends and the memory.
 Request request_for(const Chain& chain, const Signal& stored, const Decoding& decoding, const Encoding& encoding);

@@ -24,11 +24,6 @@ struct Route {
 
 Place outer_place(const Plan& plan) { return plan.request.resident ? Place::memory : Place::outside; }
 
-Place place_between(const Plan& plan, std::size_t boundary) {
-  const Boundary& between = plan.boundaries[boundary];
-  return 3 * between.bytes(between.needed) <= plan.request.budget.blocks ? Place::memory : Place::scratch;
-}
-
 void extend(const Plan& plan, const Route& start, const Pass& uncut, Route& best) {
   if (start.cost >= best.cost) return;
   const Pass pass = cut_pass(plan, uncut);
@@ -38,21 +33,22 @@ void extend(const Plan& plan, const Route& start, const Pass& uncut, Route& best
 }
 
 /// The cheapest sequence of passes. A first or last pass without steps only cuts the data anew.
-Route cheapest_route(const Plan& plan) {
+Route cheapest_route(const Plan& plan, std::size_t begin, Place from) {
   const std::size_t steps = plan.steps.size();
   const Place outer = outer_place(plan);
   const Route start{{}, 0};
-  const Pass single{.first = 0, .last = steps, .from = outer, .to = outer};
+  const Pass single{.first = begin, .last = steps, .from = from, .to = outer};
   Route best;
   extend(plan, start, single, best);
   if (std::isfinite(best.cost) && best.cost <= good_enough * ideal_cost(plan, single)) return best;
 
   std::vector<Route> to_boundary(steps + 1);
-  for (std::size_t last = 0; last <= steps; ++last) {
+  for (std::size_t last = begin; last <= steps; ++last) {
     const Place to = place_between(plan, last);
     if (plan.request.resident && (last == 0 || last == steps)) continue;
-    extend(plan, start, {.first = 0, .last = last, .from = outer, .to = to}, to_boundary[last]);
-    for (std::size_t first = 0; first < last; ++first) {
+    if (plan.request.forks && last == steps) continue;
+    extend(plan, start, {.first = begin, .last = last, .from = from, .to = to}, to_boundary[last]);
+    for (std::size_t first = begin; first < last; ++first) {
       extend(plan, to_boundary[first], {.first = first, .last = last, .from = place_between(plan, first), .to = to},
              to_boundary[last]);
     }
@@ -60,6 +56,8 @@ Route cheapest_route(const Plan& plan) {
   }
   return best;
 }
+
+Route cheapest_route(const Plan& plan) { return cheapest_route(plan, 0, outer_place(plan)); }
 
 struct Alone {
   Pass pass;
@@ -69,6 +67,7 @@ struct Alone {
 /// The best cut for one operation between two spills.
 Alone plan_alone(Request request, const std::shared_ptr<const Operation>& operation) {
   request.operations = {operation};
+  request.forks = false;
   request.stored = operation->input();
   request.in_order = operation->input_order(request.backend, request.in_order);
   request.out_order = operation->output_order(request.backend, request.in_order);
@@ -112,6 +111,15 @@ Operations decomposed_to_fit(const Request& request, const Operations& operation
 }
 
 }  // namespace
+
+Place place_between(const Plan& plan, std::size_t boundary) {
+  const Boundary& between = plan.boundaries[boundary];
+  return 3 * between.bytes(between.needed) <= plan.request.budget.blocks ? Place::memory : Place::scratch;
+}
+
+std::vector<Pass> passes_from(const Plan& plan, std::size_t boundary) {
+  return cheapest_route(plan, boundary, place_between(plan, boundary)).passes;
+}
 
 Plan make_plan(const Request& request) {
   Plan plan = lower(request);

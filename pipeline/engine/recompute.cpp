@@ -117,7 +117,8 @@ bool Recomputer::has_states_for(const Route& route) const {
 Block Recomputer::follow(Context& context, const Route& route, const Site& site) const {
   Block block = route.origin != nullptr ? *route.origin : Block{from_.resident.value_or(View{}), Suspects::all()};
   if (route.origin == nullptr && !from_.resident && count(route.input) > 0) {
-    block = load(context, *from_.source, plan_.boundaries[pass_.first], route.input);
+    block = from_.supply ? from_.supply(context, route.input)
+                         : load(context, *from_.source, plan_.boundaries[pass_.first], route.input);
   }
   for (std::size_t i = 0; i < route.slots.size(); ++i) {
     const Step& step = steps_[route.first + i];
@@ -180,8 +181,9 @@ Source& Recomputer::window_with(std::size_t step, const Box& box) {
 }
 
 std::unique_ptr<Spill> Recomputer::computed_apart(std::size_t boundary, const Box& box) const {
-  Request request = plan_.request;
-  request.operations.clear();
+  Request request = plan_.request.trunk ? *plan_.request.trunk : plan_.request;
+  std::erase_if(request.operations,
+                [&](const auto& operation) { return !plan_.request.trunk || operation->make_observer(); });
   for (const Step& step : Steps(plan_.steps).first(boundary)) {
     if (!step.observes) request.operations.insert(request.operations.end(), step.parts.begin(), step.parts.end());
   }
@@ -191,6 +193,7 @@ std::unique_ptr<Spill> Recomputer::computed_apart(std::size_t boundary, const Bo
   request.sink = {};
   request.portions.reset();
   request.resident = false;
+  request.forks = false;
   request.source.sequential = false;
   auto spill = std::make_unique<Spill>(ends_.scratch_folder, result.array.type, box, result.order);
   Aside source(*ends_.source);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 #include "pipeline/engine/plan.hpp"
 #include "pipeline/engine/range_watch.hpp"
 
@@ -24,13 +25,19 @@ std::uint64_t infinity_of(Scalar scalar) {
 Index spacing_for(const Plan& plan, const Computation& job) {
   // What a narrower output cannot hold is counted as it is stored.
   if (is_integer(job.encoding.scalar) || job.encoding.scalar < job.chain.signal().type.scalar) return 0;
-  return std::ranges::any_of(plan.steps, may_leave_range) ? 1 : sparse_spacing;
+  const auto squares = [](const auto& operation) { return operation->traits().least_safe_input > 0; };
+  const bool in_trunk = plan.request.trunk && std::ranges::any_of(plan.request.trunk->operations, squares);
+  return in_trunk || std::ranges::any_of(plan.steps, may_leave_range) ? 1 : sparse_spacing;
 }
 
 }  // namespace
 
 ResultWatch::ResultWatch(Sink& sink, const Plan& plan, const Computation& job)
-    : sink_(sink), precision_(job.chain.signal().type.scalar), spacing_(spacing_for(plan, job)) {}
+    : sink_(sink),
+      request_(plan.request),
+      encoding_(job.encoding),
+      precision_(job.chain.signal().type.scalar),
+      spacing_(spacing_for(plan, job)) {}
 
 template <class Bits>
 void ResultWatch::look_at(std::span<const Bits> numbers, Bits infinity) {
@@ -83,12 +90,29 @@ void ResultWatch::see(const Findings& found, Index values) {
 void ResultWatch::finish(RunResult& result) const {
   // Unless an operation says that it makes missing values, they come from an infinity.
   if (missing_ && !result.met_missing) throw out_of_range("values on the way to the result", precision_);
-  if (proper_ || !(zero_ || missing_)) return;
-  result.warnings.push_back(fmt::format(
-      "every value of the result is {}; check the input, input.axes and the stages' options", !missing_ ? "zero"
-                                                                                              : zero_
-                                                                                                  ? "zero or missing"
-                                                                                                  : "missing"));
+  if (!proper_ && (zero_ || missing_)) {
+    const char* found = !missing_ ? "zero" : zero_ ? "zero or missing" : "missing";
+    result.warnings.push_back(
+        fmt::format("every value of the result is {}; check the input, input.axes and the stages' options", found));
+  }
+  if (result.clipped_values > 0) {
+    result.warnings.push_back(fmt::format(
+        "{} values did not fit in {} and {}; raise output.scale or choose a wider output.dtype", result.clipped_values,
+        name_of(encoding_.scalar), is_integer(encoding_.scalar) ? "were clipped" : "became infinite"));
+  }
+  if (result.coarse) {
+    result.warnings.push_back(fmt::format(
+        "all values are below {} counts of {:g}, so rounding lost much of them; set output.scale to a smaller count",
+        Losses::few_counts, encoding_.scale));
+  }
+  const Access& input = request_.source;
+  constexpr Index decoding_copies = 3;  // As read, as inflated, and as unshuffled.
+  if (input.compressed && input.stored_chunk_bytes > request_.budget.host / decoding_copies) {
+    result.warnings.push_back(
+        fmt::format("the memory limit may have been exceeded, because each compressed chunk of {} is decoded whole; "
+                    "give the file smaller chunks with h5repack",
+                    format_bytes(input.stored_chunk_bytes)));
+  }
 }
 
 }  // namespace framepipe

@@ -24,7 +24,7 @@ class ResultWatch final : public Sink {
   /// Like `write`, for a result of so many `values` that stays where it is.
   void see(const Findings& found, Index values);
 
-  /// Adds any warning. Throws RunError if the result has missing values that the input does not explain.
+  /// Adds any warnings. Throws RunError if the result has missing values that the input does not explain.
   void finish(RunResult& result) const;
 
  private:
@@ -32,6 +32,8 @@ class ResultWatch final : public Sink {
   void look_at(std::span<const Bits> numbers, Bits infinity);
 
   Sink& sink_;
+  const Request& request_;
+  const Encoding& encoding_;
   Scalar precision_;
   Index spacing_;  ///< Of the numbers that are checked for overflow; 0 for none.
   std::atomic<bool> zero_{false};

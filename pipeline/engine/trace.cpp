@@ -3,16 +3,39 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/runtime/windowed.hpp"
+
 namespace framepipe {
 namespace {
 
 constexpr Index free_scratch_bytes = 64 << 10;
 
+/// Of a step's input. A fused step runs as its parts, each with an output of its own, on as few lines as it can.
+Index copies_around_gaps(const Step& step, const Box& in) {
+  if (step->traits().missing != Missing::unfused) return step->traits().bridging ? 1 : 0;
+  Index lines = 1;
+  for (const Role role : all_roles) lines = std::max(lines, step->need(role) == Need::point ? in[role].size() : 1);
+  return ceil_div(std::ssize(step.parts) + 1, lines);
+}
+
+}  // namespace
+
+Step step_of(const std::shared_ptr<const Operation>& operation, const Order& in_order, const Order& out_order,
+             Operations parts) {
+  const bool observes = operation->make_observer() != nullptr;
+  const auto* windowed = dynamic_cast<const Windowed*>(operation.get());
+  const Box observed = windowed != nullptr ? windowed->window() : whole(operation->input().shape);
+  return {operation, in_order, out_order, observes, std::move(parts), observed};
+}
+
 Slot slot_for(const Step& step, const Box& wanted, const Cut& cut) {
   if (count(wanted) == 0) return {};
   const Box all_in = whole(step->input().shape);
   const Box all_out = whole(step->output().shape);
-  if (step.observes && cut.whole_observers) return {all_in, all_out};
+  if (step.observes && cut.whole_observers) {
+    const Box all = hull(wanted, step.observed);
+    return {all, all, step.observed};
+  }
   Slot slot{{}, wanted};
   PerRole<Need> needs;
   for (const Role role : all_roles) {
@@ -31,16 +54,6 @@ Slot slot_for(const Step& step, const Box& wanted, const Cut& cut) {
   }
   return slot;
 }
-
-/// Of a step's input. A fused step runs as its parts, each with an output of its own, on as few lines as it can.
-Index copies_around_gaps(const Step& step, const Box& in) {
-  if (step->traits().missing != Missing::unfused) return step->traits().bridging ? 1 : 0;
-  Index lines = 1;
-  for (const Role role : all_roles) lines = std::max(lines, step->need(role) == Need::point ? in[role].size() : 1);
-  return ceil_div(std::ssize(step.parts) + 1, lines);
-}
-
-}  // namespace
 
 bool Cut::has_state(const Operation& operation) const {
   return std::any_of(all_roles.begin(), all_roles.end(),
@@ -70,6 +83,18 @@ std::vector<Slot> trace(Steps steps, const Box& wanted, const Cut& cut) {
     slots[i] = slot_for(steps[i], i + 1 < steps.size() ? slots[i + 1].in : wanted, cut);
   }
   return slots;
+}
+
+std::optional<Role> role_after(Steps steps, Role role, const Cut& cut) {
+  for (const Step& step : steps) {
+    const Need need = step->need(role);
+    if (need == Need::whole || need == Need::reduction || (keeps_state(need) && !cut.swept[role])) return std::nullopt;
+    if (need != Need::margin || !step->traits().mixes_roles) continue;
+    const Role becomes_frame = step->input().shape.frame == 1 ? Role::sample : Role::frame;
+    if (!step->traits().cuts_into_frames || role != becomes_frame) return std::nullopt;
+    role = Role::frame;
+  }
+  return role;
 }
 
 Box middle_tile(const Box& box, const Shape& tile) {

@@ -1,6 +1,7 @@
 // From a wanted part of the output back to the input that it needs. Planner and runner share this arithmetic.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,10 +16,18 @@ struct Step {
   Order out_order;
   bool observes = false;
   Operations parts;  ///< The chain's operations that it stands for: several if fused, none for a transposition.
+  Box observed;      ///< The part of its input that an observer must be shown.
 
   const Operation* operator->() const { return operation.get(); }
 };
 using Steps = std::span<const Step>;
+
+Step step_of(const std::shared_ptr<const Operation>& operation, const Order& in_order, const Order& out_order,
+             Operations parts = {});
+
+constexpr Box hull(const Box& a, const Box& b) {
+  return {hull(a.frame, b.frame), hull(a.vector, b.vector), hull(a.sample, b.sample)};
+}
 
 /// How a pass cuts its arrays into blocks.
 struct Cut {
@@ -40,13 +49,19 @@ struct Cut {
 
 struct Slot {
   Box in;
-  Box out;  ///< May be more than the next step needs.
+  Box out;    ///< May be more than the next step needs.
+  Box shown;  ///< To the step's observer.
 };
+
+Slot slot_for(const Step& step, const Box& wanted, const Cut& cut);
 
 /// One slot per step. Steps before a gathered reduction have empty boxes.
 std::vector<Slot> trace(Steps steps, const Box& wanted, const Cut& cut);
 
 inline Box input_of(const std::vector<Slot>& slots, const Box& wanted) { return slots.empty() ? wanted : slots[0].in; }
+
+/// The role of the steps' output along which blocks advance when their input does along `role`, if there is one.
+std::optional<Role> role_after(Steps steps, Role role, const Cut& cut);
 
 /// A tile from the middle of a tiling, which has margins on all sides.
 Box middle_tile(const Box& box, const Shape& tile);
