@@ -30,31 +30,49 @@ HWY_INLINE bool any_above(const T* values, Index rows, Index stride, T threshold
   return !hn::AllFalse(d, found);
 }
 
+template <class T>
+HWY_NOINLINE void report_piece(const Lines<const T>& in, Index outer, Index inner, Index start, Levels<T> levels,
+                               HitSink<T> sink) {
+  constexpr Index size = Hit<T>::size;
+  const auto at = [&](Index point) { return point_of(in, outer, inner, point); };
+  Hit<T> hit{outer * in.inner + inner, start, {}, 0, 0};
+  bool found = (start == 0 && at(0) > levels.off) || (start + size >= in.length && at(in.length - 1) > levels.off);
+  for (Index j = 0; j < size; ++j) {
+    hit.values[j] = start + j < in.length ? at(start + j) : missing_value<T>();
+    found |= hit.values[j] > levels.threshold;
+  }
+  if (!found) return;
+  if (levels.differ() && hit.looks_back(levels, in.length)) {
+    for (Index i = start - 1; i >= 0 && levels.between(at(i)); --i) ++hit.between_before;
+  }
+  if (levels.differ() && hit.looks_on(levels)) {
+    for (Index i = start + size; i < in.length && levels.between(at(i)); ++i) ++hit.between_after;
+  }
+  sink(hit);
+}
+
 /// The roles of `part` stand for the lines' outer number, their inner number and their points.
 template <class T>
-void find_hits(const Lines<const T>& in, const Box& part, T threshold, HitSink<T> sink) {
+void find_hits(const Lines<const T>& in, const Box& part, Levels<T> levels, HitSink<T> sink) {
   constexpr Index size = Hit<T>::size;
+  const T threshold = levels.threshold;
   const auto report = [&](Index outer, Index inner, Index start) {
-    Hit<T> hit{outer * in.inner + inner, start, {}};
-    bool found = false;
-    for (Index j = 0; j < size; ++j) {
-      hit.values[j] = start + j < in.length ? point_of(in, outer, inner, start + j) : missing_value<T>();
-      found |= hit.values[j] > threshold;
-    }
-    if (found) sink(hit);
+    report_piece(in, outer, inner, start, levels, sink);
   };
+  const auto is_end = [&](Index start) { return levels.differ() && (start == 0 || start + size >= in.length); };
   const auto [outers, inners, points] = part;
   for (Index outer = outers.begin; outer < outers.end; ++outer) {
     for (Index inner = inners.begin; inner < inners.end && in.rows(); ++inner) {
       const T* row = in.line(outer, inner);
       for (Index start = points.begin; start < points.end; start += size) {
-        if (start + size > in.length || any_above(row + start, 1, 0, threshold)) report(outer, inner, start);
+        if (start + size > in.length || is_end(start) || any_above(row + start, 1, 0, threshold))
+          report(outer, inner, start);
       }
     }
     for (Index start = points.begin; start < points.end && !in.rows(); start += size) {
       const Index rows = std::min(size, in.length - start);
       for (Index first = inners.begin; first < inners.end; first += size) {
-        const bool adjacent = in.inner_stride == 1 && first + size <= inners.end;
+        const bool adjacent = in.inner_stride == 1 && first + size <= inners.end && !is_end(start);
         if (adjacent && !any_above(&point_of(in, outer, first, start), rows, in.point_stride, threshold)) continue;
         for (Index inner = first; inner < std::min(first + size, inners.end); ++inner) report(outer, inner, start);
       }
@@ -70,13 +88,13 @@ HWY_AFTER_NAMESPACE();
 namespace framepipe {
 
 template <class T>
-void find_hits_on_cpu(const Lines<const T>& in, T threshold, HitSink<T> sink) {
+void find_hits_on_cpu(const Lines<const T>& in, Levels<T> levels, HitSink<T> sink) {
   // The threads search a few parts at a time, which bounds the hits that wait for the sink.
   constexpr Index values_per_part = 1 << 16;
   constexpr Index parts_at_once = 16;
   const auto search = FRAMEPIPE_DISPATCH(find_hits<T>);
   const Shape all{in.outer, in.inner, in.length};
-  if (threads_at_hand() == 1 || count(all) <= values_per_part) return search(in, whole(all), threshold, sink);
+  if (threads_at_hand() == 1 || count(all) <= values_per_part) return search(in, whole(all), levels, sink);
 
   const Order order = in.rows() ? all_roles : Order{Role::frame, Role::sample, Role::vector};
   Shape pieces = all;
@@ -87,7 +105,7 @@ void find_hits_on_cpu(const Lines<const T>& in, T threshold, HitSink<T> sink) {
   std::array<std::vector<Hit<T>>, parts_at_once> found;
   for (Index first = 0; first < parts.size(); first += parts_at_once) {
     parallel_for(std::min(parts_at_once, parts.size() - first), [&](Index i) {
-      search(in, parts[first + i], threshold,
+      search(in, parts[first + i], levels,
              [&](const Hit<T>& hit) { found.at(static_cast<std::size_t>(i)).push_back(hit); });
     });
     for (std::vector<Hit<T>>& hits : found) {
@@ -97,8 +115,8 @@ void find_hits_on_cpu(const Lines<const T>& in, T threshold, HitSink<T> sink) {
   }
 }
 
-template void find_hits_on_cpu(const Lines<const float>&, float, HitSink<float>);
-template void find_hits_on_cpu(const Lines<const double>&, double, HitSink<double>);
+template void find_hits_on_cpu(const Lines<const float>&, Levels<float>, HitSink<float>);
+template void find_hits_on_cpu(const Lines<const double>&, Levels<double>, HitSink<double>);
 
 }  // namespace framepipe
 #endif

@@ -1,114 +1,46 @@
 #include "kernels/detect/detect.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <tuple>
+#include <iterator>
 #include <utility>
 
+#include "kernels/detect/event_scan.hpp"
 #include "kernels/detect/hits.hpp"
-#include "kernels/runtime/values.hpp"
 
 namespace framepipe {
 namespace {
 
-template <class T>
-struct Event {
-  Index frame;
-  Index vector;
-  Index start;
-  Index stop;
-  Index peak;
-  T value;
+/// Most events that cross a seam are over within this many samples of it.
+constexpr Index usual_event_samples = 1024;
 
-  /// Takes in `next` if that starts where this stops.
-  bool extend(const Event& next) {
-    if (next.frame != frame || next.vector != vector || next.start != stop) return false;
-    stop = next.stop;
-    if (next.value > value) std::tie(peak, value) = std::tie(next.peak, next.value);
-    return true;
-  }
-};
-
-/// The greatest T that is not above `threshold`: a T exceeds both or neither.
-template <class T>
-T rounded_down(double threshold) {
-  constexpr T largest = std::numeric_limits<T>::max();
-  const auto nearest = static_cast<T>(std::clamp<double>(threshold, -largest, largest));
-  return nearest > threshold ? std::nextafter(nearest, -std::numeric_limits<T>::infinity()) : nearest;
-}
-
-template <class T>
+/// The whole array as one tile.
 class Detector final : public Observer {
  public:
-  Detector(double threshold, std::string group) : threshold_(rounded_down<T>(threshold)), group_(std::move(group)) {}
+  explicit Detector(std::unique_ptr<TableScan> scan) : scan_(std::move(scan)) {}
 
-  void observe(Context& context, const View& block) override {
-    const Lines<const T> in = lines_of<const T>(block, Role::sample);
-    const std::array<Role, 2> across = roles_across(block, Role::sample);
-    const auto record = [&](const Hit<T>& hit) {
-      Shape place{block.box.frame.begin, block.box.vector.begin, in.first + hit.start};
-      place[across[0]] += hit.line / in.inner;
-      place[across[1]] += hit.line % in.inner;
-      for (const T value : hit.values) {
-        if (value > threshold_)
-          append({place.frame, place.vector, place.sample, place.sample + 1, place.sample, value});
-        ++place.sample;
-      }
-    };
-    FRAMEPIPE_ON_BACKEND(context, find_hits_on_cpu<T>(in, threshold_, record),
-                         find_hits_on_gpu<T>(context, in, threshold_, record));
-  }
-
-  Index peak_bytes() const override { return static_cast<Index>(2 * events_.size() * sizeof(Event<T>)); }
+  void observe(Context& context, const View& block) override { scan_->observe(context, 0, block); }
+  Index peak_bytes() const override { return scan_->peak_bytes(); }
 
   std::vector<SideArray> finish() override {
-    const auto earlier = [](const Event<T>& a, const Event<T>& b) {
-      return std::tie(a.frame, a.vector, a.start) < std::tie(b.frame, b.vector, b.start);
-    };
-    if (!std::is_sorted(events_.begin(), events_.end(), earlier)) std::sort(events_.begin(), events_.end(), earlier);
-    std::size_t kept = 0;
-    for (const Event<T>& part : events_) {  // Joins what block boundaries cut.
-      if (kept == 0 || !events_[kept - 1].extend(part)) events_[kept++] = part;
-    }
-    events_.resize(kept);
-    return side_arrays(column("frame", &Event<T>::frame), column("vector", &Event<T>::vector),
-                       column("start", &Event<T>::start), column("stop", &Event<T>::stop),
-                       column("peak", &Event<T>::peak), column("value", &Event<T>::value));
+    scan_->close(0);
+    std::vector<SideArray> all;
+    scan_->take_rows(0, [&](std::vector<SideArray> columns) { std::ranges::move(columns, std::back_inserter(all)); });
+    return all;
   }
 
  private:
-  void append(const Event<T>& event) {
-    if (events_.empty() || !events_.back().extend(event)) events_.push_back(event);
-  }
-
-  template <class Field>
-  SideArray column(const char* name, Field Event<T>::*field) const {
-    const Type type = std::is_same_v<Field, Index> ? Type{Scalar::i64} : type_of<T>;
-    SideArray array{group_, name, {static_cast<Index>(events_.size())}, type, {}};
-    array.bytes.resize(events_.size() * sizeof(Field));
-    for (std::size_t i = 0; i < events_.size(); ++i) {
-      std::memcpy(array.bytes.data() + i * sizeof(Field), &(events_[i].*field), sizeof(Field));
-    }
-    return array;
-  }
-
-  T threshold_;
-  std::string group_;
-  std::vector<Event<T>> events_;
+  std::unique_ptr<TableScan> scan_;
 };
 
-class Detect final : public Operation {
+class Detect final : public Operation, public Tabulator {
  public:
-  Detect(const ArrayInfo& array, double threshold, std::string group)
+  Detect(const ArrayInfo& array, Detection detection)
       : Operation("detect", array, array, {.cost = 0.5, .uses_position = {true, true, true}}),
-        threshold_(threshold),
-        group_(std::move(group)) {}
+        detection_(std::make_shared<Detection>(std::move(detection))) {}
 
   void run(Context& /*context*/, const Call& /*call*/) const override {}
   std::unique_ptr<Observer> make_observer() const override {
-    return with_precision(input().type.scalar, [&]<class T>(T) -> std::unique_ptr<Observer> {
-      return std::make_unique<Detector<T>>(threshold_, group_);
-    });
+    return std::make_unique<Detector>(scan({Role::frame, {0, input().shape.frame}, {0, 1}}, nullptr));
   }
 
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& /*out*/) const override {
@@ -118,15 +50,28 @@ class Detect final : public Operation {
     return pieces * bytes_per_piece + std::min(pieces, hits_per_download) * Index{sizeof(Hit<double>)};
   }
 
+  std::vector<std::string> tables() const override {
+    const EventRule& rule = detection_->rule;
+    return rule.coincidence ? std::vector{rule.table, rule.coincidence_table()} : std::vector{rule.table};
+  }
+  Index margin(Role time) const override {
+    if (time == Role::frame) return 0;
+    return detection_->rule.peaks ? detection_->rule.peaks->samples : usual_event_samples;
+  }
+  std::unique_ptr<TableScan> scan(TimeTiles tiles, Overflow* overflow) const override {
+    const std::optional<Neighbourhood>& peaks = detection_->rule.peaks;
+    return peaks ? scan_for_peaks(detection_, std::move(tiles), overflow, *peaks)
+                 : scan_for_runs(detection_, std::move(tiles), overflow);
+  }
+
  private:
-  double threshold_;
-  std::string group_;
+  std::shared_ptr<const Detection> detection_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Operation> detect(const ArrayInfo& array, double threshold, const std::string& group) {
-  return std::make_shared<Detect>(array, threshold, group);
+std::shared_ptr<const Operation> detect(const Signal& signal, EventRule rule) {
+  return std::make_shared<Detect>(ArrayInfo{signal.shape(), signal.type}, Detection{std::move(rule), signal});
 }
 
 }  // namespace framepipe

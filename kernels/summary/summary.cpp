@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/parallel.hpp"
+#include "kernels/runtime/tabulator.hpp"
 #include "kernels/summary/maths.hpp"
 
 namespace framepipe {
@@ -86,7 +87,7 @@ class StatisticsTable final : public Observer {
       : array_(array),
         along_(along),
         grouped_(size.has_value()),
-        size_(size.value_or(array.shape[along])),
+        size_(size.value_or(std::max<Index>(array.shape[along], 1))),
         across_(with_fastest(all_roles, along)),
         group_(std::move(group)) {}
 
@@ -207,7 +208,7 @@ class StatisticsTable final : public Observer {
   std::vector<Summary> downloaded_;
 };
 
-class LineStatistics final : public LineOperation {
+class LineStatistics final : public LineOperation, public Tabulator {
  public:
   LineStatistics(const ArrayInfo& array, Role along, std::optional<Index> size, std::string group)
       : LineOperation("stats", array, array, along, Need::point, {.uses_position = {true, true, true}}),
@@ -224,6 +225,22 @@ class LineStatistics final : public LineOperation {
   void run(Context& /*context*/, const Call& /*call*/) const override {}
   std::unique_ptr<Observer> make_observer() const override {
     return std::make_unique<StatisticsTable>(input(), along(), size_, group_);
+  }
+
+  std::vector<std::string> tables() const override { return {group_}; }
+  std::vector<Role> dimensions() const override {
+    std::vector<Role> roles(all_roles.begin(), all_roles.end());
+    if (!size_) std::erase(roles, along());
+    return roles;
+  }
+  bool pools(Role time) const override { return time == along() && !size_; }
+  Index grain(Role time) const override { return time == along() ? size_.value_or(1) : 1; }
+  std::unique_ptr<TableScan> scan(TimeTiles tiles, Overflow* /*overflow*/) const override {
+    const Role time = tiles.time;
+    return scan_tiles_apart(std::move(tiles), [&](Range points) {
+      return std::make_unique<StatisticsTable>(resized(input(), time, points.size(), input().type), along(), size_,
+                                               group_);
+    });
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "pipeline/table_steps.hpp"
 
 namespace framepipe {
 
@@ -19,15 +20,16 @@ std::vector<SideArray> Tables::joined() {
   std::vector<SideArray> all;
   for (std::size_t step = 0; step < first.chain().steps().size(); ++step) {
     const StepTable& table = first.chain().steps()[step].table;
-    if (table.group.empty()) continue;
-    std::vector<TablePart> parts;
-    for (auto& [stretch, columns] : stretches_) {
-      parts.push_back({{}, stretch->points_before(step)});
-      for (SideArray& column : columns) {
-        if (column.group == table.group) parts.back().columns.push_back(std::exchange(column, {}));
+    for (const std::string& name : tables_of(first.chain().steps()[step])) {
+      std::vector<TablePart> parts;
+      for (auto& [stretch, columns] : stretches_) {
+        parts.push_back({{}, stretch->points_before(step)});
+        for (SideArray& column : columns) {
+          if (column.group == name) parts.back().columns.push_back(std::exchange(column, {}));
+        }
       }
+      std::ranges::move(table.join(parts, first.map()->before(step).role), std::back_inserter(all));
     }
-    std::ranges::move(table.join(parts, first.map()->before(step).role), std::back_inserter(all));
   }
   return all;
 }

@@ -1,14 +1,11 @@
-// Stages that find targets and events.
+// Stages that find targets.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
 #include "kernels/cfar/cfar.hpp"
-#include "kernels/detect/detect.hpp"
-#include "pipeline/level.hpp"
 #include "pipeline/stage.hpp"
-#include "pipeline/stages/table_joins.hpp"
 
 namespace framepipe {
 namespace {
@@ -89,24 +86,6 @@ class Cfar final : public Stage {
   bool wrap_ = false;
 };
 
-class Detect final : public Stage {
- public:
-  void declare(OptionTable& options) override {
-    options.add("threshold", threshold_, "Samples above this belong to an event.").unit(level_unit).required();
-    options.add("name", name_, "The group of the output that holds the table.");
-  }
-
-  void plan(Chain& chain) const override {
-    chain.require_real();
-    chain.claim_group(name_, join_events);
-    chain.add(detect(chain.array(), threshold_, name_));
-  }
-
- private:
-  double threshold_ = 0;
-  std::string name_ = "events";
-};
-
 }  // namespace
 
 std::vector<StageInfo> detection_stages() {
@@ -116,10 +95,6 @@ std::vector<StageInfo> detection_stages() {
        "The training cells are the box of `train + guard` per side, less the box of `guard`. A result above 1 is a "
        "detection.",
        maker<Cfar>()},
-      {"detect", StageGroup::arrays, "Lists the runs of samples above a threshold.",
-       "Passes `x` on, and writes `/NAME/{frame,vector,start,stop,peak,value}`, sorted in that order: one row per run. "
-       "`stop` is exclusive, and `peak` is the index of the first maximum.",
-       maker<Detect>()},
   };
 }
 

@@ -2,6 +2,7 @@
 FRAMEPIPE_FAMILY(window_stages)
 FRAMEPIPE_FAMILY(scan_stages)
 FRAMEPIPE_FAMILY(detection_stages)
+FRAMEPIPE_FAMILY(event_stages)
 FRAMEPIPE_FAMILY(iir_stages)
 FRAMEPIPE_FAMILY(resample_stages)
 FRAMEPIPE_FAMILY(baseline_stages)

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <span>
 #include <string_view>
+#include <utility>
 
 namespace framepipe {
 namespace {
@@ -14,6 +15,10 @@ template <class T, class Columns>
 std::span<T> values_of(Columns& columns, std::string_view name) {
   auto& bytes = std::ranges::find(columns, name, &SideArray::name)->bytes;
   return {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
+}
+
+bool has(const std::vector<SideArray>& columns, std::string_view name) {
+  return std::ranges::find(columns, name, &SideArray::name) != columns.end();
 }
 
 void append(SideArray& to, const SideArray& from, Index first, Index count) {
@@ -28,17 +33,20 @@ std::vector<SideArray> without_values(const std::vector<SideArray>& columns) {
   return empty;
 }
 
-/// For lines that lie across time: each stretch adds its own along one of the table's two dimensions.
+/// For lines that lie across time: each stretch adds its own along one dimension.
 std::vector<SideArray> side_by_side(const std::vector<TablePart>& parts, std::size_t dimension) {
   std::vector<SideArray> all = without_values(parts.front().columns);
   for (std::size_t c = 0; c < all.size(); ++c) {
-    const Index rows = dimension == 0 ? 1 : all[c].shape[0];
-    const Index per_point = dimension == 0 ? all[c].shape[1] : 1;
+    std::vector<Index>& shape = all[c].shape;
+    const auto own = shape.begin() + static_cast<Index>(dimension);
+    const Index rows = std::accumulate(shape.begin(), own, Index{1}, std::multiplies{});
+    const Index per_entry = std::accumulate(own + 1, shape.end(), Index{1}, std::multiplies{});
     for (Index row = 0; row < rows; ++row) {
-      all[c].shape[dimension] = 0;
+      *own = 0;
       for (const TablePart& part : parts) {
-        append(all[c], part.columns[c], row * part.columns[c].shape[1], part.points * per_point);
-        all[c].shape[dimension] += part.points;
+        const Index entries = std::min(part.points, part.columns[c].shape[dimension]);
+        append(all[c], part.columns[c], row * part.columns[c].shape[dimension] * per_entry, entries * per_entry);
+        *own += entries;
       }
     }
   }
@@ -81,21 +89,28 @@ std::vector<SideArray> pooled(const std::vector<TablePart>& parts) {
 
 }  // namespace
 
+void move_rows(std::vector<SideArray>& columns, Role time, Index by) {
+  for (const char* name : time == Role::frame ? std::vector{"frame"} : std::vector{"start", "stop", "peak"}) {
+    if (!has(columns, name)) continue;
+    for (Index& point : values_of<Index>(columns, name)) point += by;
+  }
+}
+
 std::vector<SideArray> join_events(const std::vector<TablePart>& parts, Role time) {
-  const auto along_time = time == Role::frame ? std::vector{"frame"} : std::vector{"start", "stop", "peak"};
   std::vector<SideArray> all = without_values(parts.front().columns);
+  std::erase_if(all, [&](const SideArray& column) {
+    return std::ranges::any_of(parts, [&](const TablePart& part) { return !has(part.columns, column.name); });
+  });
   Index offset = 0;
   for (const TablePart& part : parts) {
     const Index rows = part.columns.front().shape[0];
-    for (std::size_t c = 0; c < all.size(); ++c) append(all[c], part.columns[c], 0, rows);
-    for (const char* name : along_time) {
-      for (Index& point : values_of<Index>(all, name).last(static_cast<std::size_t>(rows))) point += offset;
-    }
-    offset += part.points;
+    std::vector<SideArray> moved = part.columns;
+    move_rows(moved, time, std::exchange(offset, offset + part.points));
+    for (SideArray& column : all) append(column, *std::ranges::find(moved, column.name, &SideArray::name), 0, rows);
   }
 
   const auto frame = values_of<const Index>(all, "frame");
-  const auto vector = values_of<const Index>(all, "vector");
+  const auto vector = has(all, "vector") ? values_of<const Index>(all, "vector") : frame;
   std::vector<std::size_t> order(frame.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t row) { return std::pair(frame[row], vector[row]); });
@@ -108,7 +123,9 @@ std::vector<SideArray> join_events(const std::vector<TablePart>& parts, Role tim
 }
 
 std::vector<SideArray> join_statistics(const std::vector<TablePart>& parts, Role time, Role along) {
-  return along == time ? pooled(parts) : side_by_side(parts, time == Role::frame ? 0 : 1);
+  const std::size_t dimensions = parts.front().columns.front().shape.size();  // Groups of frames add one.
+  if (along == time && dimensions == 2) return pooled(parts);
+  return side_by_side(parts, time == Role::frame ? 0 : dimensions - 1);
 }
 
 }  // namespace framepipe

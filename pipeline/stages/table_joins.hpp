@@ -5,6 +5,9 @@
 
 namespace framepipe {
 
+/// Adds to the indices along `time` in a table of events.
+void move_rows(std::vector<SideArray>& columns, Role time, Index by);
+
 std::vector<SideArray> join_events(const std::vector<TablePart>& parts, Role time);
 std::vector<SideArray> join_statistics(const std::vector<TablePart>& parts, Role time, Role along);
 

@@ -1,8 +1,6 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
-#include <cstring>
-
 #include "base/error.hpp"
 #include "tests/pipeline/stages/windows_support.hpp"
 
@@ -95,66 +93,11 @@ BACKEND_TEST("cfar along long rows alone") {
   }
 }
 
-using Row = std::array<double, 6>;
-
-std::vector<Row> table_of(const Outcome& outcome) {
-  REQUIRE(outcome.side_arrays.size() == 6);
-  std::vector<Row> rows(static_cast<std::size_t>(outcome.side_arrays[0].shape[0]));
-  for (std::size_t column = 0; column < 6; ++column) {
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const auto read = [&](auto value) {
-        std::memcpy(&value, outcome.side_arrays[column].bytes.data() + i * sizeof value, sizeof value);
-        return static_cast<double>(value);
-      };
-      rows[i][column] = column < 5 ? read(Index{}) : read(float{});
-    }
-  }
-  return rows;
-}
-
-std::vector<Row> runs_above(const Array& x, double threshold) {
-  std::vector<Row> rows;
-  for (Index f = 0; f < x.shape.frame; ++f) {
-    for (Index v = 0; v < x.shape.vector; ++v) {
-      for (Index start = 0, stop = 0; start < x.shape.sample; start = stop + 1) {
-        Index peak = start;
-        for (stop = start; stop < x.shape.sample && x(f, v, stop).real() > threshold; ++stop) {
-          if (x(f, v, stop).real() > x(f, v, peak).real()) peak = stop;
-        }
-        const auto real = [](Index i) { return static_cast<double>(i); };
-        if (stop > start) rows.push_back({real(f), real(v), real(start), real(stop), real(peak), x(f, v, peak).real()});
-      }
-    }
-  }
-  return rows;
-}
-
-BACKEND_TEST("detect gives one row per run, however the data is stored and cut") {
-  const auto events = [](double x, Index v, Index s) { return v == 1 ? 2 : s % 97 == 0 ? NAN : std::round(x); };
-  for (const Shape& shape : {Shape{3, 21, 3001}, Shape{1, 2, 300000}, Shape{20, 3, 1}}) {
-    const Array input = changed_noise(shape, events);
-    const std::vector<Row> want = runs_above(input, 1);
-    for (const Order& order : {all_roles, time_major, Order{Role::sample, Role::vector, Role::frame}}) {
-      for (const Index memory : {Index{0}, Index{1} << 20}) {
-        const Outcome outcome = run_stages("detect threshold=1", input, {backend, Scalar::f32, order, memory});
-        CHECK(table_of(outcome) == want);
-        CHECK(relative_error(outcome.array, input) == 0);
-      }
-    }
-  }
-}
-
-BACKEND_TEST("detect compares with the threshold as given, and may find nothing") {
-  const Array tenth = array_of({1, 1, 3}, [](Index, Index, Index) { return 0.1; });  // Rounds up in float32.
-  CHECK(table_of(run_stages("detect threshold=0.1", tenth, {backend})).size() == 1);
-  CHECK(table_of(run_stages("detect threshold=0.2", tenth, {backend})).empty());
-}
-
-TEST_CASE("cfar and detect refuse what has no meaning") {
+TEST_CASE("cfar refuses what has no meaning") {
   const Array input = random_array({1, 4, 50});
-  for (const char* stage : {"cfar train=[0,0] guard=[1,1] pfa=0.1", "cfar train=[4] guard=[1,1] pfa=0.1",
-                            "cfar train=[1,4] guard=[1,1] pfa=1", "cfar train=[9999,4] guard=[1,1] pfa=0.1 wrap=true",
-                            "detect threshold=1 name=data", "detect threshold=1 detect threshold=2"}) {
+  for (const char* stage :
+       {"cfar train=[0,0] guard=[1,1] pfa=0.1", "cfar train=[4] guard=[1,1] pfa=0.1",
+        "cfar train=[1,4] guard=[1,1] pfa=1", "cfar train=[9999,4] guard=[1,1] pfa=0.1 wrap=true"}) {
     CAPTURE(stage);
     CHECK_THROWS_AS(run_stages(stage, input), UsageError);
   }
