@@ -154,7 +154,7 @@ __global__ void __launch_bounds__(threads_for(R), R <= 9    ? 3
     }
     __syncthreads();
   };
-  const auto holds = [&](int r) { return thread + r * width < tables.size; };
+  const auto holds = [&](int r) { return thread + r * width < static_cast<int>(job.in.used); };
   Value x[R];
   if (has_column) {
     const auto* from = reinterpret_cast<const Value*>(job.in.lines.line(blockIdx.x)) + thread;
@@ -171,7 +171,7 @@ __global__ void __launch_bounds__(threads_for(R), R <= 9    ? 3
 #pragma unroll
     for (int r = 0; r < R; ++r) {
       const Value bin = job.fan(z, x[r], thread + r * width);
-      x[r] = holds(r) ? bin : Value{};
+      x[r] = thread + r * width < tables.size ? bin : Value{};
     }
     column.spread(x);
   }

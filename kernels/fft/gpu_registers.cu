@@ -208,9 +208,10 @@ bool run_in_registers(Context& context, const Transform& transform, const Job<fl
   GpuContext& gpu = gpu_of(context);
   bool done = false;
   if (const auto* filter = std::get_if<FilterJob<float>>(&job)) {
+    if (filter->in.used != transform.size()) return false;
     const bool fan = filter->rule == Rule::fan && filter->in.rows() && filter->out.rows();
-    const bool envelope = filter->rule == Rule::hilbert && filter->in.used == transform.size() &&
-                          has_aligned_pairs(filter->in) && has_aligned_pairs(filter->out);
+    const bool envelope =
+        filter->rule == Rule::hilbert && has_aligned_pairs(filter->in) && has_aligned_pairs(filter->out);
     FilterPoints::with(static_cast<int>(transform.points()), [&]<int points>(Radix<points>) {
       done =
           (fan || envelope) && launch<points>(gpu, fan ? fan_rows<points> : envelope_rows<points>, transform, *filter);

@@ -128,6 +128,9 @@ struct FanRule {
   T slowest, rise;
   T fastest, fall;
   T offset, scale;  ///< The gain is offset + scale * trapezoid.
+  /// The trapezoid is 0 for higher frequencies, and for other bins. These leave out bin 0.
+  T last_frequency;
+  Range bins;
 
   template <class Z>
   struct Apply {
@@ -135,7 +138,8 @@ struct FanRule {
     const Z& z;
     T per_wavenumber;
     FRAMEPIPE_HD Complex<T> operator()(Complex<T> x, int lane) const {
-      const T speed = (fan.first_frequency + z.in_run(lane)) * per_wavenumber;
+      const T frequency = fan.first_frequency + z.in_run(lane);
+      const T speed = (frequency > fan.last_frequency ? T{0} : frequency) * per_wavenumber;
       const T rising = (speed - fan.slowest) * fan.rise;
       const T falling = (fan.fastest - speed) * fan.fall;
       T gain = rising < falling ? rising : falling;
@@ -147,7 +151,8 @@ struct FanRule {
   template <class Z, class C, class I>
   FRAMEPIPE_HD C operator()(const Z& z, const C& x, I k) const {
     const I wavenumber = k < z.points - k ? k : z.points - k;
-    return z.map(x, Apply<Z>{*this, z, wavenumber == 0 ? T{0} : quick_quotient(T{1}, static_cast<T>(wavenumber))});
+    const bool counts = k >= static_cast<I>(bins.begin) && k < static_cast<I>(bins.end);
+    return z.map(x, Apply<Z>{*this, z, counts ? quick_quotient(T{1}, static_cast<T>(wavenumber)) : T{0}});
   }
 };
 

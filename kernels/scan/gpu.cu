@@ -2,6 +2,7 @@
 // Lines too few to fill the chip are cut into segments, whose totals are found and scanned first. The order of every
 // sum is fixed, so results repeat.
 #include "kernels/runtime/line_runs.cuh"
+#include "kernels/scan/fading_means.hpp"
 #include "kernels/scan/job.hpp"
 
 namespace framepipe::scan {
@@ -11,6 +12,14 @@ constexpr int warp_size = 32;
 
 template <class Rule>
 constexpr int points_per_run = std::min(run_length<typename Rule::In>, run_length<typename Rule::Out>);
+
+/// A rule whose `Local` is too large to keep for each point goes through its run again, from the carry.
+template <class Rule>
+constexpr bool resumes = requires(Rule rule) {
+  rule.result(typename Rule::Carry{}, typename Rule::In{});
+};
+template <class Rule>
+constexpr bool has_wide_values = resumes<Rule> || sizeof(typename Rule::In) + sizeof(typename Rule::Out) > 8;
 
 struct Segments {
   int lanes;  ///< Per segment: a power of two.
@@ -54,7 +63,7 @@ __device__ void finish_line(const Job<Rule>& job, Index line, typename Rule::Car
 /// With `totals_only`, puts each segment's total in `parts`; otherwise starts each segment from there, if there are
 /// several, and writes the results.
 template <class Rule>
-__global__ void __launch_bounds__(RunGrid::threads, sizeof(typename Rule::In) + sizeof(typename Rule::Out) > 8 ? 4 : 8)
+__global__ void __launch_bounds__(RunGrid::threads, has_wide_values<Rule> ? 4 : 8)
     walk(Job<Rule> job, RunGrid grid, Segments segments, State<Rule>* parts, bool totals_only) {
   using In = typename Rule::In;
   using Local = typename Rule::Local;
@@ -92,12 +101,19 @@ __global__ void __launch_bounds__(RunGrid::threads, sizeof(typename Rule::In) + 
       locals[j] = local;
       previous = x[j];
     }
-    const auto before = scan_lanes<Rule>(state.carry, Rule::widen(local), segments.lanes);
+    auto before = scan_lanes<Rule>(state.carry, Rule::widen(local), segments.lanes);
     if constexpr (!Rule::reduces) {
-      if (totals_only) continue;
+      if (totals_only || job.out.data == nullptr) continue;
       typename Rule::Out y[size];
 #pragma unroll
-      for (int j = 0; j < size; ++j) y[j] = job.rule.result(before, locals[j], x[j]);
+      for (int j = 0; j < size; ++j) {
+        if constexpr (resumes<Rule>) {
+          before = job.rule.advance(before, {}, x[j]);
+          y[j] = job.rule.result(before, x[j]);
+        } else {
+          y[j] = job.rule.result(before, locals[j], x[j]);
+        }
+      }
       store_run(span_of(job.out, line).up_to(length), step, y);
     }
   }
@@ -170,5 +186,7 @@ void scan_on_gpu(Context& context, const Job<Rule>& job) {
 
 #define FRAMEPIPE_INSTANTIATE(Rule) template void scan_on_gpu(Context&, const Job<Rule>&);
 FRAMEPIPE_SCAN_RULES(FRAMEPIPE_INSTANTIATE)
+FRAMEPIPE_INSTANTIATE(FadingMeans<float>)
+FRAMEPIPE_INSTANTIATE(FadingMeans<double>)
 
 }  // namespace framepipe::scan

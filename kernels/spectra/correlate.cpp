@@ -1,10 +1,10 @@
 // Cross-correlation with a reference vector: the products of the segments' spectra are summed, and transformed back.
 #include "kernels/copy/copy.hpp"
-#include "kernels/fft/layout.hpp"
 #include "kernels/fusion/rule.hpp"
 #include "kernels/levels/levels.hpp"
 #include "kernels/runtime/items.hpp"
 #include "kernels/runtime/shrinking.hpp"
+#include "kernels/spectra/segment_cut.hpp"
 #include "kernels/spectra/segment_sum.hpp"
 #include "kernels/spectra/spectra.hpp"
 #include "kernels/summary/summary.hpp"
@@ -13,24 +13,11 @@ namespace framepipe {
 namespace fft {
 namespace {
 
-/// A segment holds `hop` points of the reference, and of the vector those and `margin` more on each side.
-struct SegmentCut {
-  Index margin;
-  Index size;
-
-  /// Where one segment holds a whole line, the zeros before it also serve as those after it.
-  Index hop(Index length) const { return size >= length + margin ? length : size - 2 * margin; }
-};
-
 /// `inverses` is the number of backward transforms per line.
 SegmentCut best_cut(Index length, Index max_lag, bool complex, Index inverses) {
-  const Index least = 2 * max_lag + 2;
-  const std::vector<Index> sizes = smooth_sizes(least, std::max<Index>(4 * least, 16384));
-  const auto time = [&](Index size) {
-    return static_cast<double>(ceil_div(length, SegmentCut{max_lag, size}.hop(length)) + inverses) *
-           transform_cost(size, complex);
-  };
-  return {max_lag, *std::min_element(sizes.begin(), sizes.end(), [&](Index a, Index b) { return time(a) < time(b); })};
+  return quickest_cut(max_lag, [&](SegmentCut cut) {
+    return static_cast<double>(cut.segments(length) + inverses) * transform_cost(cut.size, complex);
+  });
 }
 
 /// Every second sample of a view, from the first whose index has the given parity, numbered by half its index.

@@ -17,8 +17,8 @@ struct GapMask {
 
   FRAMEPIPE_HD Index size() const { return words.count() * words.length; }
   FRAMEPIPE_HD void operator()(Index item) const {
-    const Index line = item / words.length;
-    const Index number = item % words.length;
+    const Index line = samples.rows() ? item / words.length : item % words.count();
+    const Index number = samples.rows() ? item % words.length : item / words.count();
     Complex<T>& word = words.line(line)[number * words.point_stride];
     T* first = samples.line(line) + number * per_word * samples.point_stride;
     if (restore) {

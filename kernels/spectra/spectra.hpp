@@ -1,7 +1,6 @@
 // The operations that are built on Fourier transforms.
 #pragma once
 
-#include <array>
 #include <complex>
 #include <vector>
 
@@ -17,6 +16,8 @@ std::shared_ptr<const Operation> analytic_signal(const ArrayInfo& array, Role al
 
 /// Gives the bins in `band` a magnitude of 1 and clears the others. Real data only.
 std::shared_ptr<const Operation> whiten(const ArrayInfo& array, Role along, Range band);
+/// Divides them by the moving mean of the magnitude over `window` bins instead.
+std::shared_ptr<const Operation> whiten_smoothly(const ArrayInfo& array, Role along, Range band, Index window);
 
 /// y[k] = sum of taps[j] * x[k + advance - j], by overlap-save. Complex taps give a complex result.
 std::shared_ptr<const Operation> convolve(const ArrayInfo& array, Role along,
@@ -28,8 +29,5 @@ std::shared_ptr<const Operation> power_density(const ArrayInfo& array, Role alon
 
 /// Each vector against vector `reference` of its frame, for lags from -`max_lag` to `max_lag`.
 std::shared_ptr<const Operation> correlate(const ArrayInfo& array, Index reference, Index max_lag);
-
-/// Passes or rejects a trapezoid of apparent speeds, given in vectors per sample. Real data only.
-std::shared_ptr<const Operation> fan_filter(const ArrayInfo& array, const std::array<double, 4>& speeds, bool reject);
 
 }  // namespace framepipe

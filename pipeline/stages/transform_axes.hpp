@@ -11,4 +11,7 @@ void begin_transform(Chain& chain, Role along, Index used);
 /// Turns an axis into the frequencies of `size` points, of which bin `first` comes first.
 void make_frequencies(Axis& axis, Index size, Index first);
 
+/// The bins of real lines from the option `low` to the option `high`, both included. Refuses a band without any.
+Range frequency_band(const Chain& chain, const Frequency& lowest, const Frequency& highest, Role along);
+
 }  // namespace framepipe

@@ -1,7 +1,9 @@
 // Stages on a window that moves along each line.
 #include <fmt/core.h>
 
+#include "kernels/levels/levels.hpp"
 #include "kernels/moving/moving.hpp"
+#include "kernels/scan/fading_ratio.hpp"
 #include "pipeline/stage.hpp"
 
 namespace framepipe {
@@ -72,6 +74,8 @@ class StaLta final : public Stage {
   void declare(OptionTable& options) override {
     options.add("short", short_, "The short window's length, in points or with a unit.").required().above(0);
     options.add("long", long_, "The long window's length, in points or with a unit.").required().above(0);
+    options.choice("method", method_, {"window", "recursive"}, "Means over windows, or means that fade.")
+        .defaults_to("window");
     options.along(along_);
   }
 
@@ -89,14 +93,19 @@ class StaLta final : public Stage {
                                  length, name_of(along_)));
     }
     if (short_points == long_points) chain.note("sta_lta gives 1 wherever there is power, since short equals long");
-    chain.add(trailing_power_ratio(chain.array(), along_, short_points, long_points));
+    const bool recursive = method_ == Method::recursive;
+    if (recursive && chain.signal().type.complex) chain.add(value_operation(chain.array(), ValueFunction::abs));
+    const auto make = recursive ? fading_power_ratio : trailing_power_ratio;
+    chain.add(make(chain.array(), along_, short_points, long_points));
     chain.signal().change_quantity();
     chain.signal().carrier.reset();
   }
 
  private:
+  enum class Method : std::uint8_t { window, recursive };
   Length short_;
   Length long_;
+  Method method_ = Method::window;
   Role along_ = Role::sample;
 };
 
@@ -116,7 +125,8 @@ std::vector<StageInfo> window_stages() {
        maker<Despike>()},
       {"sta_lta", StageGroup::filters, "Shows onsets as the ratio of recent to earlier power.",
        "The mean of `abs(x)**2` over the last `short` points, over that over the last `long`; 0 for the first "
-       "`long - 1` points, and where there is no power.",
+       "`long - 1` points, and where there is no power. A `recursive` mean over n points follows "
+       "`s += (abs(x)**2 - s) / n` from 0.",
        maker<StaLta>()},
   };
 }
