@@ -54,7 +54,7 @@ precompile_headers(framepipe_pipeline filesystem fmt/format.h)
 file(GLOB_RECURSE app_sources CONFIGURE_DEPENDS app/*.cpp)
 add_executable(framepipe ${app_sources})
 target_link_libraries(framepipe PRIVATE framepipe_pipeline CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::CAIRO
-  PkgConfig::FONTCONFIG)
+  PkgConfig::FONTCONFIG framepipe_gif)
 precompile_headers(framepipe)
 include(cmake/version.cmake)
 

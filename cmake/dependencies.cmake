@@ -33,6 +33,7 @@ need_modules("libdeflate-dev;libzstd-dev;liblzf-dev;zlib1g-dev" CODECS libdeflat
 need_modules(libblosc-dev BLOSC blosc>=1.16)
 need_modules(libcairo2-dev CAIRO cairo)
 need_modules(libfontconfig-dev FONTCONFIG fontconfig>=2.13.91)
+need_header(libgif-dev GIF_INCLUDE_DIR gif_lib.h)
 need_header(librandom123-dev RANDOM123_INCLUDE_DIR Random123/philox.h)
 need_header(libhowardhinnant-date-dev DATE_INCLUDE_DIR date/julian.h)
 if(missing)
@@ -61,6 +62,12 @@ if(blosc_ARCHIVE AND lz4_ARCHIVE AND snappy_ARCHIVE)
 else()
   target_link_libraries(framepipe_blosc INTERFACE PkgConfig::BLOSC)
 endif()
+
+# Likewise GIFLIB, which only the program uses.
+find_library(GIF_LIBRARY NAMES libgif.a gif REQUIRED)
+add_library(framepipe_gif INTERFACE)
+target_include_directories(framepipe_gif SYSTEM INTERFACE ${GIF_INCLUDE_DIR})
+target_link_libraries(framepipe_gif INTERFACE ${GIF_LIBRARY})
 
 # CPU kernels are compiled for AVX-512, AVX2 and a portable fallback. Each further target would add a whole compile.
 add_library(framepipe_simd INTERFACE)

@@ -25,7 +25,8 @@ set_target_properties(framepipe_shared PROPERTIES OUTPUT_NAME framepipe LINK_DEP
 
 add_executable(framepipe_command EXCLUDE_FROM_ALL)
 link_objects_of(framepipe_command framepipe)
-target_link_libraries(framepipe_command PRIVATE framepipe_shared CLI11::CLI11 PkgConfig::CAIRO PkgConfig::FONTCONFIG)
+target_link_libraries(framepipe_command PRIVATE framepipe_shared CLI11::CLI11 PkgConfig::CAIRO PkgConfig::FONTCONFIG
+  framepipe_gif)
 set_target_properties(framepipe_command PROPERTIES INSTALL_RPATH "$ORIGIN/.." INSTALL_RPATH_USE_LINK_PATH ON)
 
 add_executable(framepipe_launcher EXCLUDE_FROM_ALL packages/launcher.c)

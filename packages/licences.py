@@ -21,6 +21,7 @@ CONDA_BUILT_IN = [
     "cli11",
     "expat",
     "fontconfig",
+    "giflib",
     "hdf5",
     "howardhinnant_date",
     "nlohmann_json",
@@ -29,6 +30,7 @@ CONDA_BUILT_IN = [
 DEBIAN_BUILT_IN = [
     "libblosc-dev",
     "libcli11-dev",
+    "libgif-dev",
     "libhowardhinnant-date-dev",
     "liblz4-dev",
     "libsnappy-dev",

@@ -14,6 +14,7 @@ dependencies:
   - cli11=2.3
   - expat
   - fmt=9.1
+  - giflib=5.2
   - hdf5-static=1.12.2
   - howardhinnant_date=3
   - libdeflate

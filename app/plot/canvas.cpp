@@ -124,6 +124,17 @@ double Canvas::width_of(const std::string& text, const TextStyle& style) {
   return extents.x_advance;
 }
 
+int Canvas::width() const { return cairo_image_surface_get_width(handles_->surface.get()); }
+
+int Canvas::height() const { return cairo_image_surface_get_height(handles_->surface.get()); }
+
+std::span<const Colour> Canvas::pixels() {
+  check(cairo_status(handles_->pen.get()));
+  cairo_surface_flush(handles_->surface.get());
+  return {reinterpret_cast<const Colour*>(cairo_image_surface_get_data(handles_->surface.get())),
+          static_cast<std::size_t>(width()) * static_cast<std::size_t>(height())};
+}
+
 std::vector<std::byte> Canvas::png() {
   check(cairo_status(handles_->pen.get()));
   const auto append = [](void* target, const unsigned char* data, unsigned length) noexcept {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -55,6 +56,10 @@ class Canvas {
   void write(const std::string& text, Point point, const TextStyle& style);
   double width_of(const std::string& text, const TextStyle& style);
 
+  int width() const;
+  int height() const;
+  /// Row by row. The highest byte of each means nothing.
+  std::span<const Colour> pixels();
   std::vector<std::byte> png();
 
  private:

@@ -116,6 +116,14 @@ Cell Cells::total() const {
   return sum;
 }
 
+Cells Cells::frame(Index frame) const {
+  Cells one(with_range(box_, Role::frame, {frame, frame + 1}), shape_);
+  one.group_ = group_;
+  const auto first = cells_.begin() + static_cast<Index>(offset({frame - box_.frame.begin, 0, 0}));
+  std::copy_n(first, one.cells_.size(), one.cells_.begin());
+  return one;
+}
+
 void read_cells(Source& source, Index memory, Cells& cells) {
   const Scalar precision = exact_precision(source.signal().type.scalar);
   Chain chain(source.signal(), precision);

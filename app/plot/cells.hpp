@@ -34,6 +34,8 @@ class Cells {
 
   /// All cells merged.
   Cell total() const;
+  /// One of the box's frames, each of which must have cells of its own.
+  Cells frame(Index frame) const;
 
  private:
   std::size_t offset(const PerRole<Index>& place) const {

@@ -43,7 +43,8 @@ Limits drawable(Limits limits) {
   return {limits.low - size / 10, limits.high + size / 10};
 }
 
-ColourScale::ColourScale(const Cells& cells, bool decibels, const std::optional<Limits>& given) {
+ColourScale::ColourScale(const Cells& cells, bool decibels, const std::optional<Limits>& given, Depth depth)
+    : map_{0x05041a, 0x3a1472, 0x8a2782, 0xd4476a, 0xf98c4a, 0xfdf3b4}, depth_(depth) {
   const Cell total = cells.total();
   const bool is_signed = given ? given->low < 0 && given->high > 0 : total.low < 0 && total.high > 0;
   std::vector<double> values = shown_values(cells);
@@ -53,24 +54,21 @@ ColourScale::ColourScale(const Cells& cells, bool decibels, const std::optional<
   values = {};
 
   if (decibels) {
-    map_ = {0x000000, 0xffffff};
     limits_ = {floor < range.high ? floor : range.low, range.high};
   } else if (is_signed) {
     map_ = {0x0b2a63, 0x2f74b8, 0x9cc6e3, 0xf8f8f8, 0xf3b394, 0xcc4a38, 0x650a1c};
     centre_ = 0;
     const double limit = robust_limit(shown_values(cells, 0), 1.2);
     limits_ = {-limit, limit};
+  } else if (total.low >= 0 && total.low <= middle / 2) {
+    limits_ = {0, robust_limit(shown_values(cells), 3)};
   } else {
-    map_ = {0x05041a, 0x3a1472, 0x8a2782, 0xd4476a, 0xf98c4a, 0xfdf3b4};
-    if (total.low >= 0 && total.low <= middle / 2) {
-      limits_ = {0, robust_limit(shown_values(cells), 3)};
-    } else {
-      // Values on a pedestal, such as unsigned counts: a dip matters as much as a peak.
-      centre_ = middle;
-      const double reach = robust_limit(shown_values(cells, middle), 1.2);
-      limits_ = {std::max(total.low, middle - reach), std::min(total.high, middle + reach)};
-    }
+    // Values on a pedestal, such as unsigned counts: a dip matters as much as a peak.
+    centre_ = middle;
+    const double reach = robust_limit(shown_values(cells, middle), 1.2);
+    limits_ = {std::max(total.low, middle - reach), std::min(total.high, middle + reach)};
   }
+  if (depth == Depth::under || (decibels && depth == Depth::alone)) map_ = {0x000000, 0xffffff};
   limits_ = drawable(given.value_or(limits_));
 }
 
@@ -98,9 +96,9 @@ Colour ColourScale::at(double fraction) const {
 }
 
 Colour ColourScale::of(const Cell& cell) const {
-  if (cell.empty()) return missing_colour;
+  if (cell.empty()) return depth_ == Depth::alone ? missing_colour : 0x000000;
   const Colour colour = at((shown(cell) - limits_.low) / (limits_.high - limits_.low));
-  return cell.missing > 0 ? blend(colour, missing_colour, 0.4) : colour;
+  return cell.missing > 0 && depth_ == Depth::alone ? blend(colour, missing_colour, 0.4) : colour;
 }
 
 }  // namespace framepipe::plot

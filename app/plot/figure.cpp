@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "app/plot/ruler.hpp"
+#include "base/error.hpp"
 
 namespace framepipe::plot {
 namespace {
@@ -98,9 +99,13 @@ void delay(Axis& axis, double by) {
 
 }  // namespace
 
-Figure::Figure(const Signal& signal, Role across, const FigureOptions& options)
-    : signal_{.axes = signal.axes, .type = signal.type, .unit = signal.unit, .lagged = signal.lagged},
+Figure::Figure(const Signal& signal, Role across, const FigureOptions& options, const Signal* under)
+    : signal_{.axes = (under != nullptr ? *under : signal).axes,
+              .type = signal.type,
+              .unit = signal.unit,
+              .lagged = signal.lagged},
       options_(options),
+      layered_(under != nullptr),
       horizontal_(across),
       area_{left_margin, top_margin, options.width - left_margin - right_margin,
             options.height - top_margin - bottom_margin} {
@@ -112,34 +117,81 @@ Figure::Figure(const Signal& signal, Role across, const FigureOptions& options)
       axis = {.size = axis.size};
     }
   }
-  if (across == Role::frame) delay(signal_.axes.frame, place_in_frame(signal));
+  if (across == Role::frame) delay(signal_.axes.frame, place_in_frame(under != nullptr ? *under : signal));
+  for (const Role role : {across, Role::sample}) {
+    if (under != nullptr) placings_[role] = placing_of(signal.axes[role], under->axes[role], role);
+  }
   const Index others = signal.axes[across].size;
   const Index samples = signal.axes.sample.size;
   const bool along_sample = (samples > 1 || others == 1) && suits_lines(others, samples);
-  lines_ = along_sample || suits_lines(samples, others);
+  lines_ = !layered_ && (along_sample || suits_lines(samples, others));
   if (lines_ ? along_sample : options.transpose) std::swap(horizontal_, vertical_);
-  if (!lines_ && both_in_metres()) keep_true_aspect();
+  if (!lines_) set_aspect();
+}
+
+Figure::Placing Figure::placing_of(const Axis& upper, const Axis& lower, Role role) {
+  const auto even = [](const Axis& axis) { return axis.step && axis.coordinates.empty() && axis.breaks.empty(); };
+  const auto extent = [](const Axis& axis) {
+    return fmt::format("{} points from {}", axis.size,
+                       range_text(axis.coordinate(0), axis.coordinate(axis.size - 1), axis.unit));
+  };
+  const auto refuse = [&](const char* reason) {
+    throw UsageError(
+        fmt::format("--over: along {}, the picture has {} and the one under it {}, which {}; give both "
+                    "the same axes",
+                    name_of(role), extent(upper), extent(lower), reason));
+  };
+  if (!even(upper) || !even(lower) || upper.unit != lower.unit) {
+    const bool unknown = upper.unit.empty() || lower.unit.empty();
+    const bool alike =
+        upper.unit == lower.unit && upper.coordinates == lower.coordinates && upper.breaks == lower.breaks;
+    if (upper.size != lower.size || !(unknown || alike)) refuse("cannot be matched");
+    return {};
+  }
+  const double upper_step = upper.step.value_or(1);
+  const double lower_step = lower.step.value_or(1);
+  const double length = upper_step * static_cast<double>(upper.size);
+  const Placing placing{((lower.start - lower_step / 2) - (upper.start - upper_step / 2)) / length,
+                        lower_step * static_cast<double>(lower.size) / length};
+  const double far_end = placing.offset + placing.scale;
+  if (!(std::min(placing.offset, far_end) < 1 && std::max(placing.offset, far_end) > 0)) refuse("do not overlap");
+  return placing;
 }
 
 bool Figure::both_in_metres() const {
   return signal_.axes[horizontal_].unit == "m" && signal_.axes[vertical_].unit == "m";
 }
 
-void Figure::keep_true_aspect() {
-  constexpr double most_slender = 12;
-  const auto length = [&](Role role) {
-    return std::abs(signal_.axes[role].step.value_or(0)) * static_cast<double>(signal_.axes[role].size);
-  };
-  const double aspect = length(horizontal_) / length(vertical_);
-  if (!(aspect >= 1 / most_slender && aspect <= most_slender)) return;
-  area_.width = std::round(std::min(area_.width, area_.height * aspect));
-  area_.height = std::round(std::min(area_.height, area_.width / aspect));
+// Time and depth run downwards, as on an echo sounder. Frequency and speed rise.
+bool Figure::rises() const {
+  const std::string& unit = signal_.axes[vertical_].unit;
+  return unit == "Hz" || unit == "1/m" || unit == "m/s";
 }
 
-Shape Figure::resolution() const {
+void Figure::set_aspect() {
+  constexpr double most_slender = 12;
+  if (options_.aspect ? *options_.aspect == 0 : !both_in_metres()) return;
+  const auto length = [&](Role role) {
+    const Axis& axis = signal_.axes[role];
+    return std::abs(axis.step.value_or(axis.unit.empty() ? 1 : 0)) * static_cast<double>(axis.size);
+  };
+  const double shape = length(horizontal_) / length(vertical_) / options_.aspect.value_or(1);
+  if (!options_.aspect && !(shape >= 1 / most_slender && shape <= most_slender)) return;
+  if (signal_.axes[horizontal_].unit != signal_.axes[vertical_].unit || !std::isnormal(shape)) {
+    throw UsageError("a number for --aspect needs two evenly spaced axes in one unit; use --aspect auto, and --size");
+  }
+  area_.width = std::max(std::round(std::min(area_.width, area_.height * shape)), 1.0);
+  area_.height = std::max(std::round(std::min(area_.height, area_.width / shape)), 1.0);
+}
+
+Shape Figure::resolution(Depth depth) const {
+  const auto cells = [&](Role role, double pixels) {
+    const double shrinking = depth == Depth::over ? std::max(std::abs(placings_[role].scale), 1.0) : 1;
+    return std::max(static_cast<Index>(pixels / shrinking + 1e-6), Index{1});
+  };
   Shape most{1, 1, 1};
-  most[horizontal_] = static_cast<Index>(area_.width);
-  most[vertical_] = static_cast<Index>(area_.height);
+  most[horizontal_] = cells(horizontal_, area_.width);
+  most[vertical_] = cells(vertical_, area_.height);
   return most;
 }
 
@@ -147,7 +199,11 @@ std::string Figure::axis_name(Role role) const {
   const std::string& unit = signal_.axes[role].unit;
   if (role == Role::sample && signal_.lagged) return "lag";
   if (unit == "s") return role == Role::sample ? "time" : fmt::format("time of {}", name_of(role));
-  if (unit == "m") return role != Role::sample ? "distance" : both_in_metres() ? "depth" : "range";
+  if (unit == "m" && role == Role::sample && both_in_metres())
+    return signal_.axes.sample.step.value_or(1) < 0 ? "height" : "depth";
+  if (unit == "m") return role == Role::sample ? "range" : "distance";
+  if (unit == "m/s") return "speed";
+  if (unit == "rad") return "angle";
   if (unit == "Hz") return "frequency";
   return unit == "1/m" ? "wavenumber" : name_of(role);
 }
@@ -156,16 +212,18 @@ std::string Figure::value_name() const {
   return signal_.type.complex ? "magnitude" : signal_.unit == "dB" ? "level" : "value";
 }
 
-std::vector<std::byte> Figure::draw(const Cells& cells, const std::string& title, const std::string& subtitle) const {
+std::unique_ptr<Canvas> Figure::draw(const Layer& layer, const Layer* under, const std::string& title,
+                                     const std::string& subtitle) const {
   const double height = top_margin + std::max(area_.height, least_bar_height) + bottom_margin;
-  Canvas canvas(static_cast<int>(std::max(area_.right() + right_margin, least_width)), static_cast<int>(height));
-  draw_heading(canvas, cells, title, subtitle);
+  auto canvas = std::make_unique<Canvas>(static_cast<int>(std::max(area_.right() + right_margin, least_width)),
+                                         static_cast<int>(height));
+  draw_heading(*canvas, layer.cells, title, subtitle);
   if (lines_) {
-    draw_lines(canvas, cells);
+    draw_lines(*canvas, layer.cells);
   } else {
-    draw_image(canvas, cells);
+    draw_image(*canvas, layer, under);
   }
-  return canvas.png();
+  return canvas;
 }
 
 void Figure::draw_heading(Canvas& canvas, const Cells& cells, const std::string& title,
@@ -184,28 +242,36 @@ void Figure::draw_heading(Canvas& canvas, const Cells& cells, const std::string&
   if (count(cells.group()) > 1) summary += fmt::format("; {} to a pixel", count(cells.group()));
   if (total.missing > 0) summary += fmt::format("; {} missing", total.missing);
   write(summary, 55, {.size = 11});
-  if (total.missing > 0) {
+  if (total.missing > 0 && !layered_) {
     canvas.fill(Area{left_margin + std::round(canvas.width_of(summary, {.size = 11})) + 6, 50, 10, 10}, missing_colour);
   }
 }
 
-void Figure::draw_image(Canvas& canvas, const Cells& cells) const {
-  const ColourScale scale(cells, signal_.unit == "dB", options_.limits);
-  // Time and depth run downwards, as on an echo sounder. Frequency rises.
-  const std::string& unit = signal_.axes[vertical_].unit;
-  const bool rises = unit == "Hz" || unit == "1/m";
+void Figure::paint(const Layer& layer, const PerRole<Placing>& placings, bool transparent,
+                   std::vector<Colour>& pixels) const {
+  // Negative for a pixel that lies beside the layer.
+  const auto cell_at = [&](Role role, Index pixel, Index all) {
+    const double middle = (static_cast<double>(pixel) + 0.5) / static_cast<double>(all);
+    const double along = placings[role].offset + placings[role].scale * middle;
+    return along >= 0 && along < 1 ? static_cast<Index>(along * static_cast<double>(layer.cells.shape()[role])) : -1;
+  };
   const auto width = static_cast<Index>(area_.width);
   const auto height = static_cast<Index>(area_.height);
-  std::vector<Colour> pixels;
-  pixels.reserve(static_cast<std::size_t>(width * height));
   PerRole<Index> place;
   for (Index y = 0; y < height; ++y) {
-    place[vertical_] = (2 * (rises ? height - 1 - y : y) + 1) * cells.shape()[vertical_] / (2 * height);
-    for (Index x = 0; x < width; ++x) {
-      place[horizontal_] = (2 * x + 1) * cells.shape()[horizontal_] / (2 * width);
-      pixels.push_back(scale.of(cells[place]));
+    place[vertical_] = cell_at(vertical_, rises() ? height - 1 - y : y, height);
+    for (Index x = 0; x < width && place[vertical_] >= 0; ++x) {
+      place[horizontal_] = cell_at(horizontal_, x, width);
+      if (place[horizontal_] < 0 || (transparent && layer.cells[place].empty())) continue;
+      pixels[static_cast<std::size_t>(y * width + x)] = layer.scale.of(layer.cells[place]);
     }
   }
+}
+
+void Figure::draw_image(Canvas& canvas, const Layer& layer, const Layer* under) const {
+  std::vector<Colour> pixels(static_cast<std::size_t>(area_.width * area_.height));
+  if (under != nullptr) paint(*under, {}, false, pixels);
+  paint(layer, placings_, under != nullptr, pixels);
   canvas.paste(area_, std::move(pixels));
   canvas.outline(area_);
 
@@ -215,10 +281,10 @@ void Figure::draw_image(Canvas& canvas, const Cells& cells) const {
     return axis_ruler({axis_name(role), signal_.axes[role].unit, shared}, signal_.axes[role], ticks);
   };
   Ruler down = ruler(vertical_, area_.height / down_per_tick);
-  for (Tick& tick : down.ticks) tick.place = rises ? 1 - tick.place : tick.place;
+  for (Tick& tick : down.ticks) tick.place = rises() ? 1 - tick.place : tick.place;
   draw_ruler(canvas, area_, Side::left, down);
   draw_ruler(canvas, area_, Side::bottom, ruler(horizontal_, area_.width / across_per_tick));
-  draw_colour_bar(canvas, scale, cells.total());
+  draw_colour_bar(canvas, layer.scale, layer.cells.total());
 }
 
 void Figure::draw_colour_bar(Canvas& canvas, const ColourScale& scale, const Cell& total) const {

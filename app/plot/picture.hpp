@@ -1,4 +1,4 @@
-// From a recording to a PNG file.
+// From a recording to a PNG file, or to a GIF of all its frames.
 #pragma once
 
 #include "app/plot/figure.hpp"
@@ -14,7 +14,11 @@ struct PictureOptions {
   std::string title;         ///< Empty: the input's name.
   Index memory = 0;          ///< 0: a safe share of what is free.
   FigureOptions figure;
+  InputSource* under = nullptr;  ///< The recording that is drawn in grey beneath, if any.
+  int frames_per_second = 10;
 };
+
+bool is_animation(const std::string& path);
 
 /// `signal` describes the recording. The picture appears whole or not at all.
 void write_picture(InputSource& recording, const Signal& signal, const PictureOptions& options);

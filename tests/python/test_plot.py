@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from PIL import Image
+from PIL.ImageSequence import Iterator
 
 from support import command, framepipe, random_array, settings, write_dataset
 
@@ -202,3 +203,41 @@ def test_a_machine_without_fonts_gets_labels_and_a_note(tmp_path):
     quiet, usual = draw_quietly_and_not(tmp_path, FONTCONFIG_FILE=str(tmp_path / "fonts.conf"))
     assert quiet == ""
     assert "note: no font was found" in usual
+
+
+def test_aspect(tmp_path):
+    axes = settings("input", vector_step=1, sample_step="0.2 m")
+    shapes = [draw(tmp_path, random_array(80, 50), *axes, "--aspect", aspect).shape[:2] for aspect in (1, 4, "auto")]
+    assert shapes == [(51, 408), (204, 408), (270, 408)]
+
+
+def test_a_picture_lies_over_another_by_its_coordinates(tmp_path):
+    under = tmp_path / "under.h5"
+    metres = settings("input", vector_step=1, sample_step="1 m")
+    framepipe("apply", write_dataset(tmp_path / "grey.h5", random_array(40, 40)), under, "db", *metres)
+    x = np.full((10, 10), np.nan)
+    x[0, 0], x[9, 9] = 1, -1
+    axes = {"vector_start": 9.5, "vector_step": 2, "sample_start": "3.5 m", "sample_step": "2 m"}
+    image = draw(tmp_path, x, "--over", under, *settings("input", **axes))
+    assert place_of(deep_red(image)) == (0.25, 0.1) and place_of(deep_blue(image)) == (0.7, 0.55)
+    assert (np.ptp(image, axis=2) == 0).mean() > 0.99 and image.std() > 20
+    apart = settings("input", **axes | {"vector_start": 50})
+    refusal = framepipe("plot", tmp_path / "in.h5", "-o", tmp_path / "q.png", "--over", under, *apart, status=2)
+    assert "do not overlap" in refusal.stderr
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_an_animation_has_all_frames_on_one_scale(tmp_path, piped):
+    x = np.zeros((3, 20, 20), "f4")
+    x[0, :10], x[1, :10], x[2, :10] = 1, 0.1, -1
+    path, flags = write_dataset(tmp_path / "in.h5", x), ["-o", tmp_path / "a.gif", "--size", "600x400"]
+    if piped:
+        stream = subprocess.check_output(command("apply", path, "-", *settings("output", dtype="int16", scale=0.01)))
+        subprocess.run(command("plot", "-", *flags, "--limits", "-1,1"), input=stream, check=True)
+    else:
+        framepipe("plot", path, *flags)
+    with Image.open(tmp_path / "a.gif") as animation:
+        first, faint, last = (
+            np.asarray(frame.convert("RGB")).astype(int)[TOP + 9, LEFT + 9] for frame in Iterator(animation)
+        )
+    assert deep_red(first) and faint.min() > 200 and deep_blue(last)
