@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import ModuleType
 
-from peers import ambient_noise, beamform, chains, envelope, levels, radar
+from peers import ambient_noise, beamform, chains, envelope, levels, radar, warps
 from peers.chains import MEDIAN
 
 LIBRARIES = ("cupy", "torch", "jax", "scipy", "mach")
@@ -71,5 +71,9 @@ CASES = [
     _from_module("envelope chain", envelope),
     _from_module("beamform", beamform),
     _from_module("radar chain", radar),
+    Case("groups of frames", (1024, 128, 128), warps.GROUPS.split(), warps.groups(), "complex64", batch=1),
+    Case("scan_convert", (256, 256, 1024), warps.SCAN, warps.scan()),
+    Case("regrid", (16384, 4096), [*warps.REGRID.split(), *AT_RATE], warps.regrid()),
+    Case("align", (16384, 4096), warps.ALIGN.split(), warps.align()),
     _from_module("ambient-noise chain", ambient_noise),
 ]

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/standard_stream.hpp"
+#include "io/write/pending_file.hpp"
 
 namespace framepipe {
 namespace {
@@ -49,8 +50,12 @@ class SynthCommand : public Command {
   int run() override {
     const Kind kind = find_kind(kind_);
     synth::Random random(static_cast<std::uint64_t>(whole_number("--seed", seed_, 0, INT64_MAX)));
-    if (kind.in_parts && (is_standard_stream(output_) || output_.ends_with(".h5"))) {
+    if (kind.in_folder() && (is_standard_stream(output_) || output_.ends_with(".h5"))) {
       throw UsageError(fmt::format("{} writes several files; give it a folder", kind.name));
+    }
+    if (kind.make_files != nullptr) {
+      write_files(kind.make_files(random));
+      return 0;
     }
     const std::vector<synth::Scene> parts = kind.make(random);
     const auto path_of = [&](std::size_t part) {
@@ -59,6 +64,15 @@ class SynthCommand : public Command {
     for (std::size_t i = 0; i < parts.size(); ++i) parts[i].check(path_of(i), overwrite_);
     for (std::size_t i = 0; i < parts.size(); ++i) parts[i].write(path_of(i), overwrite_);
     return 0;
+  }
+
+  void write_files(const std::map<std::string, std::string>& files) const {
+    for (const auto& [name, bytes] : files) check_place(output_ + "/" + name, overwrite_);
+    for (const auto& [name, bytes] : files) {
+      PendingFile pending(output_ + "/" + name);
+      pending.file().write_at(0, reinterpret_cast<const std::byte*>(bytes.data()), std::ssize(bytes));
+      pending.publish(overwrite_, false);
+    }
   }
 
   std::string kind_;
@@ -71,7 +85,7 @@ std::vector<const char*> examples() {
   static const std::vector<std::string> lines = [] {
     std::vector<std::string> texts;
     for (const Kind& kind : all_kinds()) {
-      const std::string words = fmt::format("{} {}", kind.name, kind.in_parts ? "parts" : "x.h5");
+      const std::string words = fmt::format("{} {}", kind.name, kind.in_folder() ? "parts" : "x.h5");
       texts.push_back(fmt::format("framepipe synth {:<28}# {}", words, kind.content));
     }
     return texts;

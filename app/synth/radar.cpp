@@ -1,4 +1,7 @@
 // Ground-penetrating and pulse-Doppler radar.
+#include <fmt/core.h>
+
+#include <array>
 #include <cmath>
 
 #include "app/synth/scene.hpp"
@@ -29,6 +32,46 @@ std::vector<Scene> buried_pipe(Random& random) {
   scene.state("depth", {depth});
   scene.state("speed", {speed});
   return {scene};
+}
+
+/// As a pulseEKKO writes a profile, with a surveyor's table beside it.
+std::map<std::string, std::string> profile_over_a_hill(Random& random) {
+  constexpr double speed = 1e8;
+  constexpr double frequency = 250e6;
+  constexpr double spacing = 0.05;
+  constexpr double step = 0.4e-9;
+  constexpr double water_table = 97.5;
+  constexpr int traces = 241;
+  constexpr int samples = 200;
+  constexpr std::array<std::array<double, 2>, 3> pipes{{{2, 99.2}, {6, 98.6}, {9.5, 99.4}}};  // Place and height.
+  const auto ground = [](double x) { return 100.3 - 0.3 * std::cos(tau * x / 12); };
+
+  std::string stored;
+  const auto append = [&](const auto& numbers) {
+    stored.append(reinterpret_cast<const char*>(&numbers), sizeof numbers);
+  };
+  for (int v = 0; v < traces; ++v) {
+    const double x = v * spacing;
+    append(std::array<float, 32>{static_cast<float>(v + 1), static_cast<float>(x), samples, 0, 0, 2});
+    const double time_zero = step * std::round(random.uniform(12, 18));  // It drifts from trace to trace.
+    for (int s = 0; s < samples; ++s) {
+      const double t = s * step - time_zero;
+      double value = 4000 * ricker(t, frequency) + 300 * std::exp(-t / 40e-9) + random.normal(6) -
+                     150 * ricker(t - 2 * (ground(x) - water_table) / speed, frequency);
+      for (const auto& [place, height] : pipes) {
+        const double path = std::hypot(x - place, ground(x) - height);
+        value += 250 * std::pow((ground(place) - height) / path, 2) / path * ricker(t - 2 * path / speed, frequency);
+      }
+      append(static_cast<std::int16_t>(std::lround(value)));
+    }
+  }
+  std::string table = "Distance (m),Elevation (m)\n";
+  for (int v = 0; v < traces; v += 10) table += fmt::format("{:.1f},{:.3f}\n", v * spacing, ground(v * spacing));
+  const std::string header = fmt::format(
+      "NUMBER OF TRACES = {}\nNUMBER OF PTS/TRC = {}\nTOTAL TIME WINDOW = {:g}\nSTARTING POSITION = 0\n"
+      "FINAL POSITION = {:g}\nSTEP SIZE USED = {}\nPOSITION UNITS = m\nNOMINAL FREQUENCY = {:g}\n",
+      traces, samples, samples * step * 1e9, (traces - 1) * spacing, spacing, frequency / 1e6);
+  return {{"LINE00.DT1", stored}, {"LINE00.HD", header}, {"elevations.csv", table}};
 }
 
 std::vector<Scene> moving_targets(Random& random) {
@@ -67,6 +110,8 @@ std::vector<Scene> moving_targets(Random& random) {
 
 std::vector<Kind> radar_kinds() {
   return {{"radar-ground", "a B-scan: a pipe 0.8 m under the 1.4 m mark, below flat layers", buried_pipe},
+          {"radar-hill", "a pulseEKKO profile and its elevations: three pipes, and water at 97.5 m", nullptr, false,
+           profile_over_a_hill},
           {"radar-doppler", "IQ pulses: moving targets at 1.8, 4.5 and 7.2 km, in clutter", moving_targets}};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <complex>
+#include <map>
 #include <numbers>
 #include <random>
 #include <string>
@@ -89,6 +90,10 @@ struct Kind {
   const char* content;
   std::vector<Scene> (*make)(Random& random);
   bool in_parts = false;  ///< Whether `make` gives the consecutive parts of a recording, rather than one whole.
+  /// In the place of `make`: the contents of a folder in an instrument's own format, by their names.
+  std::map<std::string, std::string> (*make_files)(Random& random) = nullptr;
+
+  bool in_folder() const { return in_parts || make_files != nullptr; }
 };
 
 std::vector<Kind> fibre_kinds();

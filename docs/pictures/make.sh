@@ -24,5 +24,6 @@ job ultrasound-lines "B-mode from scan lines" --set input.sample_step=38.5um
 job ultrasound-plane-waves "Plane-wave B-mode"
 job ultrasound-doppler "Speed towards the probe, in m/s"
 job radar-ground "A buried pipe"
+job radar-hill "A migrated section under its topography" --aspect 2
 job radar-doppler "Power over the CFAR threshold"
 job electrodes "Spikes after the median reference" --size 720x560

@@ -44,13 +44,17 @@ struct Job {
   T log_odds;         ///< -log(pfa)
   bool missing;       ///< Whether any cell may be.
   T full_factor = 0;  ///< The `factor` of a ring that lies inside the frame.
+  /// If not null, the `factor` of each number of cells up to `most_cells`.
+  const double* factors = nullptr;
+  Index most_cells = 0;
 
   Index full_ring() const { return (2 * x.reach() + 1) * (2 * y.reach() + 1) - x.guarded() * y.guarded(); }
   FRAMEPIPE_HD Index training_cells(Index row, Index column) const {
     return y.cells(row, y.reach()) * x.cells(column, x.reach()) - y.cells(row, y.guard) * x.cells(column, x.guard);
   }
-  /// The threshold over the training cells' sum: pfa^(-1/N) - 1.
+  /// The threshold over the training cells' sum: for one look, pfa^(-1/N) - 1.
   FRAMEPIPE_HD T factor(Index cells) const {
+    if (factors != nullptr) return static_cast<T>(factors[cells <= 0 || cells > most_cells ? 0 : cells]);
     return cells <= 0 ? missing_value<T>() : std::expm1(log_odds / static_cast<T>(cells));
   }
 };

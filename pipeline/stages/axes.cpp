@@ -83,11 +83,14 @@ class NewAxis final : public Stage {
         .defaults_to("0");
     options.add("step", step_, "The distance between the points.").unit(any_unit);
     options.add("speed", speed_, "Instead, turns the time there and back into depth.").unit("m/s").above(0);
+    options.add("wavelength", wavelength_, "Instead, turns Doppler frequency into speed.").unit("m").above(0);
     options.along(along_);
   }
 
   void plan(Chain& chain) const override {
-    if (speed_.has_value() == (start_ || step_)) throw OptionError("", "give start, step or both, or else speed alone");
+    if (int{start_ || step_} + int{speed_.has_value()} + int{wavelength_.has_value()} != 1) {
+      throw OptionError("", "give start, step or both; or else either speed or wavelength");
+    }
     Signal& signal = chain.signal();
     Axis& axis = signal.axes[along_];
     if (step_) {
@@ -95,10 +98,12 @@ class NewAxis final : public Stage {
       axis = {.size = axis.size, .start = start_ ? start_->value : 0, .step = step_->value, .unit = unit_for(axis)};
     } else {
       if (axis.coordinates.empty()) chain.step(along_);
-      speed_ ? to_depth(axis, *speed_) : move_to(axis, start_.value_or(Length{}));
+      if (start_) move_to(axis, *start_);
+      if (speed_) convert(axis, "speed", *speed_ / 2, "s", "m");
+      if (wavelength_) convert(axis, "wavelength", *wavelength_ / 2, "Hz", "m/s");
     }
     if (!std::isfinite(axis.coordinate(axis.size - 1))) throw OptionError("", "the coordinates are too large");
-    if (along_ == Role::sample && step_) signal.lagged = signal.lagged && axis.unit == "s";
+    if (along_ == Role::sample && axis.unit != "s") signal.lagged = false;
   }
 
  private:
@@ -126,19 +131,20 @@ class NewAxis final : public Stage {
     move_points(axis, [&](double coordinate) { return coordinate - first + start.value; });
   }
 
-  void to_depth(Axis& axis, double speed) const {
-    if (axis.unit != "s" && !(axis.unit.empty() && axis.step)) {
-      throw OptionError("speed", fmt::format("speed turns time into depth, but the {} axis is in '{}'; check along",
-                                             name_of(along_), axis.unit));
+  void convert(Axis& axis, const char* option, double factor, const char* from, const char* to) const {
+    if (axis.unit != from) {
+      throw OptionError(option, fmt::format("{} turns {} into {}, but the {} axis is in '{}'; check along", option,
+                                            from, to, name_of(along_), axis.unit));
     }
-    move_points(axis, [&](double time) { return time * speed / 2; });
-    if (axis.step) *axis.step *= speed / 2;
-    axis.unit = "m";
+    move_points(axis, [&](double coordinate) { return coordinate * factor; });
+    if (axis.step) *axis.step *= factor;
+    axis.unit = to;
   }
 
   std::optional<Length> start_;
   std::optional<Length> step_;
   std::optional<double> speed_;
+  std::optional<double> wavelength_;
   Role along_ = Role::sample;
 };
 
@@ -151,7 +157,8 @@ std::vector<StageInfo> axis_stages() {
        "`[G * V, N, S]`.",
        maker<Swap>()},
       {"axis", StageGroup::levels, "Puts the same values on another axis.",
-       "`x`, at `start + i * step`, or at `speed * t / 2` in m. Bare numbers are in the unit that the axis has.",
+       "`x`, at `start + i * step`, at `speed * t / 2` in m, or at `wavelength * f / 2` in m/s. Bare numbers are in "
+       "the unit that the axis has.",
        maker<NewAxis>()},
   };
 }

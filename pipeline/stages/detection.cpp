@@ -33,6 +33,11 @@ class Cfar final : public Stage {
     options.add("guard", guard_, "Cells left out on each side, as [vectors, samples].").required().at_least(0);
     options.add("pfa", pfa_, "The probability that noise alone gives a result above 1.").required().above(0).at_most(1);
     options.add("wrap", wrap_, "Whether the last vector adjoins the first, as Doppler bins do.");
+    options.add("looks", looks_, "The number of independent powers that each cell is the mean of.")
+        .at_least(1)
+        .at_most(1e6)
+        .defaults_to("1");
+    options.add("rank", rank_, "Instead of the training cells' mean, takes this quantile of them.").above(0).at_most(1);
   }
 
   void plan(Chain& chain) const override {
@@ -63,13 +68,27 @@ class Cfar final : public Stage {
           shape.vector, shape.sample);
       throw TooShort(train_samples > 0 ? Role::sample : Role::vector, "train", message);
     }
-    chain.add(cfar(chain.array(), {guard_vectors, train_vectors, wrap_}, {guard_samples, train_samples}, pfa_));
+    const CfarReach vectors{guard_vectors, train_vectors, wrap_};
+    const CfarReach samples{guard_samples, train_samples};
+    chain.add(cfar(chain.array(), vectors, samples, rule_for(training_cells(shape, vectors, samples))));
     chain.signal().change_quantity();
   }
 
  private:
   /// A box may wrap around a small frame several times, but a larger one than this is a mistake.
   static constexpr Index longest_repeated_reach = 256;
+
+  /// Either option needs a threshold for each number of cells.
+  CfarRule rule_for(double cells) const {
+    const CfarRule rule{pfa_, looks_.value_or(1), rank_};
+    if (rank_ && rule.looks != 1) throw OptionError("rank", "give either looks or rank, not both");
+    const double most = rank_ ? 1 << 13 : 1 << 18;
+    if ((rank_ || rule.looks != 1) && cells > most) {
+      throw OptionError("train", fmt::format("there are {} training cells, and {} takes at most {}; make train smaller",
+                                             cells, rank_ ? "rank" : "looks", most));
+    }
+    return rule;
+  }
 
   static std::array<Index, 2> cells(const Chain& chain, const char* option, const std::vector<Length>& lengths) {
     if (lengths.size() != 2) {
@@ -84,6 +103,8 @@ class Cfar final : public Stage {
   std::vector<Length> guard_;
   double pfa_ = 0;
   bool wrap_ = false;
+  std::optional<double> looks_;
+  std::optional<double> rank_;
 };
 
 }  // namespace
@@ -93,7 +114,10 @@ std::vector<StageInfo> detection_stages() {
       {"cfar", StageGroup::arrays, "Divides a power by the threshold that its surroundings give.",
        "`x / (a * mean)`, with `mean` over the `N` training cells inside the frame and `a = N * (pfa**(-1/N) - 1)`. "
        "The training cells are the box of `train + guard` per side, less the box of `guard`. A result above 1 is a "
-       "detection.",
+       "detection. With `looks`, `a = scipy.stats.f.isf(pfa, 2 * looks, 2 * N * looks)`. With `rank`, the `k`-th "
+       "smallest "
+       "cell takes the place of the mean, `k = ceil(rank * N)`, and `a` solves `pfa = prod((N - i) / (N - i + a))` "
+       "over `i < k`.",
        maker<Cfar>()},
   };
 }

@@ -214,15 +214,11 @@ def test_electrodes_keep_their_spikes_and_lose_the_common_noise(tmp_path):
 
 def test_radar_finds_each_range_and_speed_and_false_alarms_near_pfa(tmp_path):
     job = Job("radar-doppler", tmp_path)
-    _, doppler, ranges = job.run()
+    job.run()
     events = table(job.output, "events")
-    speeds = doppler[events["vector"]] * job.truth["wavelength"] / 2
-    explained = np.zeros(len(speeds), bool)
-    for distance, speed in zip(job.truth["range"], job.truth["speed"], strict=True):
-        own = (ranges[events["peak"]] == distance) & (abs(speeds - speed) < 4)
-        assert speeds[own][events["value"][own].argmax()] == pytest.approx(speed)
-        explained |= own
-    assert explained.all()
+    by_range = np.argsort(events["coordinate"])
+    assert events["coordinate"][by_range] == pytest.approx(job.truth["range"])
+    assert events["position"][by_range] == pytest.approx(job.truth["speed"])
 
     # The matched filter runs off the end in the last 64 gates, where the noise therefore fades.
     ratios = job.run("stages.cfar.pfa=0.01")[0][:, :-100]

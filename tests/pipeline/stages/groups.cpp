@@ -74,7 +74,9 @@ BACKEND_TEST("stats has an entry for each group of frames") {
 
 TEST_CASE("groups keep true axes, and tell of bridged values") {
   Array input = random_array({24, 1, 2}, true);
-  const auto frames = [&](const std::string& stages) { return run_stages(stages, input).signal.axes.frame; };
+  const auto frames = [&](const std::string& stages) {
+    return run_stages("axis along=frame step=1ms " + stages, input).signal.axes.frame;
+  };
   CHECK(frames("demean along=frame group=8") == frames("abs"));
   const Axis centres = frames("mean_frequency along=frame group=8");
   CHECK(centres.start == doctest::Approx(3.5 * test_step));
