@@ -128,8 +128,9 @@ bool names_folder_output(const std::string& path) {
 
 std::vector<std::string> files_of_output(const OutputOptions& options) {
   const Writer& writer = writer_for(options, all_writers());
-  return writer.companion != nullptr ? std::vector{options.path, writer.companion(options.path)}
-                                     : std::vector{options.path};
+  std::vector<std::string> files{options.path};
+  if (writer.companions != nullptr) std::ranges::move(writer.companions(options.path), std::back_inserter(files));
+  return files;
 }
 
 bool has_plain_layout(const std::string& path) {
@@ -148,7 +149,11 @@ void remove_output(const std::string& path, bool allowed, bool dry_run) {
   const bool is_link = std::filesystem::is_symlink(path, error);
   if (writer->check_folder != nullptr && !is_link) return remove_folder(path);
   std::filesystem::remove(path, error);
-  if (!error && !is_link && writer->companion != nullptr) std::filesystem::remove(writer->companion(path), error);
+  if (!is_link && writer->companions != nullptr) {
+    for (const std::string& companion : writer->companions(path)) {
+      if (!error) std::filesystem::remove(companion, error);
+    }
+  }
   if (error) throw RunError(fmt::format("cannot remove the outdated {}: {}; remove it", path, error.message()));
 }
 

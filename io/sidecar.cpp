@@ -88,11 +88,12 @@ std::optional<Sidecar> parse_sidecar(std::string_view text, const std::string& p
                  shape,
                  count_of(number_in(about, "file_bytes")),
                  text_in(about, "framepipe_fingerprint"),
+                 member(about, "probe_file") == true,
                  [about, path](claims::Description& found) { describe(about, path, found); }};
 }
 
 std::string format_sidecar(const char* format, const Signal& signal, const Encoding& encoding, Index file_bytes,
-                           const std::string& fingerprint) {
+                           const std::string& fingerprint, bool has_probe_file) {
   json about = attributes_as_json(signal, encoding);
   const ArrayLayout layout(signal.dimensions);
   about["format"] = format;
@@ -117,6 +118,7 @@ std::string format_sidecar(const char* format, const Signal& signal, const Encod
   }
   about["history"] = signal.history;
   about["file_bytes"] = file_bytes;
+  if (has_probe_file) about["probe_file"] = true;
   about["framepipe_format"] = 1;
   about["framepipe_fingerprint"] = fingerprint;
   return format_json(about);

@@ -16,6 +16,7 @@ struct Sidecar {
   Dims shape;
   Index file_bytes = 0;  ///< Of the file that it describes.
   std::string fingerprint;
+  bool has_probe_file = false;  ///< Whether framepipe wrote one beside it.
   /// Makes all claims on an array of that shape. The caller settles them.
   std::function<void(claims::Description&)> describe;
 };
@@ -32,6 +33,6 @@ std::optional<Sidecar> parse_sidecar(std::string_view text, const std::string& p
 
 /// `format` is as `info` shows it.
 std::string format_sidecar(const char* format, const Signal& signal, const Encoding& encoding, Index file_bytes,
-                           const std::string& fingerprint);
+                           const std::string& fingerprint, bool has_probe_file);
 
 }  // namespace framepipe

@@ -13,6 +13,7 @@
 #include "io/drivers/driver.hpp"
 #include "io/drivers/fields.hpp"
 #include "io/drivers/npy_header.hpp"
+#include "io/drivers/openephys_probes.hpp"
 #include "io/json_attributes.hpp"
 #include "io/text/words.hpp"
 
@@ -147,6 +148,8 @@ class OpenEphysInput final : public ArrayInput {
     claims::Description found({whole_rows(file, 0, 2 * stream.columns, "row"), stream.signals}, 1, options);
     describe_time(stream, context().files, found);
     describe_channels(stream, found);
+    describe_openephys_probe(structure_path(path), stream.name, number_in(stream.about, "sample_rate").value_or(0),
+                             context().files, found);
     found.settle();
     adopt("openephys", stream.name, strided_array({found.dims, {Scalar::i16}}, file, 0, {2 * stream.columns, 2}),
           found);

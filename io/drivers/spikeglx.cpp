@@ -11,6 +11,7 @@
 #include "io/drivers/driver.hpp"
 #include "io/drivers/fields.hpp"
 #include "io/drivers/key_values.hpp"
+#include "io/drivers/neuropixels.hpp"
 #include "io/text/words.hpp"
 #include "io/truncation.hpp"
 
@@ -102,7 +103,8 @@ class Stream {
 
   void describe_analog(claims::Description& found) const {
     describe_volts(found);
-    describe_sites(found);
+    if (prefix_ == "im") describe_sites(found);
+    if (prefix_ == "im") describe_delays(found);
     const std::string map = meta_.text("~snsChanMap");
     const std::vector<std::string_view> names = split(map, "()");
     if (std::ssize(names) != columns_ + 1) return;
@@ -171,19 +173,69 @@ class Stream {
     found.set_calibration(std::move(scale), {}, fmt::format("{0}AiRangeMax / {0}MaxInt / gain", prefix_));
   }
 
-  /// From (part, shanks, their pitch, width), and then (shank:x:y:used) for each channel, in um.
-  void describe_sites(claims::Description& found) const {
-    const std::vector<Numbers> map = entries_of(meta_.text("~snsGeomMap"));
+  /// A heading, and then four numbers for each saved channel. Empty if the table is not like that.
+  std::vector<Numbers> channel_table(const char* key) const {
+    std::vector<Numbers> table = entries_of(meta_.text(key));
     const auto is_whole = [](const Numbers& entry) { return entry.size() == 4; };
-    if (std::ssize(map) != analog_ + 1 || !std::ranges::all_of(map, is_whole)) return;
-    Numbers across;
-    Numbers along;
-    for (std::size_t i = 1; i < map.size(); ++i) {
-      across.push_back((map[i][0] * map[0][2] + map[i][1]) / 1e6);
-      along.push_back(map[i][2] / 1e6);
+    if (std::ssize(table) != analog_ + 1 || !std::all_of(table.begin() + 1, table.end(), is_whole)) table.clear();
+    return table;
+  }
+
+  /// From (part, shanks, their pitch, width), and then (shank:x:y:used) for each channel, in um. Files from before 2023
+  /// have only columns and rows.
+  void describe_sites(claims::Description& found) const {
+    if (const std::vector<Numbers> map = channel_table("~snsGeomMap"); !map.empty() && map[0].size() == 4) {
+      neuropixels::Electrodes electrodes;
+      for (std::size_t i = 1; i < map.size(); ++i) {
+        electrodes.x.push_back(map[i][0] * map[0][2] + map[i][1]);
+        electrodes.y.push_back(map[i][2]);
+        electrodes.shank.push_back(map[i][0]);
+      }
+      return electrodes.claim("~snsGeomMap", found);
     }
-    found.set_geometry("position_x", std::move(across), "~snsGeomMap");
-    found.set_geometry("position_y", std::move(along), "~snsGeomMap");
+    const std::vector<Numbers> map = channel_table("~snsShankMap");
+    if (map.empty()) return;
+    const std::vector<Numbers> places(map.begin() + 1, map.end());
+    neuropixels::on_grid(places, probe_type(), meta_.text("imDatPrb_pn")).claim("~snsShankMap", found);
+  }
+
+  /// From (converters, turns), and then the channels of each turn.
+  neuropixels::Multiplexer multiplexer() const {
+    const std::vector<Numbers> table = entries_of(meta_.text("~muxTbl"));
+    if (table.size() < 2) return neuropixels::Multiplexer::of(neuropixels::generation_of_type(probe_type()));
+    neuropixels::Multiplexer listed{std::vector<Index>(most_channels, -1), std::ssize(table) - 1};
+    for (std::size_t turn = 1; turn < table.size(); ++turn) {
+      for (const double channel : table[turn]) {
+        if (channel >= 0 && channel < most_channels)
+          listed.turn_of_channel[static_cast<std::size_t>(channel)] = static_cast<Index>(turn) - 1;
+      }
+    }
+    return listed;
+  }
+
+  /// CatGT aligns the channels unless it is told not to, though not in all its versions.
+  bool may_be_aligned() const {
+    const std::string command = meta_.text("catGTCmdline0") + meta_.text("catGTCmdline");
+    return !command.empty() && command.find("-no_tshift") == std::string::npos;
+  }
+
+  void describe_delays(claims::Description& found) const {
+    const bool has_lf_band = probe_type() == 0 || (probe_type() >= 1000 && probe_type() < 2000);
+    const bool ap = kinds_[0] > 0;
+    // The LF file of another probe was made from its full band.
+    if (may_be_aligned() || (ap && kinds_[1] > 0) || (!ap && !has_lf_band)) return;
+    std::vector<Index> channels = listed_channels(meta_.text("snsSaveChanSubset"));
+    if (!channels.empty() && std::ssize(channels) != columns_) return;
+    if (channels.empty()) {
+      channels.resize(static_cast<std::size_t>(analog_));
+      std::iota(channels.begin(), channels.end(), 0);
+    } else if (!ap) {
+      const Numbers acquired = numbers_in(meta_.text("acqApLfSy"));
+      for (Index& channel : channels) channel -= acquired.empty() ? 384 : as_count(acquired[0]).value_or(0);
+    }
+    channels.resize(static_cast<std::size_t>(analog_));
+    neuropixels::set_delays(multiplexer(), channels, ap && has_lf_band, meta_.number("imSampRate").value_or(0),
+                            meta_.text("~muxTbl").empty() ? "imDatPrb_type" : "~muxTbl", found);
   }
 
   OpenFile file_;

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "io/formats/format.hpp"
+#include "io/formats/nwb_electrodes.hpp"
 #include "io/formats/nwb_references.hpp"
 #include "io/formats/write_back.hpp"
 #include "io/hdf5/types.hpp"
@@ -32,19 +33,6 @@ std::vector<std::string> find(const Node& root) {
   }
   electrical.insert(electrical.end(), others.begin(), others.end());
   return electrical;
-}
-
-/// The ids of the rows of the electrode table that the vectors are.
-std::vector<std::string> electrode_ids(const Node& root, const Node& series) {
-  const std::vector<double> rows = series["electrodes"].numbers();
-  const std::vector<std::string> ids =
-      rows.empty() ? std::vector<std::string>() : labels_of(root["general/extracellular_ephys/electrodes/id"].value());
-  std::vector<std::string> own;
-  for (const double row : rows) {
-    const bool listed = row >= 0 && row < static_cast<double>(ids.size());
-    own.push_back(listed ? ids[static_cast<std::size_t>(row)] : fmt::format("{}", row));
-  }
-  return own;
 }
 
 /// (event, channel, sample) or (event, sample). The stamps are those of the events, and the file has no sample rate.
@@ -75,7 +63,7 @@ void describe(const Node& root, const Node& samples, Description& found) {
   holds_snippets(series) ? describe_snippets(series, found) : describe_time(series, found);
   found.set_start_time(root["timestamps_reference_time"]);
   found.set_start_time(root["session_start_time"], "", Standing::fallback);
-  found.signal.vector_ids = electrode_ids(root, series);
+  describe_electrodes(root, series, found);
   found.set_unit(samples, "unit");
 
   std::vector<double> scale = series["channel_conversion"].numbers();

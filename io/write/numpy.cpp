@@ -12,6 +12,7 @@
 #include "io/write/array_writer.hpp"
 #include "io/write/format_limits.hpp"
 #include "io/write/pending_file.hpp"
+#include "io/write/probe_file.hpp"
 
 namespace framepipe {
 namespace {
@@ -21,17 +22,38 @@ std::optional<Sidecar> sidecar_of(const std::string& path) {
   return read_sidecar(path, unwatched);
 }
 
-/// The user named only the samples, so no consent covers another file.
-void check_sidecar_is_ours(const std::string& path) {
-  const std::string beside = sidecar_path(path);
-  struct stat status {};
-  if (::lstat(beside.c_str(), &status) != 0) {
-    if (errno != ENOENT) fail_to_write(beside, errno);
-  } else if (!S_ISREG(status.st_mode) || !sidecar_of(path)) {
-    throw RunError(fmt::format(
-        "{}: its description would replace {}, which framepipe did not write. Move that, or choose another name.", path,
-        beside));
+bool has_own_probe_file(const std::string& path) {
+  try {
+    const std::optional<Sidecar> sidecar = sidecar_of(path);
+    return sidecar && sidecar->has_probe_file;
+  } catch (const RunError&) {
+    return false;  // `check_companions` reports a damaged description.
   }
+}
+
+/// The user named only the samples, so no consent covers another file.
+void check_companions(const std::string& path, bool with_probe) {
+  const auto check = [&](const std::string& beside, const char* what, FunctionRef<bool()> is_ours) {
+    struct stat status {};
+    if (::lstat(beside.c_str(), &status) != 0) {
+      if (errno != ENOENT) fail_to_write(beside, errno);
+    } else if (!S_ISREG(status.st_mode) || !is_ours()) {
+      throw RunError(
+          fmt::format("{}: its {} would replace {}, which framepipe did not write. Move that, or choose another name.",
+                      path, what, beside));
+    }
+  };
+  check(sidecar_path(path), "description", [&] { return sidecar_of(path).has_value(); });
+  if (with_probe) check(probe_file_path(path), "probe file", [&] { return has_own_probe_file(path); });
+}
+
+std::vector<std::string> companions_of(const std::string& path) {
+  if (has_own_probe_file(path)) return {probe_file_path(path), sidecar_path(path)};
+  return {sidecar_path(path)};
+}
+
+void remove_if_there(const std::string& path) {
+  if (::unlink(path.c_str()) != 0 && errno != ENOENT) fail_to_write(path, errno);
 }
 
 class NumpySink final : public ArraySink {
@@ -44,9 +66,13 @@ class NumpySink final : public ArraySink {
     const std::string header = with_header ? format_npy_header(stored_type(), layout_.dims()) : "";
     const Slab array = dense_slab(nullptr, stored_type().bytes(), layout_.dims());
     write_text(samples_.file(), 0, header);
+    if (!with_header && has_probe(result)) {
+      write_text(probe_.emplace(probe_file_path(output.path), output.inputs, rights).file(), 0,
+                 format_probe_file(result));
+    }
     write_text(sidecar_.file(), 0,
                format_sidecar(with_header ? "npy" : "raw", result, output.encoding, std::ssize(header) + array.bytes(),
-                              output.fingerprint));
+                              output.fingerprint, probe_.has_value()));
     writer_ = plain_writer(samples_.file(), output.sync, std::ssize(header), array);
   }
 
@@ -58,19 +84,19 @@ class NumpySink final : public ArraySink {
   /// The name of the samples comes last, and never stands beside the description of other ones.
   void publish() override {
     const OutputOptions& output = options();
-    const std::string beside = sidecar_.file().path;
     sidecar_.seal(true, output.sync);
+    if (probe_) probe_->seal(true, output.sync);
     samples_.seal(output.overwrite, output.sync);
-    check_sidecar_is_ours(output.path);
+    check_companions(output.path, probe_.has_value());
     check_place(output.path, output.overwrite);
-    if (output.overwrite && ::unlink(samples_.file().path.c_str()) != 0 && errno != ENOENT) {
-      fail_to_write(output.path, errno);
-    }
+    if (output.overwrite) remove_if_there(samples_.file().path);
+    if (!probe_ && has_own_probe_file(output.path)) remove_if_there(probe_file_path(output.path));
     sidecar_.appear(true, output.sync);
     try {
+      if (probe_) probe_->appear(true, output.sync);
       samples_.appear(false, output.sync);
     } catch (const RunError&) {
-      ::unlink(beside.c_str());
+      for (const std::string& companion : companions_of(output.path)) ::unlink(companion.c_str());
       throw;
     }
   }
@@ -78,6 +104,7 @@ class NumpySink final : public ArraySink {
   ArrayLayout layout_;
   PendingFile samples_;
   PendingFile sidecar_;
+  std::optional<PendingFile> probe_;
   std::unique_ptr<ArrayWriter> writer_;
 };
 
@@ -85,7 +112,7 @@ PlannedOutput plan(const OutputOptions& options, const Signal& signal, const Inp
   const FormatLimits limits(with_header ? "a NumPy file" : "a headerless file", options, signal);
   limits.require_only_samples();
   if (with_header) limits.require_numpy_type();
-  check_sidecar_is_ours(options.path);
+  check_companions(options.path, !with_header && has_probe(signal));
   return {starter<NumpySink>(options, signal, input, with_header)};
 }
 
@@ -102,7 +129,7 @@ const Writer& npy_writer() {
                              .read_fingerprint = fingerprint_of,
                              .format = "npy",
                              .suffixes = {".npy"},
-                             .companion = sidecar_path};
+                             .companions = companions_of};
   return writer;
 }
 
@@ -112,7 +139,7 @@ const Writer& raw_writer() {
                              .read_fingerprint = fingerprint_of,
                              .format = "raw",
                              .suffixes = {".bin"},
-                             .companion = sidecar_path};
+                             .companions = companions_of};
   return writer;
 }
 

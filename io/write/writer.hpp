@@ -38,8 +38,8 @@ struct Writer {
   const char* format = "";            ///< Its name in `output.format`.
   std::vector<std::string> suffixes;  ///< In lower case, the usual one first.
 
-  /// The file that appears with the output. Null if there is none.
-  std::string (*companion)(const std::string& path) = nullptr;
+  /// The files beside the output at `path`: those that it always has, and any that it has now. Null if there are none.
+  std::vector<std::string> (*companions)(const std::string& path) = nullptr;
 
   /// For an output that is a folder: refuses to replace one that holds anything else. Null for a file.
   void (*check_folder)(const std::string& path) = nullptr;

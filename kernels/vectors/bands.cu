@@ -3,6 +3,8 @@
 // compiler drops the steps of the network that the two middle values do not need.
 #include <cuda_pipeline_primitives.h>
 
+#include <utility>
+
 #include "kernels/order/networks.cuh"
 #include "kernels/runtime/gpu.cuh"
 #include "kernels/runtime/lines.hpp"
@@ -10,6 +12,12 @@
 
 namespace framepipe::vectors {
 namespace {
+
+/// The compiler must not know these.
+struct Signs {
+  int plus = 1;
+  int minus = -1;
+};
 
 template <class T>
 struct Work {
@@ -24,6 +32,7 @@ struct Work {
   int most_slots;
   bool rows;  ///< Whether samples are adjacent. Results then pass through shared memory too.
   bool missing;
+  Signs signs;
 };
 
 /// One thread's vector. A slot's samples are adjacent, and an odd pitch spreads the slots over the banks.
@@ -42,25 +51,65 @@ struct Own {
   __device__ const T* neighbour(int k) const { return tile + column[(k + 2) * vectors] * pitch; }
 };
 
+template <int size>
+constexpr std::size_t network_length() {
+  std::size_t length = 0;
+  for_each_exchange(0, size, [&](Exchange) { ++length; });
+  return length;
+}
+
+template <int size>
+constexpr auto network = [] {
+  std::array<Exchange, network_length<size>()> steps{};
+  std::size_t next = 0;
+  for_each_exchange(0, size, [&](Exchange step) { steps[next++] = step; });
+  return steps;
+}();
+
+/// Minima and maxima share one unit, which is the bottleneck. So some steps get the bits of their maximum as
+/// a + b - minimum, from the idle multiplier.
+template <int low, int high, bool multiplies, class T, int size>
+__device__ __forceinline__ void exchange(T (&x)[size], Signs signs) {
+  if constexpr (multiplies && sizeof(T) == 4) {
+    const unsigned sum = __float_as_uint(x[low]) * signs.plus + __float_as_uint(x[high]);
+    x[low] = fmin(x[low], x[high]);
+    x[high] = __uint_as_float(__float_as_uint(x[low]) * signs.minus + sum);
+  } else {
+    order::put_in_order(x[low], x[high]);
+  }
+}
+
+/// Most steps of the last merge need only one of their results, and so do not multiply.
+template <class T, int size, std::size_t... i>
+__device__ __forceinline__ void sort(T (&x)[size], Signs signs, std::index_sequence<i...>) {
+  constexpr std::size_t of_halves = 2 * network_length<size / 2>();
+  (exchange<network<size>[i].low, network<size>[i].high, (i < of_halves && i % 3 != 0)>(x, signs), ...);
+}
+
 template <int size, class T>
-__device__ __forceinline__ void subtract_medians(Own<T> own, bool missing) {
-  const T* neighbours[size];
+__device__ __forceinline__ void subtract_medians(Own<T> own, bool missing, Signs signs) {
+  // In bytes, and hidden from the compiler, which would work them out again at each sample.
+  int offsets[size];
 #pragma unroll
-  for (int k = 0; k < size; ++k) neighbours[k] = own.neighbour(k);
+  for (int k = 0; k < size; ++k) {
+    offsets[k] = static_cast<int>((own.neighbour(k) - own.tile) * sizeof(T));
+    asm("" : "+r"(offsets[k]));
+  }
   const T* values = own.values();
   bool even = own.count() % 2 == 0;
 #pragma unroll 1
   for (int s = 0; s < own.samples; ++s, own.to += own.to_step) {
     T x[size];
 #pragma unroll
-    for (int k = 0; k < size; ++k) x[k] = neighbours[k][s];
+    for (int k = 0; k < size; ++k)
+      x[k] = *reinterpret_cast<const T*>(reinterpret_cast<const char*>(own.tile + s) + offsets[k]);
     if (missing) {
       order::Padding<T> padding;
 #pragma unroll
       for (T& value : x) value = padding.applied(value);
       even = padding.applied(missing_value<T>()) > 0;
     }
-    order::sort_registers<size>(x);
+    sort(x, signs, std::make_index_sequence<network_length<size>()>());
     const T low = x[size / 2 - 1];
     *own.to = level_between(low, even ? x[size / 2] : low, T{0.5}).subtracted_from(values[s]);
   }
@@ -151,7 +200,7 @@ __global__ void __launch_bounds__(Bands::widest) subtract_in_band(const Work<T> 
                      work.rows ? results + thread * pitch : to + thread * work.out.stride.vector,
                      work.rows ? 1 : work.out.stride.sample};
     if constexpr (size > 0) {
-      subtract_medians<size>(own, work.missing);
+      subtract_medians<size>(own, work.missing, work.signs);
     } else {
       work.missing ? subtract_means<true>(own) : subtract_means<false>(own);
     }

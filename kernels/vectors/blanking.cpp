@@ -7,6 +7,7 @@
 #include "kernels/levels/levels.hpp"
 #include "kernels/moving/moving.hpp"
 #include "kernels/runtime/items.hpp"
+#include "kernels/runtime/map.hpp"
 #include "kernels/vectors/vectors.hpp"
 
 namespace framepipe {
@@ -19,19 +20,18 @@ constexpr Index values_per_task = 1 << 17;
 
 /// The CPU's threads share out the block, since one frame may be all of it.
 template <class V>
-void blank_on_cpu(Context& context, const Call& call, Verdicts verdicts) {
+void blank_on_cpu(const Call& call, Verdicts verdicts) {
   const Box& block = call.in.box;
   const Tiling parts(block, run_shape(call.in.shape(), call.in.order, values_per_task), call.in.order);
   parallel_for(parts.size(), [&](Index i) {
     const Box part = parts[i];
-    copy_view(context, call.in.slice(part), call.out.slice(part));
+    map_on_cpu(call.in.slice(part), call.out.slice(part), Unmarked<V>{});
     const Frames<V> out = frames_of<V>(call.out.slice(part));
     for (Index f = 0; f < out.size.frame; ++f) {
       for (Index v = 0; v < out.size.vector; ++v) {
         const bool bad =
             verdicts.bad(part.frame.begin - block.frame.begin + f, part.vector.begin - block.vector.begin + v);
-        for (Index s = 0; bad && s < out.size.sample; ++s) out(f, v, s) = missing_value<V>();
-        if (part.sample.begin == 0) out(f, v, 0) = Verdicts::first_sample(out(f, v, 0), bad);
+        for (Index s = 0; bad && s < out.size.sample; ++s) out(f, v, s) = blank_value<V>();
       }
     }
   });
@@ -50,9 +50,8 @@ class Blanking : public Operation {
       const BlankRuns<V> job{Runs(call.in),
                              frames_of<const V>(call.in),
                              frames_of<V>(call.out),
-                             {spreads + call.in.box.vector.begin, frame_stride},
-                             call.in.box.sample.begin == 0};
-      FRAMEPIPE_ON_BACKEND(context, blank_on_cpu<V>(context, call, job.verdicts), run_items_gpu(context, job));
+                             {spreads + call.in.box.vector.begin, frame_stride}};
+      FRAMEPIPE_ON_BACKEND(context, blank_on_cpu<V>(call, job.verdicts), run_items_gpu(context, job));
     });
   }
 };

@@ -71,10 +71,26 @@ struct JudgeSpreads {
   }
 };
 
-/// The missing value that the first sample of a blanked vector gets, and no other first sample. It tells the table
-/// which vectors were blanked, although that may be made in a later pass, and spares it a look at the other samples.
+/// The missing value that the samples of a blanked vector get, and no others. Any one sample thus tells the table,
+/// which may be made in a later pass, whether its vector was blanked.
 template <class T>
 inline constexpr KeyOf<T> blank_bits = (missing_key<T> >> 1) - 0xbad;
+
+template <class V>
+FRAMEPIPE_HD V blank_value() {
+  RealOf<V> mark;
+  const KeyOf<RealOf<V>> bits = blank_bits<RealOf<V>>;
+  memcpy(&mark, &bits, sizeof mark);
+  return make_value<V>(mark, mark);
+}
+
+/// Gives each missing value the usual bits, since an earlier stage or run may have blanked it.
+template <class V>
+struct Unmarked {
+  using In = V;
+  using Out = V;
+  FRAMEPIPE_HD V operator()(V x) const { return is_missing(x) ? missing_value<V>() : x; }
+};
 
 /// Which vectors of a block are bad.
 struct Verdicts {
@@ -82,14 +98,6 @@ struct Verdicts {
   Index frame_stride;
 
   FRAMEPIPE_HD bool bad(Index frame, Index vector) const { return spreads[frame * frame_stride + vector].bad; }
-
-  template <class V>
-  FRAMEPIPE_HD static V first_sample(V x, bool bad) {
-    RealOf<V> mark;
-    const KeyOf<RealOf<V>> bits = blank_bits<RealOf<V>>;
-    memcpy(&mark, &bits, sizeof mark);
-    return bad ? make_value<V>(mark, mark) : is_missing(x) ? missing_value<V>() : x;
-  }
 };
 
 template <class V>
@@ -98,7 +106,6 @@ struct BlankRuns {
   Frames<const V> in;
   Frames<V> out;
   Verdicts verdicts;
-  bool starts_vectors;
 
   FRAMEPIPE_HD Index size() const { return runs.size(); }
   FRAMEPIPE_HD void operator()(Index item) const {
@@ -106,8 +113,7 @@ struct BlankRuns {
     const bool bad = verdicts.bad(run.frame, run.vector);
     V x[Runs::length];
     runs.load(in, run, run.vector, x);
-    for (V& value : x) value = bad ? missing_value<V>() : value;
-    if (starts_vectors && run.first == 0) x[0] = Verdicts::first_sample(x[0], bad);
+    for (V& value : x) value = bad ? blank_value<V>() : Unmarked<V>{}(value);
     runs.store(out, run, x);
   }
 };

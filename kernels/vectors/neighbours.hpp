@@ -3,6 +3,7 @@
 
 #include "kernels/runtime/call.hpp"
 #include "kernels/runtime/values.hpp"
+#include "kernels/vectors/network.hpp"
 
 namespace framepipe::vectors {
 
@@ -10,12 +11,6 @@ namespace framepipe::vectors {
 struct Lists {
   const Index* starts;
   const std::int32_t* vectors;
-};
-
-/// A step of a sorting network.
-struct Exchange {
-  std::int32_t low;
-  std::int32_t high;
 };
 
 /// Brings the two middle values of `size`, an even number, to their places.

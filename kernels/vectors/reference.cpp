@@ -18,17 +18,11 @@ using namespace vectors;
 /// Up to this size, a group is quicker as each member's neighbourhood than as a narrow array of its own.
 constexpr std::size_t largest_listed_group = 16;
 
-/// Batcher's odd-even merge sort, less the steps that the middle does not depend on.
+/// Without the steps that the middle does not depend on.
 MedianNetwork median_network(Index values) {
   const auto size = static_cast<std::int32_t>(round_up(values, 2));
   std::vector<Exchange> all;
-  for (std::int32_t merged = 1; merged < size; merged *= 2) {
-    for (std::int32_t gap = merged; gap > 0; gap /= 2) {
-      for (std::int32_t i = gap % merged; i + gap < size; ++i) {
-        if ((i - gap % merged) / gap % 2 == 0 && (i ^ (i + gap)) < 2 * merged) all.push_back({i, i + gap});
-      }
-    }
-  }
+  for_each_exchange(0, size, [&](Exchange step) { all.push_back(step); });
   std::vector<bool> needed(size);
   needed[size / 2 - 1] = needed[size / 2] = true;
   MedianNetwork network{size};

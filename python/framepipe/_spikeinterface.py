@@ -1,9 +1,11 @@
 """The bridge to SpikeInterface, which stays lazy both ways."""
 
+import json
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from probeinterface import Probe
 from spikeinterface.core import BaseRecording, BaseRecordingSegment
 
 from ._arrays import DTYPES
@@ -15,6 +17,7 @@ from ._options import core_flags
 from ._recording import Recording, recording_of
 
 _MICROVOLTS = {"uV": 1.0, "µV": 1.0, "microvolts": 1.0, "mV": 1e3, "V": 1e6, "volts": 1e6}
+_METRES = {"um": 1e-6, "mm": 1e-3, "m": 1.0}
 _CALIBRATION = ["gain_to_uV", "offset_to_uV", "gain_to_physical_unit", "offset_to_physical_unit", "physical_unit"]
 
 
@@ -30,6 +33,49 @@ class _Traces:
         return self.recording.get_traces(start_frame=rows.start, end_frame=rows.stop, channel_ids=channels)
 
 
+def _positions(recording: Any) -> NDArray[np.float64] | None:
+    """In metres."""
+    if not recording.has_probe():
+        return None
+    probe = recording.get_probes()[0]
+    return np.array(recording.get_channel_locations(axes="xyz"[: probe.ndim]), float) * _METRES[probe.si_units]
+
+
+def _sites(recording: Any) -> dict[str, Any]:
+    """As input keys."""
+    groups = recording.get_channel_groups()
+    if groups is not None and groups.dtype.kind not in "iu":
+        groups = np.unique(groups.astype(str), return_inverse=True)[1]
+    sites = {"positions": _positions(recording), "groups": groups}
+    return {key: values for key, values in sites.items() if values is not None}
+
+
+def _set_sites(recording: Any, info: dict[str, Any]) -> None:
+    """A source's own probe and names of groups stay, where they are still true."""
+    own = _sites(recording)
+    positions = np.array([info[key] for key in ("position_x", "position_y", "position_z") if key in info]).T
+    groups = np.array(info.get("group", []), int)
+    if positions.size > 0 and not np.array_equal(positions, own.get("positions", [])):
+        if len(np.unique(positions, axis=0)) == len(positions):  # A probe's contacts cannot share a place.
+            recording.set_probe(_probe(positions, groups))
+        elif recording.has_probe():
+            recording.remove_probe()
+    if groups.size > 0 and not np.array_equal(groups, _sites(recording).get("groups", [])):
+        recording.set_channel_groups(groups)
+    if "sampling_delay" in info:
+        recording.set_property("inter_sample_shift", np.array(info["sampling_delay"]) * recording.sampling_frequency)
+
+
+def _probe(positions: NDArray[np.float64], groups: NDArray[Any]) -> Probe:
+    count, given = positions.shape
+    probe = Probe(ndim=max(given, 2), si_units="um")
+    places = np.pad(np.round(positions * 1e6, 6), [(0, 0), (0, probe.ndim - given)])
+    planes = np.tile(np.eye(2, probe.ndim), (count, 1, 1))
+    probe.set_contacts(places, plane_axes=planes, shank_ids=groups if groups.size > 0 else None)
+    probe.set_device_channel_indices(np.arange(count))
+    return probe
+
+
 def unpack(recording: Any) -> tuple[_Traces, Labels]:
     if recording.get_num_segments() != 1:
         raise ConfigError("the recording has several segments; take one with select_segments, or call a Pipeline on it")
@@ -38,6 +84,7 @@ def unpack(recording: Any) -> tuple[_Traces, Labels]:
         labels.coordinates["time"] = Coordinate(("time",), recording.get_times(), "s")
     else:
         labels.keys = {"sample_rate": recording.get_sampling_frequency(), "sample_start": recording.get_start_time()}
+    labels.keys |= _sites(recording)
     if recording.has_scaleable_traces():
         labels.unit = "uV"
         labels.scale, labels.offset = recording.get_channel_gains().tolist(), recording.get_channel_offsets().tolist()
@@ -74,7 +121,8 @@ class FramepipeRecording(BaseRecording):
 
     def __init__(self, segments: list[Recording], flags: dict[str, Any], parent: Any = None) -> None:
         first = segments[0]
-        found = first._planned_for(flags).description
+        planned = first._planned_for(flags)
+        found = planned.description
         samples, vectors = found.axes["sample"], found.axes["vector"].size
         timed = "sample" in found.roles and samples.unit == "s"
         if found.axes["frame"].size > 1 or not timed or samples.step is None or samples.step <= 0:
@@ -98,6 +146,7 @@ class FramepipeRecording(BaseRecording):
             whole = isinstance(channels.points, slice)
             kept = parent if whole else parent.select_channels(parent.channel_ids[channels.points])
             kept.copy_metadata(self, skip_properties=_CALIBRATION)
+        _set_sites(self, json.loads(planned.core.info()))
         if found.unit in _MICROVOLTS:
             self.set_channel_gains(_MICROVOLTS[found.unit])
             self.set_channel_offsets(0.0)

@@ -237,6 +237,19 @@ def test_spikeinterface():
         fp.Pipeline().fft()(source)
 
 
+def test_positions_and_groups_pass_to_and_from_a_probe():
+    pytest.importorskip("spikeinterface.core")
+    x, places, groups = random_array(50, 6), np.c_[[0, 0, 0, 40, 40, 40], [0, 20, 40] * 2], [3, 3, 3, 5, 5, 5]
+    keys = {"axes": ["sample", "vector"], "sample_rate": 1000}
+    source = fp.array(x, positions=places * 1e-6, groups=groups, **keys).to_spikeinterface()
+    assert np.array_equal(source.get_channel_locations(), places) and source.get_channel_groups().tolist() == groups
+    source.set_channel_groups(list("bbbaaa"))
+    got = fp.Pipeline().reference(outer="45 um")(source)
+    assert_close(got.get_traces()[:, 3], x[:, 3] - x[:, 4:].mean(1))
+    assert got.get_channel_groups().tolist() == list("bbbaaa")
+    assert fp.Pipeline().stack(size=3, along="vector")(source).get_channel_locations().tolist() == [[0, 20], [40, 20]]
+
+
 def test_spikeinterface_stays_lazy_both_ways():
     core = pytest.importorskip("spikeinterface.core")
     month = core.generate_recording(num_channels=8, durations=[30 * 86400.0], sampling_frequency=1000.0, seed=0)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/sites.hpp"
 #include "base/text.hpp"
 
 namespace framepipe {
@@ -41,15 +42,24 @@ void renew_quantity(WriteBack& file, const Hdf5Input& input) {
   if (format->write_quantity != nullptr) format->write_quantity(file);
 }
 
+/// A format that lists its electrodes picks the rows of that list itself.
+Geometry without_sites(Geometry geometry) {
+  for (const char* name : position_lists) geometry.erase(name);
+  geometry.erase(group_list);
+  return geometry;
+}
+
 /// An ultrasound file tells radio-frequency data from IQ data by its layout, and states the carrier of the latter. It
 /// also states which element each vector is, and which wave each frame.
 void check_acquisition(const WriteBack& file) {
   const Signal& before = file.before();
-  if (before.geometry.empty() && !before.carrier) return;
+  const Geometry stated = without_sites(before.geometry);
+  if (stated.empty() && !before.carrier) return;
   if (file.after().type.complex && (!before.type.complex || file.after().carrier != before.carrier)) {
     file.refuse("its format would not tell that the result is IQ data with another carrier");
   }
-  if (file.after().geometry != before.geometry) file.refuse("its elements or angles would no longer fit the result");
+  if (without_sites(file.after().geometry) != stated)
+    file.refuse("its elements or angles would no longer fit the result");
 }
 
 /// Whether the result's points along `role` are points of the same stretch of the same axis.
