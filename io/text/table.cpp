@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "base/units.hpp"
 #include "io/drivers/companions.hpp"
 #include "io/drivers/fields.hpp"
@@ -79,11 +80,12 @@ class ColumnReader {
     do {
       if (row.is_comment || row.empty()) continue;
       check_width(row, first);
-      add(row);
+      if (has_instant(row) != has_instant(first)) refuse_cell(has_instant(row) ? row : first);
+      has_instant(row) ? value_.texts.push_back(row.cells[place_]) : add(row);
     } while (rows_.next(row));
     check_decimal_marks();
     if (header_ && place_ < header_->cells.size()) value_.unit = Heading(header_->cells[place_]).unit;
-    value_.shape = {std::ssize(value_.numbers)};
+    value_.shape = {std::ssize(value_.numbers) + std::ssize(value_.texts)};
     value_.files = {path_};
     return std::move(value_);
   }
@@ -99,6 +101,10 @@ class ColumnReader {
   bool has_separators() const { return delimiter_ != ' ' && delimiter_ != one_column; }
   bool is_number(const std::string& cell) const { return number_in_cell(cell, delimiter_).has_value(); }
   bool has_value(const Row& row) const { return place_ < row.cells.size() && is_number(row.cells[place_]); }
+  bool has_instant(const Row& row) const {
+    return header_ && !is_digits(column_) && place_ < row.cells.size() && !has_value(row) &&
+           parse_time(row.cells[place_]);
+  }
   bool has_number(const Row& row) const {
     return std::ranges::any_of(row.cells, [&](const std::string& cell) { return is_number(cell); });
   }
@@ -126,7 +132,7 @@ class ColumnReader {
     bool numbers_seen = false;
     while (rows_.next(row)) {
       if (row.empty()) continue;
-      const bool numeric = !row.is_comment && has_number(row);
+      const bool numeric = !row.is_comment && (has_number(row) || has_instant(row));
       const bool is_value = header_ && has_value(row);
       if (!is_value && (!row.is_comment || !has_plain_header()) && finds_name_in(row)) {
         header_ = row;

@@ -62,7 +62,7 @@ void FormatLimits::require_no_gaps() const {
   const std::vector<Break>& breaks = signal_.axes.sample.breaks;
   if (breaks.empty()) return;
   refuse(fmt::format("the gap in time before sample {}", breaks.front().point),
-         "Write the stretches between gaps to separate outputs");
+         "Set input.gaps: missing, or write the stretches between gaps to separate outputs");
 }
 
 double FormatLimits::time_step() const {

@@ -17,4 +17,7 @@ std::shared_ptr<const Operation> select_points(const ArrayInfo& array, Role alon
 /// Cuts each frame along `sample` into frames of `size`, which start `hop` apart.
 std::shared_ptr<const Operation> split_frames(const ArrayInfo& array, Index size, Index hop);
 
+/// Likewise from each of `starts` on. What lies outside the input is missing.
+std::shared_ptr<const Operation> cut_frames(const ArrayInfo& array, Index size, std::vector<Index> starts);
+
 }  // namespace framepipe

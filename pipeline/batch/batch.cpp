@@ -1,5 +1,7 @@
 #include "pipeline/batch/batch.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <iterator>
 
@@ -26,10 +28,17 @@ std::vector<std::string> inputs_of(const Config& config, const std::vector<std::
 
 std::vector<std::string> paths_for(const PathPattern& pattern, const std::vector<std::string>& inputs, bool joined) {
   std::vector<std::string> paths;
+  if (pattern.has_time()) return paths;
   for (const std::string& input : inputs) {
     if (paths.empty() || pattern.per_input() || !joined) paths.push_back(pattern.for_input(input));
   }
   return paths;
+}
+
+void check_intervals(const PathPattern& pattern, const char* key) {
+  if (pattern.has_time() && !pattern.has_stem()) return;
+  throw UsageError(
+      fmt::format("with output.every, files are named by their intervals; put {{time}} in {}, and no {{stem}}", key));
 }
 
 }  // namespace
@@ -39,9 +48,14 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
   const std::string output_path = given_output.empty() ? config.output_path() : given_output;
   if (output_path.empty())
     throw UsageError("there is no output; set output.path in the config, or pass " + setting("output"));
-  const PathPattern output(output_path, output_suffix(config.output_format()));
+  const PathPattern output(output_path, output_suffix(config.output_format()), config.every() > 0);
   const std::vector<std::string> inputs = inputs_of(config, given_inputs, options);
   const bool joined = config.continuous() && inputs.size() > 1;
+  if (config.every() > 0) {
+    check_intervals(output, "the output path");
+    if (!joined && inputs.size() > 1)
+      throw UsageError("output.every cuts one recording; join the inputs with " + setting("input.continuous", "true"));
+  }
 
   std::string why_not_in_place;
   if (options.resume) why_not_in_place = "which a later " + setting("resume") + " would process a second time";
@@ -54,7 +68,10 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
   }
   std::vector<std::string> pictures;
   if (!config.plot_path().empty()) {
-    const PathPattern picture(config.plot_path(), ".png");
+    const PathPattern picture(config.plot_path(), ".png", config.every() > 0);
+    if (config.every() > 0) check_intervals(picture, "output.plot");
+    if (picture.has_time() && !output.has_time())
+      throw UsageError("output.plot can hold {time} only if the output path does");
     if (!lower_case(picture.for_input(inputs.front())).ends_with(".png")) {
       throw UsageError("pictures are PNG files; give output.plot a name that ends in .png, or a folder");
     }
@@ -80,10 +97,11 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
   Executor executor(config, options, journal);
   if (config.plots() && !options.plot) journal.warn("", "only the command draws output.plot, so there is no picture");
   Batch batch{config, options, output, journal, executor};
+  if (output.has_time()) batch.claims.add_inputs(inputs);
   bool interrupted = false;
   try {
     // Under --resume, even one file may be what is left of a longer recording.
-    if (joined || (config.continuous() && options.resume)) {
+    if (joined || ((config.continuous() || config.every() > 0) && options.resume)) {
       run_joined(batch, inputs);
     } else {
       run_separately(batch, inputs);

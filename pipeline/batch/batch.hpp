@@ -1,6 +1,7 @@
 // Runs one config over any number of inputs.
 #pragma once
 
+#include "pipeline/batch/paths.hpp"
 #include "pipeline/batch/shard.hpp"
 #include "pipeline/config/config.hpp"
 #include "pipeline/engine/engine.hpp"
@@ -13,6 +14,8 @@ struct Target {
   OutputOptions options;
   Signal signal;
   InputOptions reading;  ///< How the input was opened.
+  OutputName name;
+  std::vector<Range> holes;  ///< The samples that lie in gaps, and that no run writes.
 };
 
 /// As `Pipeline::run`, within the current run.

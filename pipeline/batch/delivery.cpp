@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "pipeline/batch/dense_pieces.hpp"
+#include "pipeline/batch/holes.hpp"
 #include "pipeline/batch/spilled.hpp"
 
 namespace framepipe {
@@ -10,9 +11,15 @@ namespace framepipe {
 Delivery::Delivery(Target target, const Part& own, bool by_stretches, std::string scratch)
     : target_(std::move(target)),
       own_(own),
-      spills_(by_stretches && output_access(target_.options).sequential),
+      spills_((by_stretches || !target_.holes.empty()) && output_access(target_.options).sequential),
       scratch_(std::move(scratch)),
-      values_left_(count(target_.signal.shape())) {}
+      values_left_(values_to_write()) {}
+
+Index Delivery::values_to_write() const {
+  Shape shape = target_.signal.shape();
+  for (const Range hole : target_.holes) shape.sample -= hole.size();
+  return count(shape);
+}
 
 Access Delivery::access() const { return spills_ ? Access{} : output_access(target_.options); }
 
@@ -43,9 +50,9 @@ bool Delivery::write(const View& from, Role role, Index origin, const Shape& blo
   open();
   std::unique_lock lock(mutex_);
   if (!begun_) {
-    Shape own = block;
-    own[role] = std::min(own[role], target_.signal.axes[role].size);
-    sink_->begin(own, cache_bytes);
+    block_ = block;
+    block_[role] = std::min(block[role], target_.signal.axes[role].size);
+    sink_->begin(block_, cache_bytes);
     begun_ = true;
   }
   lock.unlock();
@@ -57,6 +64,11 @@ bool Delivery::write(const View& from, Role role, Index origin, const Shape& blo
 }
 
 void Delivery::commit(const std::vector<SideArray>& tables) {
+  const Signal& signal = target_.signal;
+  for (const Range hole : target_.holes) {
+    write_missing(*sink_, {target_.options.encoding.scalar, signal.type.complex}, signal.order(),
+                  with_range(whole(signal.shape()), Role::sample, hole), block_);
+  }
   sink_->commit(tables);
   sink_.reset();
   original_.reset();
@@ -66,7 +78,7 @@ void Delivery::discard() {
   sink_.reset();
   original_.reset();
   begun_ = false;
-  values_left_ = count(target_.signal.shape());
+  values_left_ = values_to_write();
 }
 
 }  // namespace framepipe

@@ -28,6 +28,7 @@ class Delivery {
 
  private:
   std::shared_ptr<InputSource> original() const;
+  Index values_to_write() const;
 
   Target target_;
   const Part& own_;
@@ -37,6 +38,7 @@ class Delivery {
   std::shared_ptr<InputSource> original_;  ///< Open for as long as its copy is being written.
   std::unique_ptr<Sink> sink_;
   bool begun_ = false;
+  Shape block_;
   Index values_left_;
 };
 

@@ -1,20 +1,13 @@
 #include "pipeline/batch/joined_source.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "pipeline/batch/dense_pieces.hpp"
+#include "pipeline/batch/holes.hpp"
 #include "pipeline/batch/spilled.hpp"
 
 namespace framepipe {
 namespace {
-
-/// For any floating-point type, in which all bits set are a NaN.
-void mark_missing(const View& view) {
-  transfer_densely(view, Role::sample, 0, Transfer::read, false, [](const View& piece) {
-    std::memset(piece.data, 0xff, static_cast<std::size_t>(count(piece.box) * piece.type.bytes()));
-  });
-}
 
 Access access_of(const Series& series, const Stretch& stretch) {
   for (const Piece& piece : stretch.pieces) {
@@ -86,7 +79,9 @@ JoinedSource::JoinedSource(OpenParts& parts, const Series& series, const Stretch
   const bool answerable = plan.shortfall().empty();
   if (answerable) present_ = {stretch_.samples().begin - first_sample_, stretch_.samples().end - first_sample_};
   const bool has_missing = !answerable || (present_.begin > 0 && needed.begin < stretch_.samples().begin);
-  if (has_missing && is_integer(signal_.type.scalar)) signal_.type.scalar = exact_precision(signal_.type.scalar);
+  if (has_missing && is_integer(signal_.type.scalar)) {
+    widened_.emplace(signal_).type.scalar = exact_precision(signal_.type.scalar);
+  }
 }
 
 void JoinedSource::read(const View& into) {

@@ -39,7 +39,7 @@ class JoinedSource : public Source {
   /// `needed` are the samples of the stretch that will be read.
   JoinedSource(OpenParts& parts, const Series& series, const StretchPlan& plan, const Line& line, Range needed);
 
-  const Signal& signal() const override { return signal_; }
+  const Signal& signal() const override { return widened_ ? *widened_ : signal_; }
   const Decoding& decoding() const override { return decoding_; }
   Access access() const override { return access_; }
   void set_cache(Index bytes) override { parts_.set_cache(bytes); }
@@ -50,7 +50,8 @@ class JoinedSource : public Source {
   const Stretch& stretch_;
   Index first_sample_;
   Range present_;  ///< In the line's coordinates.
-  Signal signal_;
+  const Signal& signal_;
+  std::optional<Signal> widened_;  ///< To a type that has missing values.
   const Decoding& decoding_;
   Access access_;
 };

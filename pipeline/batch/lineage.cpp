@@ -25,11 +25,25 @@ void each_field(Record& record, Visit visit) {
   each(record.end_moment.start_time, record.end_moment.coordinate, record.sources);
 }
 
+/// Those that older outputs lack.
+template <class Record, class Visit>
+void each_added_field(Record& record, Visit visit) {
+  const auto each = [&](auto&... fields) { (visit(fields), ...); };
+  for (auto* place : {&record.begin, &record.end}) each(place->start, place->first, place->snap);
+  each(record.skipped);
+}
+
 struct WordWriter {
   std::string text{mark};
 
   void operator()(const auto& number) { text += fmt::format(" {}", number); }
   void operator()(const std::optional<std::int64_t>& number) { text += number ? fmt::format(" 1 {}", *number) : " 0"; }
+  void operator()(const std::optional<Moment>& moment) {
+    (*this)(moment ? 1 : 0);
+    if (!moment) return;
+    (*this)(moment->start_time);
+    (*this)(moment->coordinate);
+  }
   /// A name may be empty, and may hold any bytes.
   void operator()(const std::string& name) {
     text += " :";
@@ -59,6 +73,9 @@ struct WordReader {
   void operator()(auto& number) { words >> number; }
   void operator()(std::optional<std::int64_t>& number) {
     if (next<bool>()) number = next<std::int64_t>();
+  }
+  void operator()(std::optional<Moment>& moment) {
+    if (next<bool>()) moment = Moment{next<std::optional<std::int64_t>>(), next<double>()};
   }
   void operator()(std::string& name) {
     std::string word;
@@ -100,6 +117,7 @@ Lineage from_history(const std::string& output) {
 std::string Lineage::text() const {
   WordWriter writer;
   each_field(*this, std::ref(writer));
+  each_added_field(*this, std::ref(writer));
   return writer.text;
 }
 
@@ -110,7 +128,8 @@ std::optional<Lineage> read_lineage(const std::string& output) {
   WordReader reader{std::istringstream(text->substr(mark.size()))};
   Lineage lineage;
   each_field(lineage, std::ref(reader));
-  const bool sound = reader.words && lineage.begin.sample >= 0 && lineage.end.sample >= 0;
+  if (!reader.words.eof()) each_added_field(lineage, std::ref(reader));
+  const bool sound = reader.words && lineage.begin.sample >= -lineage.skipped && lineage.end.sample >= 0;
   return sound ? lineage : from_history(output);
 }
 

@@ -20,6 +20,11 @@ struct GridPlace {
   Index sample = 0;
   double origin = 0;
   double step = 0;
+  /// Of the stretch's sample 0, counted from the start time of the recording's first file. Older outputs lack it.
+  std::optional<Moment> start;
+  // Under `input.gaps: missing`.
+  Index first = 0;  ///< The place of sample 0 on the whole recording's grid.
+  double snap = 0;  ///< By how much the stretch was moved onto that grid, in seconds.
 };
 
 struct Lineage {
@@ -40,7 +45,7 @@ struct Lineage {
   std::vector<Source> sources;  ///< The inputs that it stands for.
   Index samples = 0;            ///< Of those.
 
-  // In a continuous recording. Inputs go by their stems, so that the archive may move.
+  // In a continuous recording. Inputs go by their names, so that the archive may move.
   std::string first_needed;
   std::string last_needed;
   Index needed = 0;      ///< The number of inputs from the first to the last that it depends on.
@@ -49,6 +54,7 @@ struct Lineage {
   GridPlace begin;  ///< Of its input's first sample.
   GridPlace end;    ///< Of the sample after its last, or 0 if no output can continue this one.
   Moment end_moment;
+  Index skipped = 0;  ///< The first samples of its input, which an earlier one holds too.
 
   /// One line of ASCII.
   std::string text() const;

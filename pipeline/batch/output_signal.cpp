@@ -15,12 +15,15 @@ struct Span {
   const StretchPlan* plan;
   Range points;
   double shift;
+  Index at;  ///< The place of the first in the output.
 };
 
 class OutputClock {
  public:
   OutputClock(const Series& series, const Part& first, const StretchPlan& leading)
       : series_(series), start_time_(first.signal.start_time), frame_origin_(frame_origin(leading)) {}
+
+  double frame_origin() const { return frame_origin_; }
 
   /// One span for the share, or one for each piece if the pieces' clocks drift away from its first.
   void add_spans(const Share& share, std::vector<Span>& spans) const {
@@ -31,10 +34,11 @@ class OutputClock {
       const double tolerance = series_.part(piece(plan, place).part).tolerance();
       drifts = drifts || (tolerance > 0 && std::abs(shift_of(plan, place) - first) > tolerance);
     }
-    if (!drifts) return spans.push_back({&plan, share.points, first});
+    if (!drifts) return spans.push_back({&plan, share.points, first, share.at});
     for (Index place = share.pieces.begin; place < share.pieces.end; ++place) {
-      const Range points = plan.points_of({place, place + 1});
-      if (!points.empty()) spans.push_back({&plan, points, shift_of(plan, place)});
+      const Range points = intersect(plan.points_of({place, place + 1}), share.points);
+      if (!points.empty())
+        spans.push_back({&plan, points, shift_of(plan, place), share.at + points.begin - share.points.begin});
     }
   }
 
@@ -56,9 +60,9 @@ class OutputClock {
     const Piece& own = piece(plan, place);
     const Axis& joined = plan.line().signal.axes.sample;
     const double origins = frame_origin(plan) - frame_origin_;
-    if (!series_.timed) return origins;
+    if (!series_.timed && !series_.has_grid()) return origins;
     const double assumed = is_spaced(joined) ? joined.coordinate(own.samples.begin) : joined.start;
-    return series_.part(own.part).moment(own.in_file.begin).counted_from(start_time_) - assumed + origins;
+    return series_.start_of(own).counted_from(start_time_) - assumed + origins;
   }
 
   const Series& series_;
@@ -69,8 +73,7 @@ class OutputClock {
 /// Only `sample` can have breaks, so frames across one get coordinates of their own.
 Axis joined_axis(const std::vector<Span>& spans, Role role) {
   const auto axis_of = [&](const Span& span) -> const Axis& { return span.plan->chain().signal().axes[role]; };
-  Axis axis = axis_of(spans.front());
-  axis.coordinates.clear();
+  Axis axis = spans.front().plan->outline().axes[role];
   axis.size = 0;
   // A stretch's only frame has no time of its own, until it is set beside others.
   const Axis& input = spans.front().plan->line().signal.axes.sample;
@@ -87,6 +90,22 @@ Axis joined_axis(const std::vector<Span>& spans, Role role) {
       axis.coordinates.push_back(coordinate(point));
     }
     axis.size += span.points.size();
+  }
+  return axis;
+}
+
+/// An even axis through the holes, which breaks only where the clock has drifted by more than `tolerance`.
+Axis filled_axis(const std::vector<Span>& spans, Index points, double tolerance) {
+  const auto coordinate_of = [](const Span& span) {
+    return span.plan->outline().axes.sample.coordinate(span.points.begin) + span.shift;
+  };
+  Axis axis = spans.front().plan->outline().axes.sample;
+  axis.size = points;
+  axis.start = coordinate_of(spans.front()) - static_cast<double>(spans.front().at) * axis.step.value_or(1);
+  for (const Span& span : spans) {
+    const double coordinate = coordinate_of(span);
+    if (span.at > 0 && std::abs(coordinate - axis.coordinate(span.at)) > tolerance)
+      axis.breaks.push_back({span.at, coordinate});
   }
   return axis;
 }
@@ -108,8 +127,8 @@ Signal output_signal(const SeriesPlan& plan, Index output) {
   const std::vector<Share>& shares = plan.shares(output);
   const StretchPlan& leading =
       *std::ranges::find_if(shares, [](const Share& share) { return !share.points.empty(); })->plan;
-  Signal signal = leading.chain().signal();
-  if (leading.map() == nullptr) return signal;
+  if (leading.map() == nullptr) return leading.chain().signal();
+  Signal signal = leading.outline();
 
   const Part& first = plan.series().part(plan.parts_of(output).begin);
   const OutputClock clock(plan.series(), first, leading);
@@ -118,13 +137,19 @@ Signal output_signal(const SeriesPlan& plan, Index output) {
     if (!share.points.empty()) clock.add_spans(share, spans);
   }
   const Role role = leading.role();
-  Axis axis = joined_axis(spans, role);
+  const double drift = std::max(first.tolerance(), first.axis().step.value_or(0) / 2);
+  Axis axis = leading.whole() ? filled_axis(spans, plan.points(output), drift) : joined_axis(spans, role);
   signal.resize(role, axis.size);
   signal.axes[role] = std::move(axis);
   signal.start_time = first.signal.start_time;
   // Whoever reads the output must tell the same breaks for gaps, although its step may be another.
   if (!signal.axes.sample.breaks.empty()) signal.clock_tolerance = first.tolerance();
-  if (role == Role::frame && (plan.outputs() > 1 || plan.series().past.sample > 0)) start_at_first_frame(signal);
+  // Lags do not tell from which sample the frames count.
+  if (role == Role::frame && plan.by_clock() && signal.lagged && signal.start_time) {
+    signal.start_time = add_seconds(*signal.start_time, clock.frame_origin());
+  }
+  if (role == Role::frame && (plan.outputs() > 1 || plan.by_clock() || plan.series().has_past()))
+    start_at_first_frame(signal);
   return signal;
 }
 

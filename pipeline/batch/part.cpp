@@ -5,6 +5,7 @@
 #include "base/setting.hpp"
 #include "io/claims/series.hpp"
 #include "io/recordings.hpp"
+#include "pipeline/batch/paths.hpp"
 
 namespace framepipe {
 namespace {
@@ -18,7 +19,7 @@ void add_value(const StoredValue& value, Fingerprint& digest) {
 
 }  // namespace
 
-Part::Part(const Config& config, std::string file) : path(std::move(file)) {
+Part::Part(const Config& config, std::string file) : path(std::move(file)), name(stem_of(path)) {
   Input input(config, path);
   bytes = recording_bytes(path);
   files.emplace_back(path, input.stamp);

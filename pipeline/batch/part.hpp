@@ -1,6 +1,7 @@
 // What a batch knows of one input file.
 #pragma once
 
+#include "include/framepipe/framepipe.hpp"
 #include "pipeline/batch/input.hpp"
 #include "pipeline/batch/lineage.hpp"
 
@@ -21,6 +22,8 @@ struct Part {
   void require_unchanged() const;
 
   std::string path;
+  /// By which lineages know it: the stem, and the start too where outputs go by time and stems may repeat.
+  std::string name;
   Index bytes = 0;
   std::vector<std::pair<std::string, FileStamp>> files;  ///< Itself, then the others that it is read through.
   ResolvedInput resolved;
@@ -37,6 +40,8 @@ struct Part {
 
   std::shared_ptr<InputSource> recording;  ///< Closed again in a continuous recording, which may have thousands.
   std::optional<Lineage> earlier;          ///< Under --resume, that of its existing output.
+  std::string earlier_path;                ///< Of that output, if it is named by a time.
+  std::optional<Gap> gap_before;           ///< If its series goes on across one.
   bool odd_name = false;                   ///< Whether its name is unlike those of most other inputs.
   bool follows_hole = false;               ///< Whether the file before it, by name, cannot be read or joined.
 };

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "io/posix.hpp"
+#include "pipeline/batch/clock.hpp"
 #include "pipeline/batch/continuity.hpp"
 
 namespace framepipe {
@@ -16,7 +17,7 @@ constexpr Index most_outputs_tried = 8;
 
 bool input_is_gone(const Lineage& orphan) {
   std::error_code ignored;
-  return orphan.sources.size() == 1 && !std::filesystem::exists(orphan.sources.front().path, ignored);
+  return !orphan.sources.empty() && !std::filesystem::exists(orphan.sources.back().path, ignored);
 }
 
 /// Without a clock, only the name says that an output came before. It must then be of the same folder and config.
@@ -28,14 +29,71 @@ bool precedes(const Lineage& orphan, const Series& series) {
          folder_of(orphan.sources.front().path) == folder_of(absolute_path(first.path));
 }
 
+/// Where a series begins that follows an output after a gap, on the grid of that.
+std::optional<GridPlace> across_gap(const Lineage& orphan, const Series& series) {
+  const Part& first = series.parts.front();
+  const GridPlace& end = orphan.end;
+  if (!series.has_grid() || !series.timed || series.recording_start || !end.start) return std::nullopt;
+  if (!same_step(first.axis().step.value_or(0), end.step, 0) || first.end() - orphan.end_moment <= 0)
+    return std::nullopt;
+  const Moment ended{orphan.end_moment.start_time, orphan.end_moment.coordinate + end.snap};
+  const GridPlace next = placed_after(end, ended, first.moment(0));
+  GridPlace past = end;
+  past.snap = next.snap;
+  past.sample = std::max<Index>(next.sample, 0);
+  if (next.sample <= end.sample) return past;
+  past.start = {end.start->start_time, first.moment(0).counted_from(end.start->start_time) + next.snap};
+  past.first += std::exchange(past.sample, 0);
+  return past;
+}
+
+/// Where a series begins whose sample `sample` of stretch number `stretch` lay at `recorded`.
+GridPlace past_from(GridPlace recorded, const Series& series, std::size_t stretch, Index sample) {
+  if (stretch == 0 && recorded.sample >= sample) {
+    recorded.sample -= sample;
+    return recorded.sample > 0 || recorded.first > 0 ? recorded : GridPlace{};
+  }
+  if (!series.has_grid() || !recorded.start) return {};
+  // The stretches before that one go on its grid, and the whole then goes where it was.
+  const Moment start = series.part(0).moment(0);
+  const double exact = (start - *recorded.start) / recorded.step;
+  GridPlace past{.step = recorded.step, .snap = (std::round(exact) - exact) * recorded.step};
+  past.start = {recorded.start->start_time, start.counted_from(recorded.start->start_time) + past.snap};
+  const std::vector<Stretch> placed = series.stretches(past);
+  past.first = recorded.first + recorded.sample - sample - placed[std::min(stretch, placed.size() - 1)].first;
+  return past.first > 0 ? past : GridPlace{};
+}
+
+/// The past as an interval's output tells it, if its last input is one of the series.
+std::optional<GridPlace> past_by_end(const Lineage& output, const Series& series,
+                                     const std::vector<Stretch>& stretches) {
+  if (output.revision == 0 || output.sources.empty()) return std::nullopt;
+  const std::string stem = stem_of(output.sources.back().path);
+  for (std::size_t number = 0; number < stretches.size(); ++number) {
+    for (const Piece& piece : stretches[number].pieces) {
+      const Part& part = series.part(piece.part);
+      const bool ends_it = piece.in_file.end == part.axis().size && part.end() - output.end_moment == 0;
+      if (!ends_it || stem_of(part.path) != stem) continue;
+      if (!series.timed && output.reading != part.reading) return GridPlace{};
+      return past_from(output.end, series, number, piece.samples.end);
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void PastFinder::find(Series& series) {
+  if (output_.has_time() && config_.every() == 0) find_own_outputs(series);
   const Part& first = series.parts.front();
   // Uneven samples have no grid, and a saved stream cannot be read as another type, which missing values need.
   if (!first.axis().coordinates.empty() || first.access.sequential) return;
-  const std::optional<GridPlace> recorded = from_own_outputs(series);
+  const std::optional<GridPlace> recorded = config_.every() > 0 ? from_intervals(series) : from_own_outputs(series);
   series.past = recorded ? *recorded : from_orphans(series);
+  if (!series.has_grid()) {
+    series.past.first = 0;
+    series.past.snap = 0;
+  }
   const auto unrecorded = [](const Part& part) { return part.earlier && part.earlier->revision == 0; };
   if (std::ranges::none_of(series.parts, unrecorded)) return;
   const auto lacks = [&](Side side) {
@@ -48,24 +106,95 @@ void PastFinder::find(Series& series) {
 
 std::optional<GridPlace> PastFinder::from_own_outputs(const Series& series) const {
   const std::vector<Stretch> stretches = series.stretches();
-  for (const Piece& piece : stretches.front().pieces) {
-    const Part& part = series.part(piece.part);
-    const std::optional<Lineage>& earlier = part.earlier;
-    if (piece.in_file.begin > 0 || !earlier || earlier->revision == 0) continue;
-    // The input that came before may be there still, beyond a break that was not seen then.
-    const bool broken_off = piece.part == 0 && roster_.contains(earlier->previous);
-    if (broken_off || (!series.timed && earlier->reading != part.reading)) return GridPlace{};
-    GridPlace place = earlier->begin;
-    place.sample = std::max<Index>(place.sample - piece.samples.begin, 0);
-    return place;
+  for (std::size_t number = 0; number < (series.has_grid() ? stretches.size() : 1); ++number) {
+    for (const Piece& piece : stretches[number].pieces) {
+      const Part& part = series.part(piece.part);
+      const std::optional<Lineage>& earlier = part.earlier;
+      if (piece.in_file.begin > 0 || !earlier || earlier->revision == 0) continue;
+      // The input that came before may be there still, beyond a break that was not seen then.
+      const bool broken_off = piece.part == 0 && roster_.contains(earlier->previous);
+      if (broken_off || (!series.timed && earlier->reading != part.reading)) return GridPlace{};
+      return past_from(earlier->begin, series, number, piece.samples.begin);
+    }
   }
   return std::nullopt;
+}
+
+std::optional<GridPlace> PastFinder::from_intervals(const Series& series) {
+  const std::vector<Stretch> stretches = series.stretches();
+  const auto told_by = [&](const std::string& path) -> std::optional<GridPlace> {
+    const std::optional<Lineage> lineage = read_lineage(path);
+    return lineage ? past_by_end(*lineage, series, stretches) : std::nullopt;
+  };
+  if (!series.timed) {
+    for (const auto& [time, path] : timed_outputs()) {
+      if (const std::optional<GridPlace> past = told_by(path)) return past;
+    }
+    return std::nullopt;
+  }
+  // Asking for them by name spares listing the outputs of years.
+  const std::int64_t every = config_.every();
+  std::optional<std::int64_t> last;
+  for (const Part& part : series.parts) {
+    const std::int64_t start = interval_of(instant_of(part.moment(0)).value_or(0), every) * every;
+    if (std::exchange(last, start) == start) continue;
+    if (const std::optional<GridPlace> past = told_by(output_.path_of({.time = start}))) return past;
+  }
+  for (const Orphan& earlier : outputs_before(series)) {
+    if (const std::optional<GridPlace> past = past_by_end(earlier.lineage, series, stretches)) return past;
+  }
+  return std::nullopt;
+}
+
+const std::vector<std::pair<std::optional<std::int64_t>, std::string>>& PastFinder::timed_outputs() {
+  if (timed_outputs_) return *timed_outputs_;
+  auto& found = timed_outputs_.emplace();
+  for (std::string& path : output_.existing()) found.emplace_back(output_.time_in(path), std::move(path));
+  std::ranges::stable_sort(found, {}, [](const auto& entry) { return entry.first; });
+  return found;
+}
+
+std::vector<PastFinder::Orphan> PastFinder::outputs_before(const Series& series) {
+  const auto& all = timed_outputs();
+  const std::optional<std::int64_t> start = instant_of(series.part(0).moment(0));
+  auto next =
+      std::ranges::partition_point(all, [&](const auto& entry) { return !series.timed || entry.first <= start; });
+  std::vector<Orphan> found;
+  for (Index tried = 0; next != all.begin() && tried < most_outputs_tried; ++tried) {
+    --next;
+    if (std::optional<Lineage> lineage = read_lineage(next->second))
+      found.push_back({next->second, std::move(*lineage)});
+  }
+  return found;
+}
+
+void PastFinder::find_own_outputs(Series& series) {
+  std::multimap<std::string, Part*> by_stem;
+  for (Part& part : series.parts) by_stem.emplace(stem_of(part.path), &part);
+  // A stretch that was moved onto the grid may begin a little before its file.
+  const auto lies_in = [&](const std::optional<std::int64_t>& time, const Part& first, const Part& last) {
+    const Moment moment{time};
+    return !series.timed || !time ||
+           (moment - first.moment(0) >= -first.axis().step.value_or(0) && last.end() - moment >= 0);
+  };
+  for (const auto& [time, path] : timed_outputs()) {
+    if (!lies_in(time, series.parts.front(), series.parts.back())) continue;
+    const std::optional<Lineage> lineage = read_lineage(path);
+    if (!lineage || lineage->sources.size() != 1) continue;
+    for (auto [entry, end] = by_stem.equal_range(stem_of(lineage->sources.front().path)); entry != end; ++entry) {
+      Part& part = *entry->second;
+      if (lineage->end_moment.start_time != part.signal.start_time || !lies_in(time, part, part)) continue;
+      part.earlier = lineage;
+      part.earlier_path = path;
+    }
+  }
 }
 
 GridPlace PastFinder::from_orphans(const Series& series) {
   const Part& first = series.parts.front();
   for (const auto& [path, lineage] : orphans_beside(series, Side::before)) {
     if (lineage.revision > 0 && precedes(lineage, series)) return lineage.end;
+    if (const std::optional<GridPlace> past = across_gap(lineage, series)) return *past;
     if (lineage.revision == 0 && adjoins(path, series, Side::before)) {
       return unrecorded_past(config_, series, path, lineage, first.earlier ? output_.for_input(first.path) : "");
     }
@@ -75,6 +204,11 @@ GridPlace PastFinder::from_orphans(const Series& series) {
 }
 
 std::vector<PastFinder::Orphan> PastFinder::orphans_beside(const Series& series, Side side) {
+  if (output_.has_time()) {
+    std::vector<Orphan> orphans = side == Side::before ? outputs_before(series) : std::vector<Orphan>{};
+    std::erase_if(orphans, [](const Orphan& orphan) { return !input_is_gone(orphan.lineage); });
+    return orphans;
+  }
   if (outputs_.empty()) {
     for (const auto& [stem, place] : roster_) claimed_.insert(output_.for_stem(stem));
     outputs_ = output_.existing();

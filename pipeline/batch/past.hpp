@@ -25,6 +25,13 @@ class PastFinder {
 
   /// The few outputs of no present input that lie on one side of the series' own by name, nearest first.
   std::vector<Orphan> orphans_beside(const Series& series, Side side);
+  /// The existing outputs that are named by a time, with that if their paths tell it, in its order.
+  const std::vector<std::pair<std::optional<std::int64_t>, std::string>>& timed_outputs();
+  /// The few of those that begin before the series, nearest first.
+  std::vector<Orphan> outputs_before(const Series& series);
+  /// Finds each part's earlier output, where that is named by a time.
+  void find_own_outputs(Series& series);
+  std::optional<GridPlace> from_intervals(const Series& series);
   std::optional<GridPlace> from_own_outputs(const Series& series) const;
   GridPlace from_orphans(const Series& series);
 
@@ -33,6 +40,7 @@ class PastFinder {
   const Roster& roster_;
   std::set<std::string> claimed_;     ///< The outputs of the present inputs.
   std::vector<std::string> outputs_;  ///< Those and the existing ones in natural order, once they are needed.
+  std::optional<std::vector<std::pair<std::optional<std::int64_t>, std::string>>> timed_outputs_;
 };
 
 }  // namespace framepipe

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "io/file_stamp.hpp"
 #include "io/output.hpp"
 #include "io/recordings.hpp"
@@ -23,6 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view stem_mark = "{stem}";
+constexpr std::string_view time_mark = "{time}";
 
 bool is_folder(const std::string& path) {
   std::error_code ignored;
@@ -46,8 +48,18 @@ std::optional<char> bracketed(std::string_view pattern) {
   return found ? std::optional(pattern[1]) : std::nullopt;
 }
 
-/// Puts `stem` for each {stem}. With `keep_bracketed` false, only the wildcards that are not in brackets remain.
-std::string filled_in(std::string_view pattern, std::string_view stem, bool keep_bracketed = true) {
+/// "20260101T120000Z", with a fraction only where there is one.
+std::string compact_time(std::int64_t instant) {
+  std::string text = format_time(instant);
+  std::erase_if(text, [](char c) { return c == '-' || c == ':' || c == 'Z'; });
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text + 'Z';
+}
+
+/// Fills in the placeholders. With `keep_bracketed` false, only the wildcards that are not in brackets remain.
+std::string filled_in(std::string_view pattern, std::string_view stem, std::string_view time,
+                      bool keep_bracketed = true) {
   std::string path;
   while (!pattern.empty()) {
     if (const std::optional<char> literal = bracketed(pattern)) {
@@ -56,6 +68,9 @@ std::string filled_in(std::string_view pattern, std::string_view stem, bool keep
     } else if (pattern.starts_with(stem_mark)) {
       path += stem;
       pattern.remove_prefix(stem_mark.size());
+    } else if (pattern.starts_with(time_mark)) {
+      path += time;
+      pattern.remove_prefix(time_mark.size());
     } else {
       path += pattern.front();
       pattern.remove_prefix(1);
@@ -64,15 +79,40 @@ std::string filled_in(std::string_view pattern, std::string_view stem, bool keep
   return path;
 }
 
+/// Adds what a pattern without ** matches. Folders end in a slash.
+void add_matches(const std::string& pattern, std::vector<std::string>& paths) {
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+  if (glob(pattern.c_str(), GLOB_MARK | GLOB_NOSORT | GLOB_NOESCAPE, nullptr, &found) == 0) {
+    paths.insert(paths.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+}
+
+/// Likewise where ** is any number of folders. It follows no link, which could lead in a circle.
+void add_deep_matches(const std::string& pattern, std::vector<std::string>& paths) {
+  const std::size_t mark = ("/" + pattern + "/").find("/**/");
+  if (mark == std::string::npos) return add_matches(pattern, paths);
+  const std::string rest = pattern.size() > mark + 3 ? pattern.substr(mark + 3) : "*";
+  std::vector<std::string> folders(mark == 0 ? 1 : 0);
+  if (mark > 0) add_matches(pattern.substr(0, mark), folders);
+  while (!folders.empty()) {
+    const std::string folder = literal_pattern(folders.back(), input_wildcards);
+    folders.pop_back();
+    add_deep_matches(folder + rest, paths);
+    std::vector<std::string> inner;
+    add_matches(folder + "*/", inner);
+    std::ranges::copy_if(inner, std::back_inserter(folders), [](const std::string& path) {
+      std::error_code ignored;
+      return path.ends_with('/') && !fs::is_symlink(path.substr(0, path.size() - 1), ignored) && !is_container(path);
+    });
+  }
+}
+
 /// Files, and folders that are one recording, in natural order. Hidden files, and so unfinished outputs, match no
 /// wildcard.
 std::vector<std::string> matches(const std::string& pattern) {
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
   std::vector<std::string> paths;
-  if (glob(pattern.c_str(), GLOB_MARK | GLOB_NOSORT | GLOB_NOESCAPE, nullptr, &found) == 0) {
-    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  }
+  add_deep_matches(pattern, paths);
   std::erase_if(paths, [](const std::string& path) { return path.ends_with('/') && !is_container(path); });
   for (std::string& path : paths) {
     if (path.ends_with('/')) path.pop_back();
@@ -142,30 +182,59 @@ std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths, bool
   return inputs;
 }
 
-PathPattern::PathPattern(std::string text, const char* extension) : text_(std::move(text)) {
+PathPattern::PathPattern(std::string text, const char* extension, bool by_clock) : text_(std::move(text)) {
   if (names_folder_output(text_)) {
     text_.erase(text_.find_last_not_of('/') + 1);
-  } else if (const std::string folder = filled_in(text_, stem_mark); is_plain_folder(folder)) {
+  } else if (const std::string folder = filled_in(text_, stem_mark, time_mark); is_plain_folder(folder)) {
     text_ = (fs::path(literal_pattern(folder, output_wildcards)) / "").string();
   }
-  if (text_.ends_with('/')) text_ += std::string(stem_mark) + extension;
-  const std::string name = fs::path(filled_in(text_, "x", false)).filename().string();
+  if (text_.ends_with('/')) text_ += std::string(by_clock ? time_mark : stem_mark) + extension;
+  const std::string name = fs::path(filled_in(text_, "x", "x", false)).filename().string();
   if (name.find('*') != std::string::npos || name.find('{') < name.find('}')) {
-    throw UsageError(
-        fmt::format("{} is no usable output path; the one placeholder is {{stem}}, the input's name. For the "
-                    "characters themselves, write [*] and [{{]",
-                    text_));
+    throw UsageError(fmt::format(
+        "{} is no usable output path; the placeholders are {{stem}}, the input's name, and {{time}}. For the "
+        "characters themselves, write [*] and [{{]",
+        text_));
   }
 }
 
-bool PathPattern::per_input() const { return text_.find(stem_mark) != std::string::npos; }
+bool PathPattern::has_stem() const { return text_.find(stem_mark) != std::string::npos; }
 
-std::string PathPattern::for_stem(const std::string& stem) const { return filled_in(text_, stem); }
+bool PathPattern::has_time() const { return text_.find(time_mark) != std::string::npos; }
+
+std::string PathPattern::path_of(const OutputName& name) const {
+  return filled_in(text_, name.stem, name.time && has_time() ? compact_time(*name.time) : std::string(time_mark));
+}
 
 std::vector<std::string> PathPattern::existing() const {
-  std::string pattern = literal_pattern(for_stem(std::string(1, '\0')), input_wildcards);
+  const std::string any(1, '\0');
+  std::string pattern = literal_pattern(filled_in(text_, any, any + 'Z'), input_wildcards);
   std::ranges::replace(pattern, '\0', '*');
   return matches(pattern);
+}
+
+std::optional<std::int64_t> PathPattern::time_in(const std::string& path) const {
+  const std::size_t mark = text_.find(time_mark);
+  if (mark >= text_.find(stem_mark)) return std::nullopt;
+  const std::size_t begin = std::min(filled_in(text_.substr(0, mark), "", "").size(), path.size());
+  return parse_time(path.substr(begin, path.find('Z', begin) - begin));
+}
+
+void PathClaims::add_inputs(const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) owners_.emplace(identity(input), "");
+}
+
+void PathClaims::claim(const std::string& path, const std::string& input) {
+  const std::string file = identity(path);
+  const std::scoped_lock lock(mutex_);
+  const std::string& owner = owners_.emplace(file, input).first->second;
+  if (owner == input) return;
+  if (owner.empty())
+    throw UsageError(fmt::format("the output {} would replace an input; write to another folder", path));
+  throw UsageError(
+      fmt::format("{} and {} would both be written to {}, since they hold the same time; run them apart, "
+                  "to different folders",
+                  owner, input, path));
 }
 
 void check_outputs(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs,

@@ -1,6 +1,8 @@
 // Which files a batch reads, and where each result goes.
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -18,19 +20,45 @@ std::string stem_of(const std::string& input);
 /// Without "." and "..", but with its symbolic links.
 std::string absolute_path(const std::string& path);
 
-/// A path that may hold {stem}, and "[{]" or "[*]" for those characters themselves.
+/// What tells an output from the others.
+struct OutputName {
+  std::string stem;
+  std::optional<std::int64_t> time;  ///< Nanoseconds since 1970.
+};
+
+/// A path that may hold {stem} and {time}, and "[{]" or "[*]" for those characters themselves.
 class PathPattern {
  public:
-  /// A folder stands for FOLDER/{stem} with the `extension`.
-  PathPattern(std::string text, const char* extension);
-  bool per_input() const;
+  /// A folder stands for FOLDER/{stem} with the `extension`, or FOLDER/{time} for outputs that are cut `by_clock`.
+  PathPattern(std::string text, const char* extension, bool by_clock = false);
+  /// Whether it gives many paths.
+  bool per_input() const { return has_stem() || has_time(); }
+  bool has_stem() const;
+  bool has_time() const;
+
+  /// Without a time, {time} stays as it is.
+  std::string path_of(const OutputName& name) const;
   std::string for_input(const std::string& input) const { return for_stem(stem_of(input)); }
-  std::string for_stem(const std::string& stem) const;
-  /// The files that it gives for any stem, in natural order.
+  std::string for_stem(const std::string& stem) const { return path_of({stem}); }
+  /// The files that it gives for any name, in natural order.
   std::vector<std::string> existing() const;
+  /// The time in one of those, unless a stem comes before it.
+  std::optional<std::int64_t> time_in(const std::string& path) const;
 
  private:
   std::string text_;
+};
+
+/// Paths that hold a time are known only once their inputs are planned, so they are checked one at a time.
+class PathClaims {
+ public:
+  void add_inputs(const std::vector<std::string>& inputs);
+  /// Throws UsageError if `path` is an input, or the output of another one. Several threads may call at once.
+  void claim(const std::string& path, const std::string& input);
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::string> owners_;  ///< Empty for an input.
 };
 
 /// Throws UsageError if two inputs share an output, or if an output would replace another input.

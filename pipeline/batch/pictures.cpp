@@ -10,8 +10,9 @@
 namespace framepipe {
 namespace {
 
-std::string picture_of(const Config& config, const std::string& input, const std::string& output) {
-  return config.plot_path().empty() ? picture_beside(output) : PathPattern(config.plot_path(), ".png").for_input(input);
+std::string picture_of(const Config& config, const OutputName& name, const std::string& output) {
+  if (config.plot_path().empty()) return picture_beside(output);
+  return PathPattern(config.plot_path(), ".png", config.every() > 0).path_of(name);
 }
 
 bool is_older(const FileStamp& a, const FileStamp& b) {
@@ -22,19 +23,19 @@ bool is_older(const FileStamp& a, const FileStamp& b) {
 
 void check_picture(const Config& config, const RunOptions& options, const Target& target) {
   if (!options.plot) return;
-  check_place(picture_of(config, target.input, target.options.path), options.overwrite || options.resume);
+  check_place(picture_of(config, target.name, target.options.path), options.overwrite || options.resume);
 }
 
 void draw_picture(const Config& config, const RunOptions& options, const Target& target, bool fresh) {
   if (!options.plot || options.dry_run) return;
-  const std::string picture = picture_of(config, target.input, target.options.path);
+  const std::string picture = picture_of(config, target.name, target.options.path);
   if (fresh || is_older(stamp_of(picture), stamp_of(target.options.path))) options.plot(target, picture);
 }
 
-void remove_picture(const Config& config, const RunOptions& options, const std::string& input,
+void remove_picture(const Config& config, const RunOptions& options, const OutputName& name,
                     const std::string& output) {
   std::error_code absent;
-  if (options.plot) std::filesystem::remove(picture_of(config, input, output), absent);
+  if (options.plot) std::filesystem::remove(picture_of(config, name, output), absent);
 }
 
 }  // namespace framepipe

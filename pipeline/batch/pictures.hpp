@@ -11,7 +11,6 @@ void check_picture(const Config& config, const RunOptions& options, const Target
 /// Draws an output that is `fresh`, or whose picture is absent or older than itself.
 void draw_picture(const Config& config, const RunOptions& options, const Target& target, bool fresh);
 
-void remove_picture(const Config& config, const RunOptions& options, const std::string& input,
-                    const std::string& output);
+void remove_picture(const Config& config, const RunOptions& options, const OutputName& name, const std::string& output);
 
 }  // namespace framepipe

@@ -53,7 +53,24 @@ struct Loss {
   bool any() const { return earlier_inputs || later_inputs || own_samples; }
 };
 
+/// Of the inputs that the earlier output depends on, whether some are gone on either side.
+Loss needed_and_gone(const Lineage& earlier, const Roster& roster) {
+  const auto first = roster.find(earlier.first_needed);
+  const auto last = roster.find(earlier.last_needed);
+  const bool ends_gone = first == roster.end() || last == roster.end();
+  const bool middle_gone = !ends_gone && last->second - first->second + 1 < earlier.needed;
+  return {first == roster.end() || middle_gone, last == roster.end() || middle_gone};
+}
+
 Loss loss_of(const Lineage& earlier, const Lineage& now, const SeriesPlan& plan, Index output, const Roster& roster) {
+  // The inputs of an interval or a window change with the config, and need not be gone for that.
+  const bool by_time =
+      plan.by_clock() || (plan.stretches().front().chain().place().windowed && earlier.sources.size() > 1);
+  if (by_time && !roster.empty() && earlier.revision > 0) {
+    Loss loss = needed_and_gone(earlier, roster);
+    loss.own_samples = loss.any() && now.samples < earlier.samples;
+    return loss;
+  }
   if (earlier.sources.size() > 1) {
     const SourcesByStem present = by_stem(now);
     const auto gone = [&](const Lineage::Source& source) { return !present.contains(stem_of(source.path)); };
@@ -63,6 +80,7 @@ Loss loss_of(const Lineage& earlier, const Lineage& now, const SeriesPlan& plan,
   const bool unchanged = earlier.sources.size() == 1 && earlier.sources[0].digest == now.sources[0].digest;
   if (unchanged && now.samples < earlier.samples) return {.own_samples = true};
   if (roster.empty()) return {};
+  if (now.skipped < earlier.skipped && !roster.contains(earlier.previous)) return {.own_samples = true};
   const Reach reach = plan.reach(output);
   const Series& series = plan.series();
   if (earlier.revision == 0) {
@@ -70,12 +88,8 @@ Loss loss_of(const Lineage& earlier, const Lineage& now, const SeriesPlan& plan,
             reach.beyond_end && series.lacks_later};
   }
   if (earlier.needed == 1) return {};
-  const auto first = roster.find(earlier.first_needed);
-  const auto last = roster.find(earlier.last_needed);
-  const bool ends_gone = first == roster.end() || last == roster.end();
-  const bool middle_gone = !ends_gone && last->second - first->second + 1 < earlier.needed;
-  return {reach.beyond_start && (first == roster.end() || middle_gone),
-          reach.beyond_end && (last == roster.end() || middle_gone)};
+  const Loss gone = needed_and_gone(earlier, roster);
+  return {reach.beyond_start && gone.earlier_inputs, reach.beyond_end && gone.later_inputs};
 }
 
 /// Whether the earlier output holds the result of these stages on each of the inputs that it would now stand for.

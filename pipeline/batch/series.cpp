@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/time.hpp"
 #include "io/standard_stream.hpp"
 #include "pipeline/batch/continuity.hpp"
 
@@ -20,11 +21,106 @@ std::optional<double> jump_at(const Part& part, Index sample) {
   return std::abs(jump) <= part.tolerance() ? std::nullopt : std::optional(jump);
 }
 
+/// Sorts the runs of a series' files into stretches.
+class StretchBuilder {
+ public:
+  StretchBuilder(const Series& series, const GridPlace& past) : series_(series), past_(past) {
+    if (!series.timed && past.sample > 0) {
+      counted_on_ = past.origin + static_cast<double>(past.sample) * past.step - series.part(0).axis().coordinate(0);
+    }
+  }
+
+  void add(Index place, Range run) {
+    if (!series_.timed && place > 0 && run.begin == 0) {
+      counted_on_ += series_.part(place - 1).end() - series_.part(place).moment(0);
+    }
+    const Piece piece{place, run, {}, counted_on_};
+    if (all_.empty()) return begin_first(piece);
+    if (follows(piece)) return append(piece);
+    if (series_.has_grid()) return place_on_grid(piece);
+    const Piece& last = all_.back().pieces.back();
+    if (series_.fills_gaps && series_.start_of(piece) - series_.end_of(last) <= 0) return append(after(last, piece));
+    begin(piece, 0, 0);
+  }
+
+  std::vector<Stretch> finish() { return std::move(all_); }
+
+ private:
+  void begin_first(const Piece& piece) {
+    const GridPlace& past = past_;
+    const std::optional<Moment>& known = past.start ? past.start : series_.recording_start;
+    zero_ = known ? known->start_time : series_.part(0).signal.start_time;
+    begin(piece, past.first, past.snap);
+    Stretch& stretch = all_.back();
+    stretch.pieces.front().samples = {past.sample, past.sample + piece.in_file.size()};
+    stretch.start.coordinate -= static_cast<double>(past.sample) * past.step;
+    stretch.start = past.start.value_or(stretch.start);
+  }
+
+  void begin(Piece piece, Index first, double snap) {
+    piece.shift += snap;
+    piece.samples = {0, piece.in_file.size()};
+    all_.push_back({{piece}, {zero_, series_.start_of(piece).counted_from(zero_)}, first, snap});
+    snap_ = snap;
+  }
+
+  void append(Piece piece) {
+    if (piece.in_file.empty()) return;
+    const Index end = all_.back().samples().end;
+    piece.samples = {end, end + piece.in_file.size()};
+    piece.shift += snap_;
+    all_.back().pieces.push_back(piece);
+  }
+
+  bool follows(const Piece& piece) const {
+    const Piece& last = all_.back().pieces.back();
+    const Part& before = series_.part(last.part);
+    if (last.part == piece.part) return last.in_file.end == piece.in_file.begin && !jump_at(before, last.in_file.end);
+    const bool meet = last.in_file.end == before.axis().size && piece.in_file.begin == 0;
+    return meet && !(series_.fills_gaps && series_.timed && jump_between(before, series_.part(piece.part)));
+  }
+
+  void place_on_grid(Piece piece) {
+    const Stretch& stretch = all_.back();
+    const double step = series_.part(piece.part).axis().step.value_or(1);
+    const GridPlace end{.sample = stretch.samples().end, .step = step, .start = stretch.start};
+    const GridPlace place = placed_after(end, series_.end_of(stretch.pieces.back()), series_.start_of(piece));
+    if (place.sample > end.sample) return begin(piece, stretch.first + place.sample, place.snap);
+    piece.in_file.begin += end.sample - place.sample;
+    if (piece.in_file.empty()) return;
+    snap_ = place.snap;
+    append(piece);
+  }
+
+  /// The uneven samples of `piece` that are later than all of `last`.
+  Piece after(const Piece& last, Piece piece) const {
+    const Moment end = series_.end_of(last);
+    while (!piece.in_file.empty() && series_.start_of(piece) - end <= 0) ++piece.in_file.begin;
+    return piece;
+  }
+
+  const Series& series_;
+  const GridPlace& past_;
+  std::vector<Stretch> all_;
+  std::optional<std::int64_t> zero_;
+  double counted_on_ = 0;
+  double snap_ = 0;
+};
+
 }  // namespace
+
+GridPlace placed_after(const GridPlace& end, const Moment& ended, const Moment& next) {
+  const Moment start = end.start.value_or(ended);
+  const double exact = (next - start) / end.step;
+  // What the clock has drifted since the stretch began is no part of the gap.
+  const Index drift = std::llround((ended - start) / end.step) - end.sample;
+  return {.sample = std::llround(exact) - drift, .snap = (std::round(exact) - exact) * end.step};
+}
 
 std::vector<Gap> gaps_inside(const Part& part) {
   const std::string name = input_name(part.path);
   std::vector<Gap> gaps;
+  if (part.gap_before) gaps.push_back(*part.gap_before);
   for (const Break& resumed : part.axis().breaks) {
     if (const std::optional<double> jump = jump_at(part, resumed.point)) {
       gaps.push_back(gap_in_time(part, part, *jump, fmt::format("before sample {} of {}", resumed.point, name)));
@@ -40,20 +136,40 @@ Range Stretch::pieces_holding(Range samples) const {
           std::ranges::partition_point(pieces, not_after) - pieces.begin()};
 }
 
-std::vector<Stretch> Series::stretches() const {
-  std::vector<Stretch> all(1);
-  Index next = past.sample;
+Moment Series::start_of(const Piece& piece) const {
+  const Part& own = part(piece.part);
+  return {own.signal.start_time, own.axis().coordinate(piece.in_file.begin) + piece.shift};
+}
+
+Moment Series::end_of(const Piece& piece) const {
+  const Part& own = part(piece.part);
+  return {own.signal.start_time,
+          own.axis().coordinate(piece.in_file.end - 1) + own.axis().step.value_or(0) + piece.shift};
+}
+
+std::vector<Stretch> Series::stretches(const GridPlace& from) const {
+  StretchBuilder builder(*this, from);
   for (Index place = 0; place < size(); ++place) {
-    for (const Range run : part(place).axis().stretches()) {
-      if (jump_at(part(place), run.begin)) {
-        all.emplace_back();
-        next = 0;
-      }
-      all.back().pieces.push_back({place, run, {next, next + run.size()}});
-      next += run.size();
-    }
+    for (const Range run : part(place).axis().stretches()) builder.add(place, run);
   }
-  return all;
+  return builder.finish();
+}
+
+GridPlace Series::grid_of(const Stretch& stretch) const {
+  const Piece& first = stretch.pieces.front();
+  const Axis& axis = part(first.part).axis();
+  GridPlace grid{0, axis.start, axis.step.value_or(0), stretch.start, stretch.first, stretch.snap};
+  if (first.in_file.begin > 0) grid.origin = axis.coordinate(first.in_file.begin);
+  // Without times of their own, the files count on from the first.
+  for (Index place = 0; !timed && place < first.part; ++place) {
+    grid.origin += part(place).end() - part(place + 1).moment(0);
+  }
+  if (stretch.samples().begin > 0) {
+    grid.origin = past.origin;
+    if (axis.step && same_step(*axis.step, past.step, 0)) grid.step = past.step;
+  }
+  if (has_grid()) grid.origin = stretch.start.coordinate;
+  return grid;
 }
 
 Index Series::longest_stretch() const {
@@ -67,15 +183,15 @@ Signal Series::signal_of(const Stretch& stretch) const {
   Signal signal = part(first.part).signal;
   signal.resize(Role::sample, stretch.samples().end);
   Axis& axis = signal.axes.sample;
-  if (first.in_file.begin > 0) axis.start = part(first.part).axis().coordinate(first.in_file.begin);
-  if (!axis.coordinates.empty()) axis.coordinates = part(first.part).axis().part(first.in_file).coordinates;
-  // Without times of their own, the files count on from the first.
-  for (Index place = 0; !timed && place < first.part; ++place) {
-    axis.start += part(place).end() - part(place + 1).moment(0);
+  const GridPlace grid = grid_of(stretch);
+  axis.start = grid.origin;
+  if (axis.step) axis.step = grid.step;
+  if (!axis.coordinates.empty()) {
+    axis.coordinates = part(first.part).axis().part(first.in_file).coordinates;
+    axis.coordinates.reserve(static_cast<std::size_t>(axis.size));
   }
-  if (stretch.samples().begin > 0) {
-    axis.start = past.origin;
-    if (axis.step && same_step(*axis.step, past.step, 0)) axis.step = past.step;
+  if ((has_grid() || stretch.samples().begin > 0) && stretch.start.start_time) {
+    signal.start_time = add_seconds(*stretch.start.start_time, stretch.start.coordinate - axis.start);
   }
   for (const Piece& piece : stretch.pieces) {
     const Part& joined = part(piece.part);

@@ -9,6 +9,7 @@
 #include "io/posix.hpp"
 #include "pipeline/batch/pictures.hpp"
 #include "pipeline/batch/resume.hpp"
+#include "pipeline/batch/tail.hpp"
 
 namespace framepipe {
 namespace {
@@ -16,11 +17,11 @@ namespace {
 using Status = Outcome::Status;
 
 /// Takes away what an earlier run wrote for an input that has no output any more.
-void remove_stale(Batch& batch, const std::string& input, const std::string& path) {
+void remove_stale(Batch& batch, const std::string& input, const std::string& path, const char* why) {
   remove_output(path, batch.options.overwrite || batch.options.resume, batch.options.dry_run);
-  batch.journal.warn(input, fmt::format("no point of the result falls in it any more, so {} {} removed", path,
-                                        batch.options.dry_run ? "would be" : "is"));
-  if (!batch.options.dry_run) remove_picture(batch.config, batch.options, input, path);
+  batch.journal.warn(input, fmt::format("{}, so {} {} removed", why, path, batch.options.dry_run ? "would be" : "is"));
+  if (!batch.options.dry_run)
+    remove_picture(batch.config, batch.options, {stem_of(input), batch.output.time_in(path)}, path);
 }
 
 }  // namespace
@@ -33,23 +34,30 @@ void warn_if_short(Journal& journal, const Series& series, const StretchPlan& pl
                            plan.stretch().samples().size(), first.in_file.begin, plan.shortfall()));
 }
 
+void warn_of_deleted(Journal& journal, const std::string& name) {
+  journal.warn(name, "the result also depends on earlier inputs, which are gone, and is made without them");
+}
+
 SeriesRun::SeriesRun(Batch& batch, Series series, Range own)
     : batch_(batch),
       series_(std::move(series)),
       plan_(batch.config, series_, batch.output, batch.longest_stretch),
-      scratch_(batch.options.scratch.empty() ? folder_beside(plan_.path(0)) : batch.options.scratch),
+      scratch_(batch.options.scratch.empty() ? folder_beside(plan_.outputs() > 0 ? plan_.path(0) : ".")
+                                             : batch.options.scratch),
       parts_(series_, scratch_) {
   const Range all{0, plan_.outputs()};
+  for (const Warning& warning : plan_.warnings()) batch.journal.warn(warning.input, warning.text);
   // Tables come from one run over the whole series, which falls to the shard that has its start.
-  own = !plan_.table_holder() ? intersect(own, all) : own.begin <= 0 ? all : Range{};
+  own = !plan_.table_holder() ? plan_.outputs_from(own) : own.begin <= 0 ? all : Range{};
   for (Index output = own.begin; output < own.end; ++output) {
     check_interrupt();
     try {
       consider(output);
     } catch (const std::exception&) {
-      batch.journal.record_failure(series_.part(output).path, plan_.path(output));
+      batch.journal.record_failure(first_part(output).path, plan_.path(output));
     }
-    if (pending_.empty() || pending_.back().output != output) batch.journal.skip_bytes(bytes_of(output));
+    if (pending_.empty() || pending_.back().output != output)
+      batch.journal.skip_bytes(static_cast<Index>(plan_.cutout(output).input_bytes));
   }
   if (outdated_.empty()) return;
   const std::string more = outdated_.size() > 1 ? fmt::format(" and {} more outputs", outdated_.size() - 1) : "";
@@ -64,17 +72,10 @@ Index SeriesRun::samples() const {
   return samples;
 }
 
-Index SeriesRun::bytes_of(Index output) const {
-  const Range parts = plan_.parts_of(output);
-  Index bytes = 0;
-  for (Index place = parts.begin; place < parts.end; ++place) bytes += series_.part(place).bytes;
-  return bytes;
-}
-
 void SeriesRun::consider(Index output) {
   const RunOptions& options = batch_.options;
-  const Part& own = series_.part(output);
-  const std::string path = plan_.path(output);
+  const Part& own = first_part(output);
+  std::string path = plan_.path(output);
   const bool empty = plan_.points(output) == 0;
   const Lineage lineage = plan_.lineage(output);
   if (options.resume && !options.dry_run) remove_leftovers(path);
@@ -84,14 +85,20 @@ void SeriesRun::consider(Index output) {
   const Verdict verdict = earlier && options.resume && !batch_.config.has_own_step()
                               ? judge(*earlier, lineage, plan_, output, batch_.roster, options.overwrite)
                               : Verdict::remake;
+  // An output that is named by its first sample gets another name when the grid moves.
+  const bool moved = !own.earlier_path.empty() && own.earlier_path != path;
+  if (moved && (empty || verdict != Verdict::remake)) path = own.earlier_path;
   if (verdict == Verdict::kept_outdated) outdated_.push_back(path);
   if (empty) {
     if (verdict != Verdict::remake) return batch_.journal.record({Status::current, own.path, path});
-    if (earlier && !same_file(path, own.path)) remove_stale(batch_, own.path, path);
+    if (earlier && !same_file(path, own.path))
+      remove_stale(batch_, own.path, path, "no point of the result falls in it any more");
     return batch_.journal.record({Status::empty, own.path});
   }
 
   Target target = plan_.target(output, lineage);
+  target.options.path = path;
+  if (batch_.output.has_time()) batch_.claims.claim(path, own.path);
   check_picture(batch_.config, options, target);
   if (verdict != Verdict::remake) {
     draw_picture(batch_.config, options, target, false);
@@ -99,7 +106,7 @@ void SeriesRun::consider(Index output) {
   }
   target.options.overwrite = options.overwrite || earlier;
   std::list<Pending> added;
-  added.emplace_back(output, std::move(target), own, plan_.shares(output).size() > 1, scratch_);
+  added.emplace_back(output, std::move(target), own, !plan_.has_tail() && plan_.shares(output).size() > 1, scratch_);
   for (const std::string& warning : added.front().delivery.check()) batch_.journal.warn("", warning);
   pending_.splice(pending_.end(), added);
 }
@@ -116,7 +123,7 @@ void SeriesRun::run() {
   while (!pending_.empty()) {
     Row current;
     try {
-      run_pending(current);
+      plan_.has_tail() ? run_tails(current) : run_pending(current);
     } catch (const std::exception&) {
       give_up(current);
     }
@@ -157,6 +164,21 @@ void SeriesRun::run_pending(Row& current) {
   }
 }
 
+void SeriesRun::run_tails(Row& current) {
+  std::vector<Index> outputs;
+  for (const Pending& pending : pending_) outputs.push_back(pending.output);
+  Tails tails({batch_.executor, plan_, series_, parts_}, outputs);
+  for (Pending& pending : pending_) {
+    current = {{&pending, &plan_.shares(pending.output).front()}};
+    const Target& target = pending.delivery.target();
+    const Box all = whole(target.signal.shape());
+    Encoding encoding = target.options.encoding;
+    encoding.gauge = rounding_gauge(target.options, target.signal);
+    RoutingSink sink(Role::sample, {{&pending.delivery, all.sample}});
+    deliver(pending, tails.compute(pending.output, {all, sink, encoding, pending.delivery.access(), scratch_}));
+  }
+}
+
 std::string SeriesRun::name_of_row(const StretchPlan& stretch, const Row& row) const {
   const std::vector<Piece>& pieces = stretch.stretch().pieces;
   const Range own = row.empty() ? Range{0, std::ssize(pieces)}
@@ -174,9 +196,7 @@ void SeriesRun::run_row(const StretchPlan& stretch, const Row& row, Tables& tabl
                                             : Range{row.front().second->points.begin, row.back().second->points.end};
   const Range needed = stretch.needed_samples(points);
   const bool needs_deleted = !needed.empty() && needed.begin < stretch.stretch().samples().begin;
-  if (needs_deleted) {
-    batch_.journal.warn(name, "the result also depends on earlier inputs, which are gone, and is made without them");
-  }
+  if (needs_deleted) warn_of_deleted(batch_.journal, name);
   const std::optional<Line> shortened = needs_deleted ? stretch.without_past() : std::nullopt;
   const Line& line = shortened ? *shortened : stretch.line();
 
@@ -187,7 +207,7 @@ void SeriesRun::run_row(const StretchPlan& stretch, const Row& row, Tables& tabl
   double bytes = 0;
   std::vector<RoutingSink::Route> routes;
   for (const auto& [pending, share] : row) {
-    bytes += static_cast<double>(bytes_of(pending->output)) * static_cast<double>(share->points.size()) /
+    bytes += plan_.cutout(pending->output).input_bytes * static_cast<double>(share->points.size()) /
              static_cast<double>(plan_.points(pending->output));
     routes.push_back({&pending->delivery, stretch.box_of(share->points, line)[role], share->at});
     // Each output appears as soon as it is full, so that an interrupted run keeps it. The last waits for the run's end.
@@ -200,7 +220,7 @@ void SeriesRun::run_row(const StretchPlan& stretch, const Row& row, Tables& tabl
   RoutingSink sink(role, std::move(routes));
   JoinedSource joined(parts_, series_, stretch, line, needed);
   InputSource* open = series_.parts.front().recording.get();
-  const bool is_whole_file = open != nullptr && plan_.stretches().size() == 1 && stretch.stretch().samples().begin == 0;
+  const bool is_whole_file = open != nullptr && stretch.stretch().samples() == Range{0, series_.part(0).axis().size};
   Source& source = is_whole_file ? static_cast<Source&>(*open) : joined;
   Computation job{line.recipe.chain, source, encoding, leading.access(), scratch_, stretch.box_of(points, line)};
   if (row.size() > 1) job.portions = {role, std::max<Index>(points.size() / std::ssize(row), 2)};
@@ -223,9 +243,12 @@ void SeriesRun::run_row(const StretchPlan& stretch, const Row& row, Tables& tabl
 void SeriesRun::deliver(Pending& pending, std::vector<SideArray> tables) {
   const Target& target = pending.delivery.target();
   if (!batch_.options.dry_run) {
-    const InputSource* input = series_.part(pending.output).recording.get();
+    const InputSource* input = first_part(pending.output).recording.get();
     pending.delivery.commit(input != nullptr ? with_inherited(std::move(tables), *input) : tables);
     draw_picture(batch_.config, batch_.options, target, true);
+  }
+  if (const std::string& old = first_part(pending.output).earlier_path; !old.empty() && old != target.options.path) {
+    remove_stale(batch_, target.input, old, "its output has a new start");
   }
   batch_.journal.record(target, batch_.options.dry_run ? Status::planned : Status::written);
   pending.done = true;

@@ -22,14 +22,16 @@ struct Batch {
   // Of a continuous recording.
   Roster roster;
   Index longest_stretch = 0;
+  PathClaims claims;
 };
 
 /// Warns of a stretch that is too short to have a result.
 void warn_if_short(Journal& journal, const Series& series, const StretchPlan& plan);
+void warn_of_deleted(Journal& journal, const std::string& name);
 
 class SeriesRun {
  public:
-  /// Plans, and deals with the outputs that need no work. `own` are this shard's outputs, and may reach past the ends.
+  /// Plans, and deals with the outputs that need no work. `own` are this shard's parts, and may reach past the ends.
   SeriesRun(Batch& batch, Series series, Range own);
 
   bool has_work() const { return !pending_.empty(); }
@@ -52,11 +54,12 @@ class SeriesRun {
 
   void consider(Index output);
   void run_pending(Row& current);
+  void run_tails(Row& current);
   void run_row(const StretchPlan& stretch, const Row& row, Tables& tables);
   std::string name_of_row(const StretchPlan& stretch, const Row& row) const;
   void deliver(Pending& pending, std::vector<SideArray> tables);
   void give_up(const Row& row);
-  Index bytes_of(Index output) const;
+  const Part& first_part(Index output) const { return series_.part(plan_.parts_of(output).begin); }
 
   Batch& batch_;
   Series series_;

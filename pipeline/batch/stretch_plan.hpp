@@ -1,7 +1,7 @@
 // The chain for one unbroken stretch.
 #pragma once
 
-#include "pipeline/batch/series.hpp"
+#include "pipeline/batch/clock.hpp"
 #include "pipeline/batch/time_map.hpp"
 
 namespace framepipe {
@@ -15,12 +15,25 @@ struct Line {
 };
 
 /// Plans the config on `signal`, with the values that the stages take from `part`.
-Recipe plan_for(const Config& config, const Part& part, const Signal& signal, std::optional<Scalar> precision = {});
+Recipe plan_for(const Config& config, const Part& part, const Signal& signal, std::optional<Scalar> precision = {},
+                const PlanScope& scope = {});
+
+/// What the plans of a series' stretches have in common.
+struct StretchSetting {
+  const Config& config;
+  const Series& series;
+  Index longest = 0;  ///< Of the stretches in the whole recording.
+  Range stages = StageList::all;
+  Moment recording_start;
+  // If the stretches share a grid.
+  std::shared_ptr<const Clock> clock;
+  Index grid_samples = 0;
+};
 
 class StretchPlan {
  public:
   /// A stretch that is too short for a stage gets missing values, unless the recording's `longest` is too short too.
-  StretchPlan(const Config& config, const Series& series, Stretch stretch, Index longest);
+  StretchPlan(StretchSetting setting, Stretch stretch);
 
   const Stretch& stretch() const { return stretch_; }
   const Line& line() const { return line_; }
@@ -35,6 +48,15 @@ class StretchPlan {
   const TimeMap* map() const { return map_ ? &*map_ : nullptr; }
   Role role() const { return map_ ? map_->result().role : Role::sample; }
 
+  /// The result's description, less the coordinates along `role()`, which may be many.
+  const Signal& outline() const { return outline_; }
+  /// The one array that the results of all stretches form, counted from this one's first point, if there is one.
+  std::optional<Range> whole() const;
+  Index grid_samples() const { return setting_.grid_samples; }
+  // As by a Clock, which must exist, but in the stretch's own samples.
+  double sample_at(const Moment& moment) const;
+  Moment moment_at(double sample) const;
+
   /// The points of the result that belong to some of the pieces.
   Range points_of(Range pieces) const;
   /// The stretch's own points in the array that a step of the chain receives.
@@ -47,15 +69,17 @@ class StretchPlan {
   std::optional<Line> without_past() const;
 
  private:
-  const Part& first_part() const { return series_.part(stretch_.pieces.front().part); }
-  Line planned(Signal signal, Index longest);
+  const Part& first_part() const { return setting_.series.part(stretch_.pieces.front().part); }
+  /// For a line that begins at that sample of the stretch.
+  PlanScope scope_for(const Signal& signal, Index first_sample) const;
+  Line planned(Signal signal);
 
-  const Config& config_;
-  const Series& series_;
+  StretchSetting setting_;
   Stretch stretch_;
   std::string shortfall_;
   Line line_;
   std::optional<TimeMap> map_;
+  Signal outline_;
 };
 
 }  // namespace framepipe

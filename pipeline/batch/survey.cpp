@@ -7,6 +7,7 @@
 
 #include "base/setting.hpp"
 #include "base/text.hpp"
+#include "pipeline/batch/rivals.hpp"
 #include "pipeline/batch/strays.hpp"
 
 namespace framepipe {
@@ -22,7 +23,11 @@ std::vector<Part> readable_parts(Batch& batch, const std::vector<std::string>& i
     try {
       Part part(batch.config, path);
       batch.journal.note(path, std::exchange(part.recording, nullptr)->facts().notes);
-      if (batch.options.resume && batch.output.per_input()) part.earlier = read_lineage(batch.output.for_input(path));
+      if (batch.output.has_time()) {
+        part.name += fmt::format("@{}", instant_of(part.moment(0)).value_or(0));
+      } else if (batch.options.resume && batch.output.per_input()) {
+        part.earlier = read_lineage(batch.output.for_input(path));
+      }
       part.follows_hole = std::exchange(hole, false);
       parts.push_back(std::move(part));
     } catch (const std::exception&) {
@@ -41,6 +46,18 @@ std::string about(const Stray& stray, const PathPattern& output) {
   return text;
 }
 
+/// Whether a window in time keeps clear of both ends of a series, so that no file beyond them can matter.
+bool keeps_clear_of_ends(const Batch& batch, const Series& series) {
+  try {
+    const SeriesPlan plan(batch.config, series, batch.output, 0);
+    const Range needed = plan.reach(0).parts;
+    return series.timed && needed.begin > 0 && needed.end < series.size();
+  } catch (const std::runtime_error&) {
+    check_interrupt();
+    return false;
+  }
+}
+
 }  // namespace
 
 Timeline survey(Batch& batch, std::vector<std::string> inputs) {
@@ -55,20 +72,36 @@ Timeline survey(Batch& batch, std::vector<std::string> inputs) {
     return Timeline{};
   };
   if (parts.empty()) return {};
-  if (one_output && parts.size() < inputs.size()) {
-    return refuse(Error::Kind::file, parts.front().path,
-                  "one output needs every input; leave out the files above, or put {stem} in the output path");
-  }
+  const bool lacks_inputs = parts.size() < inputs.size();
   for (const Stray& stray : set_aside_strays(parts)) {
     if (batch.options.shard.index == 0) batch.journal.warn("", about(stray, batch.output));
   }
-  Timeline timeline = make_timeline(std::move(parts), batch.config.fixes_start_time());
-  if (!one_output || timeline.gaps.empty()) return timeline;
-  const Gap& gap = timeline.gaps.front();
-  return refuse(Error::Kind::config, gap.after,
-                fmt::format("there is {}, and one result cannot span it; take each side on its own, or run a batch "
-                            "with {{stem}} in the output path{}",
-                            gap.description, gap.seconds ? ". If only the clock is off, raise input.tolerance" : ""));
+  Timeline timeline = make_timeline(std::move(parts), batch.config.fixes_start_time(), batch.config.fills_gaps());
+  if (!one_output) return timeline;
+  const std::string first = timeline.series.front().parts.front().path;
+  std::vector<std::size_t> used{0};
+  try {
+    if (!timeline.gaps.empty()) used = series_with_points(batch, timeline);
+  } catch (const NothingInLine& error) {
+    TimeSpan span;
+    for (const Series& series : timeline.series) span.add(series);
+    return refuse(Error::Kind::config, first, span.explain(error).what());
+  }
+  Series& series = timeline.series[used.front()];
+  const bool spans_holes = series.fills_gaps && series.timed;
+  if (lacks_inputs && (used.size() > 1 || !(spans_holes || keeps_clear_of_ends(batch, series)))) {
+    return refuse(Error::Kind::file, first,
+                  "one output needs every input; leave out the files above, set input.gaps: missing to go on without "
+                  "them, or put {stem} in the output path");
+  }
+  if (used.size() > 1) {
+    const Gap& gap = timeline.gaps[used.back() - 1];
+    return refuse(Error::Kind::config, gap.after,
+                  refusal_to_span(gap, "take each side on its own, with select or by naming its files"));
+  }
+  Timeline one{.roster = std::move(timeline.roster)};
+  one.series.push_back(std::move(series));
+  return one;
 }
 
 }  // namespace framepipe

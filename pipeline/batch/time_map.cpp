@@ -16,6 +16,13 @@ Axis in_steps(Axis axis, double offset, double step) {
   return axis;
 }
 
+/// Where the input of a step's first point begins. It may drop some to get onto a grid.
+double first_taken(const ChainStep& step, const TimeGrid& before) {
+  Box box = whole({1, 1, 1});
+  for (auto each = step.operations.rbegin(); each != step.operations.rend(); ++each) box = (*each)->input_box(box);
+  return before.axis.coordinate(box[before.role].begin);
+}
+
 /// What a step does that leaves no time axis, if it does.
 const char* fault_of(const ChainStep& step, const TimeGrid& before, const TimeGrid& after) {
   const Axis& axis = after.axis;
@@ -44,8 +51,12 @@ const char* fault_of(const ChainStep& step, const TimeGrid& before, const TimeGr
 
 Index TimeGrid::first_point_from(Index sample) const {
   if (sample == 0 || sample == samples) return sample == 0 ? 0 : axis.size;
+  return first_point_at(static_cast<double>(sample));
+}
+
+Index TimeGrid::first_point_at(double sample) const {
   // A point that falls on a file's first sample belongs to that file, however its coordinate was rounded.
-  const double edge = static_cast<double>(sample) * (1 - 1e-15) - 1e-6;
+  const double edge = sample * (1 - 1e-15) - 1e-6;
   Range candidates{0, axis.size};
   while (!candidates.empty()) {
     const Index middle = candidates.begin + candidates.size() / 2;
@@ -65,27 +76,32 @@ TimeMap::TimeMap(const Chain& probe) {
   const double input_step = input.step.value_or(1);
   grids_.push_back({Role::sample, in_steps(input, 0, input_step), 1, input.size});
   double offset = 0;
+  Index stacked = 0;
   Index frames = probe.input().axes.frame.size;
   for (const ChainStep& step : probe.steps()) {
     const TimeGrid& before = grids_.back();
     TimeGrid after = before;
+    const auto refuse = [&](const char* fault) {
+      throw NoTimeAxis(fmt::format("{} {}", step.stage, fault), std::ssize(grids_) - 1);
+    };
+    if (before.role == Role::frame && step.output.stacked != stacked) refuse("removes the time axis");
     if (step.has(&Traits::uses_length, before.role)) lengths_used_.push_back(before.axis.size);
     counts_from_start_ = counts_from_start_ || step.has(&Traits::uses_position, before.role);
     spans_gaps_ = spans_gaps_ || step.has(&Traits::spans_gaps, before.role);
     if (step.has(&Traits::cuts_into_frames)) {
-      if (frames > 1 || before.role == Role::frame) {
-        throw NoTimeAxis(fmt::format("{} interleaves the times of several frames", step.stage));
-      }
+      if (frames > 1 || before.role == Role::frame) refuse("interleaves the times of several frames");
+      if (step.has(&Traits::uses_position, Role::sample)) refuse("takes its frames from anywhere in the recording");
       const auto length = static_cast<double>(step.output.axes.sample.size - 1);
       after.role = Role::frame;
       after.span = std::llround(length * before.axis.step.value_or(1)) + 1;
-      offset = before.axis.start * input_step - step.output.axes.frame.start;
+      offset = first_taken(step, before) * input_step - step.output.axes.frame.start;
     }
     after.axis = in_steps(step.output.axes[after.role], offset, input_step);
     // A group lies at its centre, but needs only its first point.
     if (step.has(&Traits::groups_points, after.role))
-      after.span -= static_cast<Index>(after.axis.start - before.axis.start + 1e-6);
-    if (const char* fault = fault_of(step, before, after)) throw NoTimeAxis(fmt::format("{} {}", step.stage, fault));
+      after.span -= static_cast<Index>(after.axis.start - first_taken(step, before) + 1e-6);
+    if (const char* fault = fault_of(step, before, after)) refuse(fault);
+    stacked = step.output.stacked;
     frames = step.output.axes.frame.size;
     grids_.push_back(std::move(after));
   }

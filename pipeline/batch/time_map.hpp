@@ -11,7 +11,12 @@ namespace framepipe {
 /// The chain leaves no time axis along which to cut or join its result. The text is the stage and what it does.
 class NoTimeAxis : public UsageError {
  public:
-  using UsageError::UsageError;
+  NoTimeAxis(const std::string& message, Index step) : UsageError(message), step_(step) {}
+  /// Its place in the chain.
+  Index step() const { return step_; }
+
+ private:
+  Index step_;
 };
 
 /// The time axis of one array of a chain.
@@ -26,6 +31,8 @@ struct TimeGrid {
   /// How many points a line has that ends after fewer samples.
   Index points_of_shorter(Index fewer) const { return first_point_from(std::max<Index>(fewer - span + 1, 0)); }
   Index first_point_from(Index sample) const;
+  /// Likewise for a place between samples.
+  Index first_point_at(double sample) const;
 };
 
 class TimeMap {

@@ -90,8 +90,9 @@ void space_single_samples(std::vector<Part>& parts, bool timed) {
 
 class TimelineBuilder {
  public:
-  TimelineBuilder(const std::vector<Part>& parts, bool one_start_time) : one_start_time_(one_start_time) {
-    for (const Part& part : parts) stems_.insert(stem_of(part.path));
+  TimelineBuilder(const std::vector<Part>& parts, bool one_start_time, bool fills_gaps)
+      : one_start_time_(one_start_time), fills_gaps_(fills_gaps) {
+    for (const Part& part : parts) stems_.insert(part.name);
   }
 
   /// Adds files that are all dated, or all undated. They continue no series of an earlier call.
@@ -108,7 +109,7 @@ class TimelineBuilder {
   Timeline finish() {
     Index place = 0;
     for (const Series& series : timeline_.series) {
-      for (const Part& part : series.parts) timeline_.roster.emplace(stem_of(part.path), place++);
+      for (const Part& part : series.parts) timeline_.roster.emplace(part.name, place++);
     }
     return std::move(timeline_);
   }
@@ -118,34 +119,53 @@ class TimelineBuilder {
     std::vector<Series>& all = timeline_.series;
     std::size_t joined = std::max(first_open_, all.size() - std::min(all.size(), most_open_series));
     while (joined < all.size() && !continues(joined, part)) ++joined;
-    if (joined == all.size()) {
-      if (!all.empty()) timeline_.gaps.push_back(gap_before(part));
-      all.emplace_back().timed = timed;
+    if (joined == all.size() && !all.empty()) {
+      Gap gap = gap_before(part);
+      if (fills_gaps_ && gap.seconds) {
+        part.gap_before = std::move(gap);
+        joined = latest_;
+      } else {
+        timeline_.gaps.push_back(std::move(gap));
+      }
     }
+    if (joined == all.size()) begin_series(timed);
     // The one start time is that of the recording, and says nothing of what follows a break.
     if (one_start_time_ && !timed && joined > 0) part.signal.start_time.reset();
     const bool leads = joined == latest_ || latest_ < first_open_ ||
-                       (timed ? part.end() - all[latest_].parts.back().end() > 0 : !part.odd_name);
+                       (timed ? part.end() - furthest(latest_).end() > 0 : !part.odd_name);
     if (leads) latest_ = joined;
+    if (!part.gap_before || part.end() - furthest(joined).end() > 0) furthest_[joined] = all[joined].size();
     all[joined].parts.push_back(std::move(part));
   }
+
+  void begin_series(bool timed) {
+    Series series{.timed = timed, .fills_gaps = fills_gaps_};
+    if (timed && timeline_.series.size() > first_open_) {
+      series.recording_start = timeline_.series[first_open_].parts.front().moment(0);
+    }
+    timeline_.series.push_back(std::move(series));
+    furthest_.push_back(0);
+  }
+
+  const Part& furthest(std::size_t series) const { return timeline_.series[series].part(furthest_[series]); }
 
   bool continues(std::size_t series, const Part& next) const {
     const Series& candidate = timeline_.series[series];
     const bool by_clock = candidate.timed && (next.axis().step || !next.axis().coordinates.empty());
     // Without a clock, a file continues the one before it, or the last one that has a usual name.
     const bool follows = series == latest_ || (series + 1 == timeline_.series.size() && next.odd_name);
-    return (by_clock || follows) && !gap_between(candidate, next);
+    return (by_clock || follows) && !gap_between(series, next);
   }
 
   Gap gap_before(const Part& next) const {
     const Series& series = timeline_.series[latest_];
     if (latest_ < first_open_) return other_break(series, next, next.path + " has no start time (input.start_time)");
-    return gap_between(series, next).value_or(other_break(series, next, "the files do not fit together"));
+    return gap_between(latest_, next).value_or(other_break(series, next, "the files do not fit together"));
   }
 
-  std::optional<Gap> gap_between(const Series& series, const Part& next) const {
-    const Part& last = series.parts.back();
+  std::optional<Gap> gap_between(std::size_t number, const Part& next) const {
+    const Series& series = timeline_.series[number];
+    const Part& last = furthest(number);
     if (const std::string reason = difference(series.parts.front(), next); !reason.empty()) {
       return other_break(series, next, reason);
     }
@@ -175,6 +195,8 @@ class TimelineBuilder {
   }
 
   bool one_start_time_;
+  bool fills_gaps_;
+  std::vector<Index> furthest_;  ///< Of each series: its last part that no earlier one covers.
   std::set<std::string> stems_;
   Timeline timeline_;
   std::optional<double> usual_interval_;
@@ -184,8 +206,8 @@ class TimelineBuilder {
 
 }  // namespace
 
-Timeline make_timeline(std::vector<Part> parts, bool one_start_time) {
-  TimelineBuilder builder(parts, one_start_time);
+Timeline make_timeline(std::vector<Part> parts, bool one_start_time, bool fills_gaps) {
+  TimelineBuilder builder(parts, one_start_time, fills_gaps);
   if (!one_start_time) date_by_neighbours(parts);
   std::vector<Part> dated;
   std::vector<Part> undated;

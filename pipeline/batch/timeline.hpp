@@ -7,7 +7,7 @@
 
 namespace framepipe {
 
-/// The place of each readable input in its recording, by stem.
+/// The place of each readable input in its recording, by name.
 using Roster = std::map<std::string, Index>;
 
 struct Timeline {
@@ -16,7 +16,8 @@ struct Timeline {
   Roster roster;
 };
 
-/// `parts` are in name order. With `one_start_time`, their common start time is that of the first.
-Timeline make_timeline(std::vector<Part> parts, bool one_start_time);
+/// `parts` are in name order. With `one_start_time`, their common start time is that of the first. With
+/// `fills_gaps`, a series goes on across gaps and overlaps in time.
+Timeline make_timeline(std::vector<Part> parts, bool one_start_time, bool fills_gaps = false);
 
 }  // namespace framepipe

@@ -116,6 +116,7 @@ struct ArrayPlan {
       return;
     }
     series.timed = true;
+    series.fills_gaps = config->fills_gaps();
     Part& part = series.parts.emplace_back();
     part.path = array_name;
     part.bytes = bytes();
@@ -169,7 +170,7 @@ class OnArray final : public Subject {
 
   Report save(const std::string& path, const RunOptions& options) const override {
     const PathPattern pattern(path, output_suffix(config().output_format()));
-    if (path.empty() || pattern.per_input())
+    if (path.empty() || pattern.per_input() || config().every() > 0)
       throw UsageError("an array has no name for its output; give a file's path");
     Target target{array_name, recipe().output, signal()};
     target.options.path = pattern.for_stem("");

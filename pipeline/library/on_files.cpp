@@ -17,6 +17,7 @@ namespace {
 struct OpenedFiles {
   Series series;
   std::vector<Warning> warnings;
+  bool narrowed = false;  ///< Whether a window in time has left out other series.
 };
 
 OpenedFiles opened(const Config& config, const std::vector<std::string>& paths) {
@@ -33,7 +34,7 @@ OpenedFiles opened(const Config& config, const std::vector<std::string>& paths) 
                                  setting("input.continuous", "true")));
   }
   if (inputs.size() == 1) {
-    Series series{.timed = true};
+    Series series{.timed = true, .fills_gaps = config.fills_gaps()};
     series.parts.emplace_back(config, inputs.front()).recording = nullptr;
     return {std::move(series), {}};
   }
@@ -44,7 +45,8 @@ OpenedFiles opened(const Config& config, const std::vector<std::string>& paths) 
   Timeline timeline = survey(batch, inputs);
   Report report = executor.take_report();
   throw_any_failure(report);
-  return {std::move(timeline.series.front()), std::move(report.warnings)};
+  const bool narrowed = timeline.series.front().size() < std::ssize(timeline.roster);
+  return {std::move(timeline.series.front()), std::move(report.warnings), narrowed};
 }
 
 std::string input_section(const Config& config) {
@@ -73,7 +75,8 @@ class OnFiles final : public Subject {
 
   /// There may be thousands of files, so they are opened again only if the new config could read them otherwise.
   std::shared_ptr<const Subject> replanned(std::shared_ptr<const Config> config) const override {
-    if (input_section(*config) != input_section(*config_) || takes_values_from_files(*config, files_->series.part(0))) {
+    if (files_->narrowed || input_section(*config) != input_section(*config_) ||
+        takes_values_from_files(*config, files_->series.part(0))) {
       for (const Part& part : files_->series.parts) part.require_unchanged();
       return plan_on_files(std::move(config), paths_);
     }

@@ -1,36 +1,21 @@
 #include "pipeline/library/stretches.hpp"
 
+#include "pipeline/batch/holes.hpp"
 #include "pipeline/batch/output_signal.hpp"
-#include "pipeline/batch/series_run.hpp"
+#include "pipeline/batch/rivals.hpp"
 
 namespace framepipe {
 namespace {
 
-/// Moves the blocks of one stretch after another to their place in the whole result.
-class PlacingSink final : public Sink {
- public:
-  explicit PlacingSink(Sink& sink) : sink_(sink) {}
-
-  void move_by(Role role, Index shift) {
-    role_ = role;
-    shift_ = shift;
+SeriesPlan planned(const Config& config, const Series& series) {
+  try {
+    return {config, series, Stretches::one_output(), 0};
+  } catch (const NothingInLine& error) {
+    TimeSpan span;
+    span.add(series);
+    throw span.explain(error);
   }
-  void begin(const Shape& block, Index cache_bytes) override {
-    if (!std::exchange(begun_, true)) sink_.begin(block, cache_bytes);
-  }
-  void write(const View& from) override {
-    View moved = from;
-    moved.box[role_] = {from.box[role_].begin + shift_, from.box[role_].end + shift_};
-    sink_.write(moved);
-  }
-  void commit(const std::vector<SideArray>& side_arrays) override { sink_.commit(side_arrays); }
-
- private:
-  Sink& sink_;
-  Role role_ = Role::sample;
-  Index shift_ = 0;
-  bool begun_ = false;
-};
+}
 
 }  // namespace
 
@@ -39,48 +24,34 @@ const PathPattern& Stretches::one_output() {
   return pattern;
 }
 
-Stretches::Stretches(const Config& config, const Series& series) : plan_(config, series, one_output(), 0) {
+Stretches::Stretches(const Config& config, const Series& series) : plan_(planned(config, series)) {
   if (plan_.points(0) == 0) throw UsageError("the result has no points; give a longer recording");
-  signal_ = output_signal(plan_, 0);
+  if (plan_.has_tail()) {
+    Recipe all = plan_.longest_stretch().line().recipe;
+    const Recipe tail = plan_.tail(0).recipe;
+    all.chain.append(tail.chain);
+    with_tail_ = {std::move(all.chain), tail.output, plan_.settings()};
+  }
+  signal_ = with_tail_ ? with_tail_->chain.signal() : output_signal(plan_, 0);
 }
 
 std::vector<SideArray> Stretches::compute(Executor& executor, const Series& series, const WantedPart& to) const {
   Journal& journal = executor.journal();
-  Index bytes = 0;
-  for (const Part& part : series.parts) {
-    journal.record(gaps_inside(part));
-    bytes += part.bytes;
-  }
-  journal.tell([&](Monitor& monitor) { monitor.begin(1, bytes); });
+  const Cutout& result = plan_.cutout(0);
+  for (const Part& part : series.parts) journal.record(gaps_inside(part));
+  for (const Warning& warning : plan_.warnings()) journal.warn(warning.input, warning.text);
+  journal.tell([&](Monitor& monitor) { monitor.begin(1, static_cast<Index>(result.input_bytes)); });
   executor.start(chain(), 1, 1);
 
-  const std::string& name = series.parts.front().path;
-  const Box& wanted = to.wanted;
-  const bool all = wanted == whole(signal_.shape());
   OpenParts parts(series, to.scratch_folder);
-  PlacingSink sink(to.sink);
+  const SeriesReading from{executor, plan_, series, parts};
+  if (plan_.has_tail()) return Tails(from, {0}).compute(0, to);
+  if (!result.holes().empty() && is_integer(to.encoding.scalar)) throw UsageError(no_integers_in_gaps);
   Tables tables;
-  for (const Share& share : plan_.shares(0)) {
-    const StretchPlan& stretch = *share.plan;
-    const Role role = stretch.role();
-    const Index shift = share.at - share.points.begin;
-    const Range points = intersect(share.points, {wanted[role].begin - shift, wanted[role].end - shift});
-    if (points.empty()) continue;
-    const Line& line = stretch.line();
-    JoinedSource source(parts, series, stretch, line, stretch.needed_samples(points));
-    const Computation job{
-        stretch.chain(), source, to.encoding, to.access, to.scratch_folder, with_range(wanted, role, points)};
-    const double part_bytes =
-        static_cast<double>(bytes) * static_cast<double>(points.size()) / static_cast<double>(wanted[role].size());
-    sink.move_by(role, shift);
-    warn_if_short(journal, series, stretch);
-    if (stretch.shortfall().empty()) journal.note(name, stretch.chain().notes());
-    std::optional<RunRecord> run =
-        executor.execute({name, part_bytes, job, [&] { return stretch.exact_chain(line); }}, sink, [] {});
-    if (!run) continue;
-    if (!stretch.shortfall().empty()) run->result.warnings.clear();  // They would blame the input.
-    if (all) tables.add(stretch, std::move(run->result.side_arrays));
-    journal.record(std::move(*run));
+  compute_shares(from, result.shares, result.input_bytes, to, to.wanted == whole(signal_.shape()) ? &tables : nullptr);
+  for (const Range hole : result.holes()) {
+    const Box box = intersect(to.wanted, with_range(to.wanted, Role::sample, hole));
+    write_missing(to.sink, {to.encoding.scalar, signal_.type.complex}, signal_.order(), box, shape_of(to.wanted));
   }
   return tables.joined();
 }

@@ -1,19 +1,9 @@
 // A series as one result. Nothing is filtered across a gap, so each stretch between two is computed on its own.
 #pragma once
 
-#include "pipeline/batch/executor.hpp"
-#include "pipeline/batch/series_plan.hpp"
+#include "pipeline/batch/tail.hpp"
 
 namespace framepipe {
-
-/// A part of a result, and where it goes.
-struct WantedPart {
-  Box wanted;
-  Sink& sink;
-  Encoding encoding;
-  Access access;
-  std::string scratch_folder;
-};
 
 class Stretches {
  public:
@@ -25,7 +15,7 @@ class Stretches {
 
   const Signal& signal() const { return signal_; }
   /// Those of the longest stretch.
-  const Recipe& recipe() const { return plan_.longest_stretch().line().recipe; }
+  const Recipe& recipe() const { return with_tail_ ? *with_tail_ : plan_.longest_stretch().line().recipe; }
   const Chain& chain() const { return recipe().chain; }
 
   /// Reads from `series`, which is the planned one or a copy of it. Returns the tables of a whole result.
@@ -33,6 +23,7 @@ class Stretches {
 
  private:
   SeriesPlan plan_;
+  std::optional<Recipe> with_tail_;
   Signal signal_;
 };
 

@@ -8,13 +8,16 @@
 #include <cmath>
 #include <numeric>
 
-#include "pipeline/stage.hpp"
+#include "pipeline/stages/time_line.hpp"
 
 namespace framepipe {
 namespace {
 
-void change_rate(Chain& chain, Role along, Ratio ratio) {
+/// With `align`, the new points fall on the clock's grid instead of the recording's.
+void change_rate(Chain& chain, Role along, Ratio ratio, bool align = false) {
+  align ? start_on_clock(chain, along, ratio.down) : start_on_grid(chain, along, ratio.down);
   if (ratio.up == ratio.down) return;
+  rescale_grid(chain, along, ratio.up, ratio.down);
   if (!chain.signal().axes[along].coordinates.empty()) chain.step(along);  // Refuses uneven points.
   const Geometry geometry = chain.signal().geometry;
   const Index points = chain.signal().axes[along].size;
@@ -46,12 +49,15 @@ class Decimate final : public Stage {
  public:
   void declare(OptionTable& options) override {
     options.add("factor", factor_, "One point is kept for this many.").required().at_least(1).at_most(most_decimation);
+    options.add("align", align_, "Start at the first sample that is nearest to a multiple of the new step since 1970.")
+        .defaults_to("false");
     options.along(along_);
   }
-  void plan(Chain& chain) const override { change_rate(chain, along_, {1, factor_}); }
+  void plan(Chain& chain) const override { change_rate(chain, along_, {1, factor_}, align_); }
 
  private:
   Index factor_ = 1;
+  bool align_ = false;
   Role along_ = Role::sample;
 };
 

@@ -8,12 +8,12 @@
 #include "kernels/summary/summary.hpp"
 #include "pipeline/stages/groups.hpp"
 #include "pipeline/stages/table_joins.hpp"
+#include "pipeline/stages/time_line.hpp"
 
 namespace framepipe {
 namespace {
 
 constexpr Index most_listed_indices = Index{1} << 20;
-constexpr Index most_listed_frames = Index{1} << 24;
 
 /// Adds an operation that makes each point along a role from the points `sources(i)`, and lets the geometry follow.
 void add_regrouping(Chain& chain, std::shared_ptr<const Operation> operation, Role along,
@@ -36,14 +36,21 @@ class Select final : public Stage {
         .defaults_to("the first");
     options.add("stop", stop_, "The point after the last one, counted likewise.").defaults_to("the end");
     options.add("step", step_, "The distance between the points; if negative, they come in reverse.").defaults_to("1");
+    options.add("from", from_, "Instead of start: the least coordinate to keep, or an instant along time.")
+        .or_instant();
+    options.add("to", to_, "Instead of stop: the coordinate or instant from which nothing is kept.").or_instant();
     options.add("indices", indices_, "Instead, these points in this order.");
     options.along(along_);
   }
 
   void plan(Chain& chain) const override {
+    if (from_ || to_) return plan_window(chain);
     if (indices_.empty()) return plan_slice(chain);
     if (start_ || stop_ || step_) throw OptionError("indices", "give either indices, or start, stop and step");
     const Index size = chain.signal().axes[along_].size;
+    if (shared_grid(chain, along_).value_or(Range{0, size}) != Range{0, size}) {
+      throw OptionError("indices", "indices cannot count across gaps; use from and to, or start and stop");
+    }
     std::vector<Index> indices = indices_;
     for (Index& index : indices) {
       if (index < -size || index >= size) {
@@ -52,6 +59,11 @@ class Select final : public Stage {
       }
       index += index < 0 ? size : 0;
     }
+    add_listed(chain, indices);
+  }
+
+ private:
+  void add_listed(Chain& chain, const std::vector<Index>& indices) const {
     const auto points = static_cast<Index>(indices.size());
     const Index step = points > 1 ? indices[1] - indices[0] : 1;
     const auto uneven = [step](Index a, Index b) { return b - a != step; };
@@ -62,12 +74,29 @@ class Select final : public Stage {
     add(chain, select_points(chain.array(), along_, indices), source, std::nullopt);
   }
 
- private:
+  void plan_window(Chain& chain) const {
+    if (start_ || stop_ || !indices_.empty()) {
+      throw OptionError(from_ ? "from" : "to", "give either from and to, or start and stop, or indices");
+    }
+    const Index step = step_ ? chain.points("step", *step_, along_) : 1;
+    const std::vector<Range> runs = points_between(chain, along_, from_, to_);
+    if (runs.size() == 1) return add_even(chain, runs.front().begin, step, ceil_div(runs.front().size(), step));
+    std::vector<Index> indices;
+    Index counted = 0;
+    for (const Range run : runs) {
+      for (Index point = run.begin; point < run.end; ++point) {
+        if (counted++ % step == 0) indices.push_back(point);
+      }
+    }
+    add_listed(chain, indices);
+  }
+
   /// Python's rules for slices.
   void plan_slice(Chain& chain) const {
-    const Index size = chain.signal().axes[along_].size;
     const Index step = step_ ? chain.points("step", *step_, along_, INT64_MIN) : 1;
     if (step == 0) throw OptionError("step", "step comes to 0 points; make it at least 1");
+    const Range line = shared_grid(chain, along_).value_or(Range{0, chain.signal().axes[along_].size});
+    const Index size = line.size();
     const Range limits = step > 0 ? Range{0, size} : Range{-1, size - 1};
     const auto bound = [&](const char* option, const std::optional<Length>& given, Index absent) {
       if (!given) return absent;
@@ -87,12 +116,23 @@ class Select final : public Stage {
           along_, "",
           fmt::format("it selects none of the {} points along {}; check start and stop", size, name_of(along_)));
     }
-    add_even(chain, start, step, points);
+    add_even(chain, line.begin + start, step, points);
   }
 
+  /// On a grid that stretches share, only some of the points may lie in this one.
   void add_even(Chain& chain, Index first, Index step, Index points) const {
+    if (shared_grid(chain, along_)) {
+      const Index last = chain.signal().axes.sample.size - 1;
+      const auto within = [&](Index distance) { return distance < 0 ? 0 : distance / std::abs(step) + 1; };
+      const Index ahead = step > 0 ? -first : first - last;
+      const Range own = intersect(Range{within(ahead - 1), within(ahead + last)}, {0, points});
+      if (own.empty()) throw OutsideLine("", "it selects only points that lie in gaps");
+      chain.place().whole = {-own.begin, points - own.begin};
+      first += own.begin * step;
+      points = own.size();
+    }
     const auto source = [&](Index i) { return first + i * step; };
-    const bool bounded = start_ || stop_ || !indices_.empty();
+    const bool bounded = start_ || stop_ || from_ || to_ || !indices_.empty();
     add(chain, select_evenly(chain.array(), along_, first, step, points, bounded), source, step);
   }
 
@@ -124,6 +164,8 @@ class Select final : public Stage {
   std::optional<Length> start_;
   std::optional<Length> stop_;
   std::optional<Length> step_;
+  std::optional<Length> from_;
+  std::optional<Length> to_;
   std::vector<Index> indices_;
   Role along_ = Role::sample;
 };
@@ -137,8 +179,11 @@ class Stack final : public Stage {
 
   void plan(Chain& chain) const override {
     Axis& axis = chain.signal().axes[along_];
+    const Index size = size_ ? chain.points("size", *size_, along_) : axis.size;
+    if (size_) start_on_grid(chain, along_, size);
+    rescale_grid(chain, along_, 1, size);
     const Index points = axis.size;
-    const Index size = size_ ? chain.points("size", *size_, along_) : points;
+    if (!size_ && along_ == Role::frame) chain.signal().stacked = points;
     const auto centre = [&](Index first) {
       return (axis.coordinate(first) + axis.coordinate(std::min(first + size, points) - 1)) / 2;
     };
@@ -182,72 +227,13 @@ class Stats final : public Stage {
   Role along_ = Role::sample;
 };
 
-class Split final : public Stage {
- public:
-  void declare(OptionTable& options) override {
-    options.add("size", size_, "The length of the new frames.").required().above(0);
-    options.add("overlap", overlap_, "How much neighbouring frames share.").at_least(0);
-  }
-
-  void plan(Chain& chain) const override {
-    Signal& signal = chain.signal();
-    const Axis samples = signal.axes.sample;
-    const Index size = chain.points("size", size_, Role::sample);
-    const Index hop = size - chain.points("overlap", overlap_, Role::sample, 0);
-    if (size > samples.size) {
-      throw TooShort(Role::sample, "size",
-                     fmt::format("size is {} points, but a vector has only {}; make it smaller", size, samples.size));
-    }
-    if (hop < 1) throw OptionError("overlap", fmt::format("overlap must be less than size ({} points)", size));
-    if (const Index dropped = (samples.size - size) % hop; dropped > 0) {
-      chain.note(fmt::format("split drops the last {} samples of each vector, which do not fill a frame", dropped));
-    }
-    const Index pieces = (samples.size - size) / hop + 1;
-    const Geometry geometry = pieces > 1 ? without_transmits(signal.geometry) : signal.geometry;
-    if (pieces > 1) signal.axes.frame = times_of_pieces(signal.axes.frame, samples, pieces, hop);
-    if (!samples.coordinates.empty()) {
-      signal.axes.sample = pieces > 1 ? Axis{} : samples.part({0, size});
-      signal.axes.sample.size = samples.size;
-    }
-    chain.add(split_frames(chain.array(), size, hop));
-    signal.geometry = geometry;
-  }
-
- private:
-  /// A value's instant is its frame's coordinate plus its sample's. Uneven samples lose theirs, so the frame takes all
-  /// of its first one's. The size is left for the operation to change.
-  static Axis times_of_pieces(const Axis& frames, const Axis& samples, Index pieces, Index hop) {
-    Axis result{.size = frames.size};
-    const bool even = samples.step && samples.coordinates.empty();
-    const bool alike = frames.unit == samples.unit;
-    const bool placed = frames.size == 1 || (alike && (frames.step || !frames.coordinates.empty()));
-    if (!placed || (!even && (samples.coordinates.empty() || samples.unit.empty()))) return result;
-
-    const auto time_of = [&](Index frame, Index piece) {
-      return (alike ? frames.coordinate(frame) : 0) + samples.coordinate(piece * hop) - (even ? samples.start : 0);
-    };
-    const double stride = samples.step.value_or(0) * static_cast<double>(hop);
-    const double span = stride * static_cast<double>(pieces);
-    const bool seamless = frames.size == 1 || (frames.coordinates.empty() &&
-                                               std::abs(frames.step.value_or(0) - span) <= 1e-12 * std::abs(span));
-    if (even && seamless) return {frames.size, time_of(0, 0), stride, samples.unit};
-    if (frames.size > most_listed_frames / pieces) return result;
-    for (Index i = 0; i < frames.size * pieces; ++i) result.coordinates.push_back(time_of(i / pieces, i % pieces));
-    result.start = result.coordinates.front();
-    result.unit = samples.unit;
-    result.unlist_if_even();
-    return result;
-  }
-
-  Length size_;
-  Length overlap_;
-};
-
 }  // namespace
 
 std::vector<StageInfo> shape_stages() {
   return {
-      {"select", StageGroup::levels, "Keeps some of the points.", "`x[start:stop:step]`, or `x[indices]`.",
+      {"select", StageGroup::levels, "Keeps some of the points.",
+       "`x[start:stop:step]`, `x[indices]`, or the points whose coordinate c, as `plot` shows it, has `from <= c < "
+       "to`.",
        maker<Select>()},
       {"stack", StageGroup::levels, "Averages groups of points.",
        "The mean of each `size` points. A short last group counts. The axis starts at the first group's centre.",
@@ -258,9 +244,6 @@ std::vector<StageInfo> shape_stages() {
        "sample. For complex data, `min` and `max` are of the magnitude. With `group`, a first dimension counts the "
        "groups.",
        maker<Stats>()},
-      {"split", StageGroup::filters, "Cuts each frame along sample into shorter frames.",
-       "Frames of `size` samples that start `size - overlap` apart. An incomplete last one is dropped.",
-       maker<Split>()},
   };
 }
 

@@ -1,0 +1,65 @@
+#include "pipeline/batch/clock.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/time.hpp"
+
+namespace framepipe {
+
+Clock::Clock(const Series& series, std::span<const Stretch> stretches) : series_(series) {
+  for (const Stretch& stretch : stretches) {
+    for (Piece piece : stretch.pieces) {
+      piece.samples = {piece.samples.begin + stretch.first, piece.samples.end + stretch.first};
+      pieces_.push_back(piece);
+    }
+  }
+}
+
+bool Clock::exists(const Series& series) {
+  const Axis& axis = series.parts.front().axis();
+  const bool spaced = axis.step ? *axis.step > 0 : series.timed && !axis.coordinates.empty();
+  return spaced && axis.unit == "s";
+}
+
+double Clock::sample_at(const Moment& moment) const {
+  const auto has_begun = [&](const Piece& piece) { return moment - series_.start_of(piece) >= 0; };
+  const auto next = std::partition_point(pieces_.begin() + 1, pieces_.end(), has_begun);
+  const Piece& piece = next[-1];
+  const Axis& axis = series_.part(piece.part).axis();
+  const double since = moment - series_.start_of(piece);
+  auto sample = static_cast<double>(piece.samples.begin);
+  if (axis.step) {
+    sample += since / *axis.step;
+  } else {
+    const auto first = axis.coordinates.begin() + piece.in_file.begin;
+    sample += static_cast<double>(std::lower_bound(first, first + piece.in_file.size(), *first + since) - first);
+  }
+  return next == pieces_.end() ? sample : std::min(sample, static_cast<double>(next->samples.begin));
+}
+
+Moment Clock::moment_at(double sample) const {
+  const auto has_begun = [&](const Piece& piece) { return static_cast<double>(piece.samples.begin) <= sample + 1e-6; };
+  const Piece& piece = std::partition_point(pieces_.begin() + 1, pieces_.end(), has_begun)[-1];
+  const Part& part = series_.part(piece.part);
+  const double since = sample - static_cast<double>(piece.samples.begin);
+  if (!part.axis().step) {
+    return part.moment(piece.in_file.begin + std::clamp<Index>(std::llround(since), 0, piece.in_file.size() - 1));
+  }
+  Moment moment = series_.start_of(piece);
+  moment.coordinate += since * *part.axis().step;
+  return moment;
+}
+
+std::optional<std::int64_t> instant_of(const Moment& moment) {
+  return moment.start_time ? add_seconds(*moment.start_time, moment.coordinate) : std::nullopt;
+}
+
+std::string to_string(const Moment& moment) {
+  const std::optional<std::int64_t> instant = instant_of(moment);
+  return instant ? format_time(*instant) : fmt::format("{:.12g} s", moment.coordinate);
+}
+
+}  // namespace framepipe
