@@ -9,10 +9,11 @@ from pathlib import Path
 
 HEADER = '''"""Written by the build from the option tables."""
 
-from collections.abc import Mapping
-from datetime import timedelta
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
 from typing import Any, Literal, SupportsFloat, SupportsIndex
 
+from numpy import datetime64
 from numpy.typing import ArrayLike
 from typing_extensions import Self
 

@@ -84,7 +84,8 @@ TimeMap::TimeMap(const Chain& probe) {
     const auto refuse = [&](const char* fault) {
       throw NoTimeAxis(fmt::format("{} {}", step.stage, fault), std::ssize(grids_) - 1);
     };
-    if (before.role == Role::frame && step.output.stacked != stacked) refuse("removes the time axis");
+    const bool averages_all = step.output.stacked == frames && stacked != frames;
+    if (before.role == Role::frame && averages_all) refuse("removes the time axis");
     if (step.has(&Traits::uses_length, before.role)) lengths_used_.push_back(before.axis.size);
     counts_from_start_ = counts_from_start_ || step.has(&Traits::uses_position, before.role);
     spans_gaps_ = spans_gaps_ || step.has(&Traits::spans_gaps, before.role);

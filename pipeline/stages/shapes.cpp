@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/sites.hpp"
 #include "kernels/reshape/reshape.hpp"
 #include "kernels/summary/summary.hpp"
 #include "pipeline/stages/groups.hpp"
@@ -24,6 +25,7 @@ void add_regrouping(Chain& chain, std::shared_ptr<const Operation> operation, Ro
   if (along == Role::vector) {
     const auto middle = [&](Index i) { return static_cast<double>(sources(i).begin + sources(i).end - 1) / 2; };
     geometry = with_vectors(std::move(geometry), chain.signal().axes.vector.size, points, middle);
+    if (sources(0).size() > 1) geometry.erase(delay_list);
   }
   chain.add(std::move(operation));
   chain.signal().geometry = std::move(geometry);

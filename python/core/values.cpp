@@ -62,6 +62,7 @@ Json table_json(const Declared& declared) {
     const auto* choice = std::get_if<Choice>(&option.target);
     options.push_back({{"name", option.name},
                        {"kind", kind_name(kind_of(option))},
+                       {"instants", option.takes_instants},
                        {"required", option.is_required},
                        {"default", default_json(option)},
                        {"choices", choice != nullptr ? choice->names : std::vector<std::string>{}},

@@ -58,7 +58,15 @@ def descent(recording: Recording, role: str, source: Description) -> Descent:
         # Channels may share a place, as on a probe, and are then told apart by their numbers.
         numbered = _marked(recording, role, np.arange(before.size), before.unit)
         points = _points(*numbered) if numbered else None
+        places, kept = before.coordinates(), after.coordinates()
+        if points is None or not _alike(places[points], kept):  # They may have been chosen by their places.
+            between = np.flatnonzero((places >= kept.min()) & (places <= kept.max()))
+            points = between if _alike(places[between], kept) else None
     return Descent(True, points, after.regridded)
+
+
+def _alike(a: NDArray[Any], b: NDArray[Any]) -> bool:
+    return a.shape == b.shape and np.allclose(a, b, rtol=1e-9, atol=1e-12)
 
 
 def _marked(recording: Recording, role: str, places: NDArray[Any], unit: str) -> tuple[Axis, Axis] | None:

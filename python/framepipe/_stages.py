@@ -13,6 +13,8 @@ _TYPES = {
     "integer": f"SupportsIndex | {_FROM_FILE}",
     "number": f"SupportsFloat | str | {_FROM_FILE}",
     "quantity": f"SupportsFloat | str | timedelta | {_FROM_FILE}",
+    "coordinate": f"SupportsFloat | str | timedelta | date | datetime64 | {_FROM_FILE}",
+    "coordinates": f"ArrayLike | Sequence[date] | {_FROM_FILE}",
     "text": "str",
     "mapping": _FROM_FILE,
     "list": f"ArrayLike | {_FROM_FILE}",
@@ -31,9 +33,15 @@ class Stages:
         raise NotImplementedError
 
 
+def _kind(option: dict[str, Any]) -> str:
+    if not option["instants"]:
+        return str(option["kind"])
+    return "coordinates" if option["kind"] == "list" else "coordinate"
+
+
 def _parameter(option: dict[str, Any]) -> Parameter:
     name = python_name(option["name"])
-    kind = f"Literal{option['choices']}" if option["choices"] else _TYPES[option["kind"]]
+    kind = f"Literal{option['choices']}" if option["choices"] else _TYPES[_kind(option)]
     if option["required"]:
         return Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, annotation=_Annotation(kind))
     annotation = _Annotation(f"{kind} | None")

@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 
+from archives import EPOCH, write_file
 from containers import counts, mala
 from module_support import CHAIN, RATE, demeaned, expected, fp
 from support import BACKEND, ROOT, assert_close, framepipe, info, random_array, read_output, write_dataset
@@ -181,3 +182,19 @@ def test_files_that_are_not_hdf5(tmp_path):
     )
     x.astype(">i2").tofile(tmp_path / "b.dat")
     assert np.array_equal(fp.open(tmp_path, raw={"dtype": np.dtype(">i2"), "shape": (3, -1)}), x)
+
+
+def test_windows_gaps_and_intervals(tmp_path):
+    x = random_array(1, 2, 900)
+    paths = [write_file(tmp_path / f"{begin}.h5", x[..., begin : begin + 300], begin) for begin in (0, 600)]
+    with pytest.raises(fp.ConfigError, match="gaps"):
+        fp.open(paths, continuous=True)
+    whole = fp.open(paths, continuous=True, gaps="missing")
+    want = x[0].T.copy()
+    want[300:600] = np.nan
+    with pytest.warns(Warning, match="gap"):
+        assert_close(whole[250:650], want[250:650])
+        assert_close(whole.select(from_=EPOCH + np.timedelta64(400, "ms"), to="0.7 s")[...], want[400:700])
+        stack = whole.split(100).stack(along="frame")
+        assert_close(stack[...].reshape(100, 2), np.nanmean(want.reshape(9, 100, 2), 0))
+        assert len(stack.save(tmp_path / "out/{time}.h5", every="0.2 s")["outputs"]) == 4

@@ -125,6 +125,21 @@ auto split(Index size, Index hop) {
   };
 }
 
+auto frames_from(std::vector<Index> starts, Index size) {
+  return [=](const Array& in) {
+    const Index events = std::ssize(starts);
+    Array out({in.shape.frame * events, in.shape.vector, size});
+    for (Index f = 0; f < out.shape.frame; ++f) {
+      for (Index v = 0; v < out.shape.vector; ++v) {
+        for (Index s = 0, at = starts[static_cast<std::size_t>(f % events)]; s < size; ++s, ++at) {
+          out(f, v, s) = at >= 0 && at < in.shape.sample ? in(f / events, v, at) : NAN;
+        }
+      }
+    }
+    return out;
+  };
+}
+
 StageCase on_lines(std::string arguments, std::function<Line(const Line&)> reference, Index shortest = 1) {
   return {std::move(arguments), std::move(reference), {}, Data::both, Gaps::seen_by_reference, shortest};
 }
@@ -188,6 +203,8 @@ const StageCases level_cases{
               }),
     on_arrays("split size=3", split(3, 3), Data::both, 3),
     on_arrays("split size=50 overlap=20", split(50, 30), Data::both, 50),
+    on_arrays("split at=[0.03,0.011,0.012,0.001,0.049] before=4 size=40", frames_from({26, 7, 8, -3, 45}, 40),
+              Data::both, 50),
 };
 
 constexpr Order time_major{Role::frame, Role::sample, Role::vector};
