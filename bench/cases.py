@@ -65,6 +65,12 @@ CASES = [
     *_in_both_orders("fk_filter", chains.FAN, chains.fan_filter, MINUTE),
     *_in_both_orders("fk_filter, 2089 vectors", chains.FAN, chains.fan_filter, (2089, 60000)),
     Case("electrode chain", (384, 600000), [*chains.ELECTRODES.split(), *AT_RATE], chains.electrodes(), batch=1),
+    Case(
+        "local median reference, time-major",
+        (700000, 384),
+        [*chains.LOCAL.split(), *TIME_MAJOR],
+        chains.local_reference(),
+    ),
     Case("spectrogram", ROWS, [*chains.SPECTROGRAM.split(), *AT_RATE], chains.spectrogram()),
     Case("despike", ROWS, chains.DESPIKE.split(), chains.despike()),
     Case("envelope, awkward length", (4096, 60001), ["envelope"], envelope.plain()),

@@ -22,6 +22,8 @@ EARTHQUAKE = (
     f"detrend taper bandpass low=3 high=20 {MEDIAN} {FAN} sta_lta short={SHORT} long={LONG} detect threshold={ONSET}"
 )
 ELECTRODES = f"highpass cutoff=10 order=3 shift by={DELAY} {MEDIAN}"
+REACH = 9
+LOCAL = f"reference outer={REACH * SPACING}"
 SPECTROGRAM = f"split size={SEGMENT} overlap={SEGMENT - HOP} psd size={SEGMENT}"
 DESPIKE = f"despike window={WINDOW} threshold={DEVIATIONS}"
 
@@ -168,4 +170,26 @@ def despike() -> dict[str, Peer]:
     return {
         "scipy": levels.with_numpy(lambda xp, x: _despiked(xp, x, cut_at_the_ends)),
         "cupy": levels.with_cupy(in_cupy),
+    }
+
+
+def _less_neighbours(xp: Any, x: Any, median: Callable[[Any], Any]) -> Any:
+    """On [sample, vector], in pieces, since each value is copied to all its neighbours."""
+    count = x.shape[1]
+    lists = [[u for u in range(v - REACH, v + REACH + 1) if u != v and 0 <= u < count] for v in range(count)]
+    inner = xp.asarray(lists[REACH:-REACH], device=x.device)
+    result = xp.empty_like(x)
+    for first in range(0, len(x), 20000):
+        piece, out = x[first : first + 20000], result[first : first + 20000]
+        out[:, REACH:-REACH] = piece[:, REACH:-REACH] - median(piece[:, inner])
+    for v in (*range(REACH), *range(count - REACH, count)):
+        result[:, v] = x[:, v] - median(x[:, lists[v]])
+    return result
+
+
+def local_reference() -> dict[str, Peer]:
+    """PyTorch takes the lower of the two middle values, hence its error."""
+    return {
+        "scipy": levels.with_numpy(lambda xp, x: _less_neighbours(xp, x, lambda near: np.median(near, -1))),
+        "torch": levels.with_torch(lambda xp, x: _less_neighbours(xp, x, lambda near: near.median(-1).values), False),
     }

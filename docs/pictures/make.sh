@@ -26,4 +26,6 @@ job ultrasound-doppler "Speed towards the probe, in m/s"
 job radar-ground "A buried pipe"
 job radar-hill "A migrated section under its topography" --aspect 2
 job radar-doppler "Power over the CFAR threshold"
+build/framepipe run configs/electrodes-sorter.yaml --overwrite --quiet
+draw electrodes-sorter out/run_g0_t0.imec0.ap.bin "Spikes on two shanks, ready for sorting" --transpose
 job electrodes "Spikes after the median reference" --size 720x560

@@ -15,6 +15,9 @@ struct alignas(16) Spread {
   bool bad;
 };
 
+/// Fills in the summaries of one frame's vectors, which lack no value, and so faster than `summarize_cpu`.
+void summarize_whole_on_cpu(const Frames<const float>& in, summing::Summary* summaries);
+
 /// Adds a block's values to the spreads of its vectors.
 struct AddSpreads {
   const summing::Summary* plain;

@@ -4,6 +4,7 @@
 
 #include "kernels/copy/copy.hpp"
 #include "kernels/runtime/dispatch.hpp"
+#include "kernels/vectors/blanking.hpp"
 #include "kernels/vectors/neighbours.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -125,6 +126,61 @@ void fill_panel(const T* panel, T* results, Index vectors, Index samples, const 
   }
 }
 
+/// The sums of up to `most` columns side by side.
+struct ColumnSums {
+  static constexpr Index most = 256;
+  static constexpr Index rows_at_once = 4;
+
+  Index rows = 0;
+  std::array<double, most> sum, squares;
+  std::array<float, most> lowest, highest;
+
+  ColumnSums(const float* first, Index count, Index stride, Index columns) : rows(count) {
+    std::fill_n(sum.begin(), columns, 0);
+    std::fill_n(squares.begin(), columns, 0);
+    std::copy_n(first, columns, lowest.begin());
+    std::copy_n(first, columns, highest.begin());
+    Index row = 0;
+    for (; row + rows_at_once <= rows; row += rows_at_once) add<rows_at_once>(first + row * stride, stride, columns);
+    for (; row < rows; ++row) add<1>(first + row * stride, stride, columns);
+  }
+
+  template <Index count>
+  HWY_INLINE void add(const float* HWY_RESTRICT first, Index stride, Index columns) {
+    for (Index c = 0; c < columns; ++c) {
+      for (Index row = 0; row < count; ++row) {
+        const float x = first[row * stride + c];
+        sum[c] += x;
+        squares[c] += squared<double>(x);
+        lowest[c] = x < lowest[c] ? x : lowest[c];
+        highest[c] = x > highest[c] ? x : highest[c];
+      }
+    }
+  }
+
+  summing::Summary operator[](Index c) const {
+    return {static_cast<double>(rows), sum[c], 0, squares[c], lowest[c], highest[c]};
+  }
+};
+
+void summarize_whole(const Frames<const float>& in, summing::Summary* summaries) {
+  for (Index first = 0; in.stride.sample != 1 && first < in.size.vector; first += ColumnSums::most) {
+    const Index columns = std::min(ColumnSums::most, in.size.vector - first);
+    const ColumnSums sums(in.vector(0, first), in.size.sample, in.stride.sample, columns);
+    for (Index c = 0; c < columns; ++c) summaries[first + c] = sums[c];
+  }
+  // A row is folded into columns.
+  constexpr Index fold = 32;
+  const Index rows = in.size.sample / fold;
+  for (Index v = 0; in.stride.sample == 1 && v < in.size.vector; ++v) {
+    if (rows > 0) {
+      const ColumnSums sums(in.vector(0, v), rows, fold, fold);
+      for (Index c = 0; c < fold; ++c) summaries[v] = summaries[v].plus<float>(sums[c]);
+    }
+    for (Index s = rows * fold; s < in.size.sample; ++s) summaries[v].add<true>(in(0, v, s));
+  }
+}
+
 }  // namespace
 }  // namespace framepipe::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -174,6 +230,10 @@ void fill_on_cpu(Context& context, const Call& call, const NearFill<T>& fill) {
         (part.frame.begin - block.frame.begin) * block.sample.size() + part.sample.begin - block.sample.begin;
     FRAMEPIPE_DISPATCH(fill_panel<T>)(panel, results, part.vector.size(), part.sample.size(), own);
   });
+}
+
+void summarize_whole_on_cpu(const Frames<const float>& in, summing::Summary* summaries) {
+  FRAMEPIPE_DISPATCH(summarize_whole)(in, summaries);
 }
 
 template void subtract_on_cpu<float>(Context&, const Call&, Lists, const MedianNetwork&);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/sites.hpp"
 #include "base/units.hpp"
 #include "kernels/warp/warp.hpp"
 #include "pipeline/level.hpp"
@@ -165,6 +166,7 @@ class Regrid final : public Stage {
     chain.add(regrid(chain.array(), along_, places, spacing, to.size));
     chain.signal().axes[along_] = to;
     if (along_ != Role::vector) return;
+    geometry.erase(delay_list);
     chain.signal().geometry = with_vectors(std::move(geometry), from.size, to.size, [&](Index i) {
       if (places.empty()) return static_cast<double>(i) * spacing;
       const auto high = std::upper_bound(places.begin() + 1, places.end() - 1, to.coordinate(i));
