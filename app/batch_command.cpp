@@ -1,13 +1,17 @@
 #include "app/batch_command.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "app/plot/fonts.hpp"
 #include "app/plot/picture.hpp"
 #include "app/progress.hpp"
 #include "app/report.hpp"
+#include "base/text.hpp"
 #include "io/standard_stream.hpp"
 #include "pipeline/batch/shard.hpp"
+#include "pipeline/config/quantity.hpp"
 #include "pipeline/failure.hpp"
 
 namespace framepipe {
@@ -21,6 +25,12 @@ int exit_status(const Report& report) {
   return fits_no_input(report) ? 2 : 1;
 }
 
+double seconds_in(const std::string& idle) {
+  const Quantity time = parse_quantity(idle);
+  if (!time.imaginary && (time.unit.empty() || time.unit == "s")) return time.value;
+  throw UsageError(fmt::format("--idle takes seconds, or a time such as '10 min', not '{}'", printable(idle)));
+}
+
 }  // namespace
 
 void BatchCommand::declare(Flags& flags) {
@@ -30,6 +40,8 @@ void BatchCommand::declare(Flags& flags) {
       {"--overwrite", &options_.overwrite, "", "Replaces existing outputs. The output may then be the input itself."});
   flags.push_back({"--resume", &options_.resume, "",
                    "Skips outputs whose config and inputs are unchanged, and remakes framepipe's other ones."});
+  flags.push_back({"--watch", &options_.watch, "", "Resumes, and goes on as files arrive, until a signal or --idle."});
+  flags.push_back({"--idle", &idle_, "SECONDS", "Ends --watch once no file has come for this long."});
   flags.push_back({"--dry-run", &options_.dry_run, "", "Checks everything, prints the plan and writes nothing."});
   flags.push_back(
       {"--verify", &options_.verify, "",
@@ -51,6 +63,7 @@ std::string BatchCommand::report_path() const {
 
 int BatchCommand::run() {
   if (!shard_.empty()) options_.shard = parse_shard(shard_);
+  if (!idle_.empty()) options_.idle = seconds_in(idle_);
   options_.report = report_path();
   const std::string report = options_.dry_run ? "" : options_.report;
   if (!holds_report(report)) return run_and_report(report);
@@ -76,13 +89,14 @@ int BatchCommand::run_and_report(const std::string& report) {
   if (!report.empty()) check_report_path(report);
 
   const bool data_on_stdout = is_standard_stream(files_.output.empty() ? pipeline.output_path() : files_.output);
-  Progress progress(quiet_, data_on_stdout && !options_.dry_run);
+  const bool watching = options_.watch && !options_.dry_run;
+  Progress progress(quiet_, data_on_stdout && !options_.dry_run, watching);
   if (pipeline.plots() && !plot::load_fonts()) progress.note("", plot::no_font_note);
   options_.monitor = &progress;
   const Report result = pipeline.run(files_.inputs, files_.output, options_);
   progress.summarize(result);
   if (!report.empty()) write_report(report, result, options_.shard, progress.seconds());
-  return exit_status(result);
+  return watching ? 0 : exit_status(result);
 }
 
 }  // namespace framepipe

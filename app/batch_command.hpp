@@ -31,6 +31,7 @@ class BatchCommand : public Command {
   EngineFlags engine_;
   std::vector<std::string> overrides_;
   std::string shard_;
+  std::string idle_;
   std::string report_;
   bool quiet_ = false;
 };

@@ -27,8 +27,8 @@ std::size_t terminal_width() {
 
 }  // namespace
 
-Progress::Progress(bool quiet, bool stdout_taken)
-    : quiet_(quiet), stdout_taken_(stdout_taken), terminal_(isatty(STDERR_FILENO) != 0) {}
+Progress::Progress(bool quiet, bool stdout_taken, bool watching)
+    : quiet_(quiet), stdout_taken_(stdout_taken), watching_(watching), terminal_(isatty(STDERR_FILENO) != 0) {}
 
 double Progress::seconds() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
@@ -71,10 +71,16 @@ void Progress::line(const std::string& text) {
   print_message(text);
 }
 
+/// A watch tells nothing twice, and what it tells in years is not to be kept.
+bool Progress::is_news(const std::string& text) { return watching_ || said_.insert(text).second; }
+
 void Progress::finished(const Outcome& outcome) {
   ++outputs_done_;
   if (outcome.error) {
-    if (const std::string text = failure_line(*outcome.error); said_.insert(text).second) line(text);
+    ++failures_;
+    if (const std::string text = failure_line(*outcome.error); is_news(text)) line(text);
+  } else if (watching_) {
+    if (!quiet_) line(fmt::format("wrote {}: {}", outcome.output, shape_and_type(outcome)));
   } else if (outcome.status == Status::planned) {
     print(fmt::format("would write {}: {}\n", output_name(outcome.output), shape_and_type(outcome)));
   } else if (outcome.status == Status::empty) {
@@ -86,7 +92,7 @@ void Progress::finished(const Outcome& outcome) {
 
 void Progress::note(const std::string& input, const std::string& text) {
   // What holds for one file of a batch mostly holds for all.
-  if (!quiet_ && said_.insert(text).second) line("note: " + remark_text(input, text));
+  if (!quiet_ && is_news(text)) line("note: " + remark_text(input, text));
 }
 
 void Progress::warn(const Warning& warning) { line("warning: " + remark_text(warning.input, warning.text)); }
@@ -110,6 +116,11 @@ void Progress::print(const std::string& text) {
 }
 
 void Progress::summarize(const Report& result) {
+  if (watching_) {
+    if (quiet_ && failures_ == 0) return;
+    return line(fmt::format("watched for {}: {} written, {} failed", format_duration(seconds()),
+                            outputs_done_ - failures_, failures_));
+  }
   const auto tally = [&](Status status) {
     return std::count_if(result.outcomes.begin(), result.outcomes.end(),
                          [&](const Outcome& each) { return each.status == status; });

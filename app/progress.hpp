@@ -12,7 +12,7 @@ namespace framepipe {
 class Progress : public Monitor {
  public:
   /// With `stdout_taken`, even results go to standard error.
-  Progress(bool quiet, bool stdout_taken);
+  Progress(bool quiet, bool stdout_taken, bool watching = false);
   ~Progress() override { clear_bar(); }
 
   void begin(Index outputs, Index input_bytes) override;
@@ -29,18 +29,21 @@ class Progress : public Monitor {
  private:
   std::string speed() const;
   std::string status() const;
+  bool is_news(const std::string& text);
   void clear_bar();
   void line(const std::string& text);
   void print(const std::string& text);
 
   bool quiet_;
   bool stdout_taken_;
+  bool watching_;
   bool terminal_;
   bool bar_shown_ = false;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   double last_shown_ = 0;
   Index outputs_ = 0;
   Index outputs_done_ = 0;
+  Index failures_ = 0;
   double total_bytes_ = 0;
   double computed_bytes_ = 0;
   double skipped_bytes_ = 0;

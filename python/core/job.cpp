@@ -18,7 +18,7 @@ constexpr auto longest_brief_call = 50ms;
 
 std::string as_keyword(std::string_view name, std::string_view value) {
   if (name == "report") return "the report";
-  if (name == "overwrite" || name == "resume") value = "true";
+  if (name == "overwrite" || name == "resume" || name == "watch") value = "true";
   const std::string_view key = name.substr(name.find('.') + 1);
   if (value.empty()) return fmt::format("`{}`", key);
   if (value == "true" || value == "false") return fmt::format("{}={}", key, value == "true" ? "True" : "False");

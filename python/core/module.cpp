@@ -14,9 +14,14 @@ namespace {
 
 void make_flags(Flags* flags, std::optional<bool> gpu, std::optional<int> device, int threads,
                 const std::optional<std::string>& memory, const nb::str& scratch, bool overwrite, bool resume,
-                const Session* session, nb::object progress) {
-  RunOptions options{
-      .device = device, .threads = threads, .scratch = bytes_of(scratch), .overwrite = overwrite, .resume = resume};
+                bool watch, std::optional<double> idle, const Session* session, nb::object progress) {
+  RunOptions options{.device = device,
+                     .threads = threads,
+                     .scratch = bytes_of(scratch),
+                     .overwrite = overwrite,
+                     .resume = resume,
+                     .watch = watch,
+                     .idle = idle};
   if (gpu) options.backend = *gpu ? Processor::cuda : Processor::cpu;
   if (memory) options.memory = briefly([&] { return parse_memory(*memory); });
   if (session != nullptr) options.session = *session;
@@ -42,7 +47,7 @@ void bind(nb::module_& module) {
   nb::class_<Session>(module, "Session").def(nb::init<>());
   nb::class_<Flags>(module, "Flags")
       .def("__init__", make_flags, "gpu"_a.none(), "device"_a.none(), "threads"_a, "memory"_a.none(), "scratch"_a,
-           "overwrite"_a, "resume"_a, "session"_a.none(), "progress"_a.none());
+           "overwrite"_a, "resume"_a, "watch"_a, "idle"_a.none(), "session"_a.none(), "progress"_a.none());
   bind_array(module);
   bind_recording(module);
   bind_pipeline(module);

@@ -26,6 +26,8 @@ class Flags:
         scratch: str,
         overwrite: bool,
         resume: bool,
+        watch: bool,
+        idle: float | None,
         session: Session | None,
         progress: Callable[[float | None, float], None] | None,
     ) -> None: ...

@@ -16,6 +16,7 @@ Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 FLAGS = frozenset({"backend", "precision", "threads", "memory", "device", "scratch", "progress"})
 FILE_FLAGS = FLAGS | {"overwrite", "resume"}
+BATCH_FLAGS = FILE_FLAGS | {"watch", "idle"}
 _DEEPEST = 8
 _SECOND = 10**18
 _ATTOSECONDS_IN = {"W": 604800 * _SECOND, "D": 86400 * _SECOND, "h": 3600 * _SECOND, "m": 60 * _SECOND} | {
@@ -133,6 +134,15 @@ def _switch(flags: Mapping[str, Any], name: str) -> bool:
     return bool(value)
 
 
+def _idle(flags: Mapping[str, Any]) -> float | None:
+    value = flags.get("idle")
+    if isinstance(value, np.timedelta64 | datetime.timedelta):
+        return float(_seconds(value, "idle"))
+    if value is not None and not isinstance(value, int | float | np.integer | np.floating):
+        raise ConfigError(f"`idle` takes a number of seconds, not {value!r}")
+    return None if value is None else float(value)
+
+
 def core_flags(flags: Mapping[str, Any], session: _core.Session | None = None) -> _core.Flags:
     """All but `precision`, which belongs to the plan."""
     backend = str(flags.get("backend", "auto")).lower()
@@ -146,6 +156,8 @@ def core_flags(flags: Mapping[str, Any], session: _core.Session | None = None) -
         path_text(flags["scratch"]) if "scratch" in flags else "",
         _switch(flags, "overwrite"),
         _switch(flags, "resume"),
+        _switch(flags, "watch"),
+        _idle(flags),
         session,
         _progress.if_long if "progress" not in flags else _progress.draw if _switch(flags, "progress") else None,
     )

@@ -11,7 +11,7 @@ from ._arrays import lend_out, source_values
 from ._chain import Chain
 from ._containers import bridge_for
 from ._errors import ConfigError, warn
-from ._options import FILE_FLAGS, FLAGS, Path, core_flags, path_text, path_texts, plain, sort_keywords
+from ._options import BATCH_FLAGS, FLAGS, Path, core_flags, path_text, path_texts, plain, sort_keywords
 from ._recording import Recording, own_step
 from ._sources import InMemory, require_read_as, run_batch
 from ._stages import Stages
@@ -127,10 +127,13 @@ class Pipeline(Stages):
 
         Either may come from a loaded config. The keywords are those of `framepipe.open` and of `Recording.save`.
         Returns the report. If an input fails, the others are done first, and the exception has the `report`.
+        With `watch=True` it goes on as files arrive, until Ctrl-C or `idle` seconds without one.
         """
-        opening, saving, flags = sort_keywords(keywords, INPUT_KEYS, OUTPUT_KEYS, FILE_FLAGS)
+        opening, saving, flags = sort_keywords(keywords, INPUT_KEYS, OUTPUT_KEYS, BATCH_FLAGS)
         chain = self._chain.set("input.", opening).set("output.", saving).in_precision(flags)
         paths = [] if inputs is None else path_texts(inputs)
+        if flags.get("watch"):
+            flags["progress"] = False
         return run_batch(chain, paths, "" if output is None else path_text(output), flags)
 
 
