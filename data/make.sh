@@ -6,4 +6,5 @@ for kind in fibre fibre-earthquake fibre-noise ultrasound-lines ultrasound-plane
   build/framepipe synth "$kind" "data/$kind.h5" --overwrite
 done
 build/framepipe synth fibre-archive data/fibre-archive --overwrite
+build/framepipe synth fibre-catalogue data/fibre-catalogue --overwrite
 build/framepipe synth radar-hill data/radar-hill --overwrite

@@ -21,15 +21,6 @@ bool has_suffix_of(const Writer& writer, const std::string& path) {
   return std::ranges::count(writer.suffixes, suffix_of(path)) > 0;
 }
 
-const Writer& writer_for(const OutputOptions& options, const Writers& writers) {
-  const auto found = std::ranges::find_if(writers, [&](const Writer* writer) {
-    if (writer->probe != nullptr) return writer->probe(options);
-    return options.format.empty() ? has_suffix_of(*writer, options.path) : options.format == writer->format;
-  });
-  if (found == writers.end()) throw std::logic_error("the last writer must take any path");
-  return **found;
-}
-
 /// An output that exists. Its content tells its writer, since `output.format` may have overruled the suffix.
 struct Written {
   const Writer* writer = nullptr;
@@ -93,6 +84,15 @@ const Writers& all_writers() {
   return writers;
 }
 
+const Writer& writer_for(const OutputOptions& options, const Writers& writers) {
+  const auto found = std::ranges::find_if(writers, [&](const Writer* writer) {
+    if (writer->probe != nullptr) return writer->probe(options);
+    return options.format.empty() ? has_suffix_of(*writer, options.path) : options.format == writer->format;
+  });
+  if (found == writers.end()) throw std::logic_error("the last writer must take any path");
+  return **found;
+}
+
 std::vector<std::string> check_output(const OutputOptions& options, const Signal& signal, const InputSource* input,
                                       const Writers& writers) {
   return plan_output(options, signal, input, writers).warnings;
@@ -112,7 +112,7 @@ std::shared_ptr<RoundingGauge> rounding_gauge(const OutputOptions& options, cons
       RoundingGauge::Setting{signal.shape(), signal.type.scalar, encoding.scalar, encoding.scale, in_place});
 }
 
-Access output_access(const OutputOptions& options) { return writer_for(options, all_writers()).access; }
+Access output_access(const OutputOptions& options) { return writer_for(options).access; }
 
 const char* output_suffix(const std::string& format) {
   const auto found =
@@ -127,7 +127,7 @@ bool names_folder_output(const std::string& path) {
 }
 
 std::vector<std::string> files_of_output(const OutputOptions& options) {
-  const Writer& writer = writer_for(options, all_writers());
+  const Writer& writer = writer_for(options);
   std::vector<std::string> files{options.path};
   if (writer.companions != nullptr) std::ranges::move(writer.companions(options.path), std::back_inserter(files));
   return files;

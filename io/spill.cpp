@@ -44,16 +44,21 @@ Index values_before(const Box& box, const Box& at, const Order& order) {
 
 }  // namespace
 
+Descriptor open_scratch_file(const std::string& folder) {
+  std::string path = folder + "/.framepipe-scratch-XXXXXX";
+  Descriptor file(mkstemp(path.data()));
+  if (file) unlink(path.c_str());
+  return file;
+}
+
 Spill::Spill(const std::string& folder, Type type, const Box& box, const Order& order)
     : folder_(existing_folder(folder.empty() ? "file" : folder + "/file")),
       box_(box),
       order_(order),
       tile_(shape_of(box)) {
   signal_.type = type;
-  std::string path = folder_ + "/.framepipe-scratch-XXXXXX";
-  file_ = Descriptor(mkstemp(path.data()));
+  file_ = open_scratch_file(folder_);
   if (!file_) fail("create");
-  unlink(path.c_str());
   if (const std::optional<Index> room = free_disk_bytes(folder_); room && *room < count(box) * type.bytes()) {
     errno = ENOSPC;  // Now, rather than after hours of work.
     fail("create");

@@ -8,7 +8,10 @@
 
 namespace framepipe {
 
-/// The file has no name, so nothing stays behind however the program ends. It holds tiles that fit both cuts.
+/// It has no name, so nothing stays behind however the program ends. On failure it is not open, and `errno` says why.
+Descriptor open_scratch_file(const std::string& folder);
+
+/// The file holds tiles that fit both cuts.
 class Spill final : public Source, public Sink {
  public:
   Spill(const std::string& folder, Type type, const Box& box, const Order& order);

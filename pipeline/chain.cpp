@@ -10,6 +10,7 @@
 #include "base/sites.hpp"
 #include "kernels/runtime/per_part.hpp"
 #include "pipeline/options.hpp"
+#include "pipeline/table_steps.hpp"
 
 namespace framepipe {
 namespace {
@@ -70,7 +71,8 @@ void Chain::claim_group(const std::string& name, JoinTables join) {
                                           "data, frame, vector and sample",
                                           name));
   }
-  if (std::ranges::any_of(steps_, [&](const ChainStep& step) { return step.table.group == name; })) {
+  if (std::ranges::any_of(steps_,
+                          [&](const ChainStep& step) { return std::ranges::count(tables_of(step), name) > 0; })) {
     throw OptionError("name", fmt::format("an earlier stage already writes /{}; give this one another name", name));
   }
   table_ = {name, std::move(join)};

@@ -152,6 +152,31 @@ std::vector<Scene> dispersive_noise(Random& random) {
   return {whole.part({0, 1000}), whole.part({1200, 3000}), whole.part({3000, 4800})};
 }
 
+std::vector<Scene> earthquakes(Random& random) {
+  constexpr double speed = 1500;
+  constexpr Index dead = 5;
+  constexpr Index spiky = 14;
+  const std::vector<double> onsets{17, 58.9, 79};
+  Scene whole = cable(24, 20, 4500, 50);
+  for (const double onset : onsets) {
+    const double amplitude = random.uniform(14, 24);
+    whole.add([&](double x, double t) {
+      const double since = t - onset - x / speed;
+      return since < 0
+                 ? 0
+                 : amplitude * std::exp(-since / 1.2) * (std::sin(tau * 6 * since) + 0.7 * std::sin(tau * 9.3 * since));
+    });
+  }
+  // Something shakes three channels alone.
+  for (Index v = 19; v < 22; ++v) add_wavelet(whole, v, 41, 8, 60);
+  whole.add_noise(random, 3);
+  for (int spike = 0; spike < 12; ++spike) add_wavelet(whole, spiky, random.uniform(1, 89), 10, 900);
+  for (Index s = 0; s < whole.signal.axes.sample.size; ++s) whole.at(0, dead, s) = 0;
+  whole.state("onsets", onsets);
+  whole.state("bad_channels", {dead, spiky});
+  return {whole.part({0, 1500}), whole.part({1500, 3000}), whole.part({3000, 4500})};
+}
+
 }  // namespace
 
 std::vector<Kind> fibre_kinds() {
@@ -159,6 +184,7 @@ std::vector<Kind> fibre_kinds() {
       {"fibre", "P and S waves from beside 520 m, under offsets and laser noise", hidden_event},
       {"fibre-archive", "three consecutive files: a 7 Hz wave and a 190 Hz hum", archive, true},
       {"fibre-earthquake", "an onset at 13 s that moves at 2200 m/s, and 250 m/s traffic", earthquake},
+      {"fibre-catalogue", "three files with three earthquakes, a dead and a spiky channel", earthquakes, true},
       {"fibre-noise", "ambient waves at 400 m/s, and a few loud faster ones", ambient_noise},
       {"fibre-stacks", "three files across a gap and a midnight: dispersive ambient waves", dispersive_noise, true}};
 }

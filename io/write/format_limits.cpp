@@ -17,7 +17,7 @@ void FormatLimits::refuse(const std::string& what, const std::string& remedy) co
 }
 
 void FormatLimits::refuse_table(const std::string& name) const {
-  refuse(fmt::format("the table '{}'", printable(name)), "Leave out the stage that makes it, write to a .zarr");
+  refuse(fmt::format("the table '{}'", printable(name)), "Set output.tables to write it as CSV, write to a .zarr");
 }
 
 void FormatLimits::require_plain_layout() const {

@@ -1,15 +1,12 @@
 // The writers of .npy and of headerless binary: C order, with the description in a second file.
-#include <fmt/core.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-#include <cerrno>
 
 #include "base/error.hpp"
 #include "io/drivers/npy_header.hpp"
 #include "io/sidecar.hpp"
 #include "io/write/array_sink.hpp"
 #include "io/write/array_writer.hpp"
+#include "io/write/companions.hpp"
 #include "io/write/format_limits.hpp"
 #include "io/write/pending_file.hpp"
 #include "io/write/probe_file.hpp"
@@ -31,29 +28,14 @@ bool has_own_probe_file(const std::string& path) {
   }
 }
 
-/// The user named only the samples, so no consent covers another file.
 void check_companions(const std::string& path, bool with_probe) {
-  const auto check = [&](const std::string& beside, const char* what, FunctionRef<bool()> is_ours) {
-    struct stat status {};
-    if (::lstat(beside.c_str(), &status) != 0) {
-      if (errno != ENOENT) fail_to_write(beside, errno);
-    } else if (!S_ISREG(status.st_mode) || !is_ours()) {
-      throw RunError(
-          fmt::format("{}: its {} would replace {}, which framepipe did not write. Move that, or choose another name.",
-                      path, what, beside));
-    }
-  };
-  check(sidecar_path(path), "description", [&] { return sidecar_of(path).has_value(); });
-  if (with_probe) check(probe_file_path(path), "probe file", [&] { return has_own_probe_file(path); });
+  check_companion(path, sidecar_path(path), "description", [&] { return sidecar_of(path).has_value(); });
+  if (with_probe) check_companion(path, probe_file_path(path), "probe file", [&] { return has_own_probe_file(path); });
 }
 
 std::vector<std::string> companions_of(const std::string& path) {
   if (has_own_probe_file(path)) return {probe_file_path(path), sidecar_path(path)};
   return {sidecar_path(path)};
-}
-
-void remove_if_there(const std::string& path) {
-  if (::unlink(path.c_str()) != 0 && errno != ENOENT) fail_to_write(path, errno);
 }
 
 class NumpySink final : public ArraySink {

@@ -80,7 +80,8 @@ PlannedOutput plan_stream(const OutputOptions& options, const Signal& signal, co
 const Writer& stream_writer() {
   static const Writer writer{.probe = [](const OutputOptions& options) { return is_standard_stream(options.path); },
                              .plan = plan_stream,
-                             .access = {.sequential = true}};
+                             .access = {.sequential = true},
+                             .holds_tables = true};
   return writer;
 }
 

@@ -43,7 +43,11 @@ struct Writer {
 
   /// For an output that is a folder: refuses to replace one that holds anything else. Null for a file.
   void (*check_folder)(const std::string& path) = nullptr;
+
+  bool holds_tables = false;
 };
+
+const Writer& writer_for(const OutputOptions& options, const Writers& writers = all_writers());
 
 #define FRAMEPIPE_WRITER(name) const Writer& name();
 #include "io/write/writers.inc"

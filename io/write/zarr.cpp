@@ -206,7 +206,8 @@ const Writer& zarr_writer() {
                              .read_fingerprint = fingerprint_of,
                              .format = "zarr",
                              .suffixes = {".zarr"},
-                             .check_folder = check_folder};
+                             .check_folder = check_folder,
+                             .holds_tables = true};
   return writer;
 }
 

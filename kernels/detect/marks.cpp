@@ -1,6 +1,7 @@
 #include "kernels/detect/marks.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -27,6 +28,28 @@ struct Cursor {
     return bytes > 0;
   }
 };
+
+/// A stable counting sort by frame and `key`, unless those are spread too thinly. Marks mostly come in the other
+/// sorting, and then this is all that they need.
+void deal_out(std::vector<Mark>& marks, Index Mark::*key) {
+  constexpr Index most_places_per_mark = 2;
+  Range frames{marks[0].frame, marks[0].frame};
+  Range keys{marks[0].*key, marks[0].*key};
+  for (const Mark& mark : marks) {
+    frames = hull(frames, {mark.frame, mark.frame + 1});
+    keys = hull(keys, {mark.*key, mark.*key + 1});
+  }
+  if (keys.size() > most_places_per_mark * std::ssize(marks) / frames.size()) return;
+  std::vector<std::size_t> places(static_cast<std::size_t>(frames.size() * keys.size()));
+  const auto place_of = [&](const Mark& mark) -> std::size_t& {
+    return places[static_cast<std::size_t>((mark.frame - frames.begin) * keys.size() + mark.*key - keys.begin)];
+  };
+  for (const Mark& mark : marks) ++place_of(mark);
+  std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
+  std::vector<Mark> sorted(marks.size());
+  for (const Mark& mark : marks) sorted[place_of(mark)++] = mark;
+  marks = std::move(sorted);
+}
 
 }  // namespace
 
@@ -62,6 +85,8 @@ std::vector<Mark> MarkList::release() {
 std::vector<Mark> MarkList::release_sorted() {
   std::vector<Mark> marks = release();
   const auto in_order = [this](const Mark& a, const Mark& b) { return before(a, b); };
+  if (std::is_sorted(marks.begin(), marks.end(), in_order)) return marks;
+  deal_out(marks, sorting_ == Sorting::by_vector ? &Mark::vector : &Mark::start);
   if (!std::is_sorted(marks.begin(), marks.end(), in_order)) std::sort(marks.begin(), marks.end(), in_order);
   return marks;
 }

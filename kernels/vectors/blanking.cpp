@@ -8,6 +8,7 @@
 #include "kernels/moving/moving.hpp"
 #include "kernels/runtime/items.hpp"
 #include "kernels/runtime/map.hpp"
+#include "kernels/runtime/tabulator.hpp"
 #include "kernels/vectors/vectors.hpp"
 
 namespace framepipe {
@@ -177,7 +178,7 @@ class BlankOutliers final : public Blanking, public Gatherer {
 
 class BlankedTable final : public Observer {
  public:
-  explicit BlankedTable(std::string group) : group_(std::move(group)) {}
+  BlankedTable(std::string group, Index first_frame) : group_(std::move(group)), first_frame_(first_frame) {}
 
   void observe(Context& context, const View& block) override {
     if (block.box.sample.begin != 0) return;
@@ -190,8 +191,8 @@ class BlankedTable final : public Observer {
       context.download(bits.data(), packed.data, bytes);
       for (Index i = 0; i < count(firsts); ++i) {
         if (bits[i * block.type.parts()] != blank_bits<T>) continue;
-        rows_.push_back(
-            {firsts.frame.begin + i / firsts.vector.size(), firsts.vector.begin + i % firsts.vector.size()});
+        rows_.push_back({first_frame_ + firsts.frame.begin + i / firsts.vector.size(),
+                         firsts.vector.begin + i % firsts.vector.size()});
       }
     });
   }
@@ -207,10 +208,11 @@ class BlankedTable final : public Observer {
   using Row = std::array<Index, 2>;
 
   std::string group_;
+  Index first_frame_;
   std::vector<Row> rows_;
 };
 
-class ListBlanked final : public Operation {
+class ListBlanked final : public Operation, public Tabulator {
  public:
   ListBlanked(const ArrayInfo& array, std::string group)
       : Operation("list bad vectors", array, array, {.cost = 0, .uses_position = {true, true, false}}),
@@ -220,7 +222,16 @@ class ListBlanked final : public Operation {
     return in.frame * in.vector * input().type.bytes();
   }
   void run(Context& /*context*/, const Call& /*call*/) const override {}
-  std::unique_ptr<Observer> make_observer() const override { return std::make_unique<BlankedTable>(group_); }
+  std::unique_ptr<Observer> make_observer() const override { return std::make_unique<BlankedTable>(group_, 0); }
+
+  std::vector<std::string> tables() const override { return {group_}; }
+  bool pools(Role time) const override { return time == Role::sample; }
+  std::unique_ptr<TableScan> scan(TimeTiles tiles, Overflow* /*overflow*/) const override {
+    const bool by_frames = tiles.time == Role::frame;
+    return scan_tiles_apart(std::move(tiles), [&](Range points) {
+      return std::make_unique<BlankedTable>(group_, by_frames ? points.begin : 0);
+    });
+  }
 
  private:
   std::string group_;

@@ -102,7 +102,8 @@ std::vector<Cutout> cut_by_input(const Series& series, const std::deque<StretchP
   for (const StretchPlan& plan : plans) {
     for (Index place = 0; place < all_pieces(plan).end; ++place) {
       std::vector<Share>& own = cutouts[static_cast<std::size_t>(piece_of(plan, place).part)].shares;
-      if (own.empty() || own.back().plan != &plan) own.push_back({&plan, {place, place}});
+      if (own.empty() || own.back().plan != &plan)
+        own.push_back({&plan, {place, place}, {}, 0, static_cast<double>(piece_of(plan, place).samples.begin)});
       own.back().pieces.end = place + 1;
       own.back().points = plan.points_of(own.back().pieces);
     }
@@ -158,6 +159,7 @@ std::vector<Cutout> cut_by_clock(const Series& series, const std::deque<StretchP
       }
       const Range points{left.begin, std::min(first_point(interval + 1), left.end)};
       add_share(cutouts.back(), series, plan, points);
+      cutouts.back().shares.back().from = start_of(interval, every, plan);
       left.begin = points.end;
     }
   }

@@ -13,7 +13,8 @@ struct Share {
   const StretchPlan* plan = nullptr;
   Range pieces;  ///< Of that stretch.
   Range points;
-  Index at = 0;  ///< The place of the first point in the output.
+  Index at = 0;     ///< The place of the first point in the output.
+  double from = 0;  ///< Where the output's time begins among the stretch's samples, if there are several outputs.
 };
 
 /// One output.

@@ -30,7 +30,7 @@ template <class Record, class Visit>
 void each_added_field(Record& record, Visit visit) {
   const auto each = [&](auto&... fields) { (visit(fields), ...); };
   for (auto* place : {&record.begin, &record.end}) each(place->start, place->first, place->snap);
-  each(record.skipped);
+  each(record.skipped, record.overhang.before, record.overhang.after, record.beyond);
 }
 
 struct WordWriter {

@@ -27,6 +27,12 @@ struct GridPlace {
   double snap = 0;  ///< By how much the stretch was moved onto that grid, in seconds.
 };
 
+/// The points on each side of an output's own that decide its events, as only making it shows.
+struct Overhang {
+  Index before = 0;
+  Index after = 0;
+};
+
 struct Lineage {
   struct Source {
     std::string path;  ///< Absolute.
@@ -55,6 +61,10 @@ struct Lineage {
   GridPlace end;    ///< Of the sample after its last, or 0 if no output can continue this one.
   Moment end_moment;
   Index skipped = 0;  ///< The first samples of its input, which an earlier one holds too.
+
+  // Of a table. The needed inputs take the overhang in, and `whole` does not.
+  Overhang overhang;
+  Digest beyond = 0;  ///< Of all that it depends on with that; 0 without one.
 
   /// One line of ASCII.
   std::string text() const;

@@ -114,7 +114,8 @@ Verdict judge(const Lineage& earlier, const Lineage& now, const SeriesPlan& plan
                     "replace it with {}",
                     plan.path(output), *other, setting("overwrite")));
   }
-  if (earlier.revision == now.revision && earlier.whole == now.whole) return Verdict::current;
+  if (earlier.revision == now.revision && earlier.whole == now.whole && earlier.beyond == now.beyond)
+    return Verdict::current;
   const Loss loss = loss_of(earlier, now, plan, output, roster);
   if (!loss.any()) return Verdict::remake;
   if (!answers(earlier, now)) {

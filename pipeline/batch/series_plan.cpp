@@ -50,9 +50,11 @@ double sample_on(const Signal& signal, const Moment& moment) {
 }
 
 /// It makes that one output again, so it cuts nothing.
-std::string history_of(ConfigNode settings, const std::vector<std::string>& inputs, const std::string& path) {
+std::string history_of(ConfigNode settings, const std::vector<std::string>& inputs, const std::string& path,
+                       const std::string& tables) {
   ConfigNode output = *settings.find("output");
   output.erase("every");
+  if (!tables.empty()) output.set(ConfigNode::scalar("tables"), ConfigNode::scalar(tables));
   settings.set(ConfigNode::scalar("output"), std::move(output));
   return Recipe{Chain({}, Scalar::f32), {}, std::move(settings)}.history(inputs, path);
 }
@@ -69,13 +71,6 @@ bool picks_sparsely(const Chain& chain, const ChainStep& step) {
   head.end_step("");
   const Box first = with_range(whole(step.output.shape()), Role::frame, {0, 1});
   return count(dependency(head, first)) < budget / step.output.axes.frame.size;
-}
-
-/// Whether no point of the result depends on more than one instant.
-bool is_pointwise(const StretchPlan& plan) {
-  if (plan.map() == nullptr) return false;
-  const Index points = plan.map()->result().axis.size;
-  return points > 2 && plan.needed_samples({points / 2, points / 2 + 1}).size() == 1;
 }
 
 }  // namespace
@@ -110,12 +105,15 @@ SeriesPlan::SeriesPlan(const Config& config, const Series& series, const PathPat
   }
   cut();
   if (outputs() > 1 && series.size() > most_listed_parts) one_per_audience_ = one_per_audience(series);
-  pointwise_ = is_pointwise(longest_stretch());
-
-  for (Index each = 0; each < outputs() && std::ranges::any_of(stretches_.front().chain().steps(), writes_table);
-       ++each) {
+  overhangs_.resize(cutouts_.size());
+  const bool has_tables = std::ranges::any_of(stretches_.front().chain().steps(), writes_table);
+  if (has_tables && !config.tables_path().empty()) {
+    tables_.emplace(stretches_, cutouts_, config.continuous() && output.per_input());
+  }
+  for (Index each = 0; each < outputs() && has_tables && !tables_; ++each) {
     if (points(each) > 0) table_holder_ = each;
   }
+  pointwise_ = is_pointwise();
   settings_ = all_settings();
   ConfigNode own = settings_;
   own.erase("input");
@@ -308,12 +306,28 @@ const StretchPlan& SeriesPlan::longest_stretch() const {
                                    [](const StretchPlan& plan) { return plan.stretch().samples().end; });
 }
 
-Reach SeriesPlan::reach(Index output) const {
+/// Whether no point of the result depends on more than one instant.
+bool SeriesPlan::is_pointwise() const {
+  const StretchPlan& plan = longest_stretch();
+  if (plan.map() == nullptr) return false;
+  const Index points = plan.map()->result().axis.size;
+  const Range middle{points / 2, points / 2 + 1};
+  return points > 2 && (tables_ ? tables_->samples_for(plan, middle) : plan.needed_samples(middle)).size() == 1;
+}
+
+Needs SeriesPlan::needs(const Share& share, Overhang overhang) const {
+  if (share.points.empty()) return {};
+  return tables_ ? tables_->needs(share, overhang) : Needs{share.plan->needed_samples(share.points)};
+}
+
+Reach SeriesPlan::reach(Index output) const { return reach(output, overhangs_[static_cast<std::size_t>(output)]); }
+
+Reach SeriesPlan::reach(Index output, Overhang overhang) const {
   const bool deleted = series_.past.sample > 0;
   if (table_holder_ || points(output) == 0) return {{0, series_.size()}, true, true, deleted};
   Reach reach{parts_of(output)};
   for (const Share& share : shares(output)) {
-    const Range needed = share.points.empty() ? Range{} : share.plan->needed_samples(share.points);
+    const auto [needed, open_at_start, open_at_end] = needs(share, overhang);
     if (needed.empty()) continue;
     const Stretch& stretch = share.plan->stretch();
     if (const Range pieces = stretch.pieces_holding(needed); !pieces.empty()) {
@@ -323,11 +337,11 @@ Reach SeriesPlan::reach(Index output) const {
     if (stretch.pieces.front().in_file.begin == 0) {
       const bool lacking = needed.begin < stretch.samples().begin;
       reach.needs_deleted |= lacking;
-      reach.beyond_start |= stretch.samples().begin > 0 ? lacking : !pointwise_ && needed.begin == 0;
+      reach.beyond_start |= stretch.samples().begin > 0 ? lacking : open_at_start || (!pointwise_ && needed.begin == 0);
     }
     const Piece& last = stretch.pieces.back();
     if (last.in_file.end == series_.part(last.part).axis().size) {
-      reach.beyond_end |= !pointwise_ && needed.end == stretch.samples().end;
+      reach.beyond_end |= open_at_end || (!pointwise_ && needed.end == stretch.samples().end);
     }
   }
   return reach;
@@ -337,13 +351,13 @@ Digest SeriesPlan::digest_of_parts(Range parts) const {
   return part_sums_[static_cast<std::size_t>(parts.end)] - part_sums_[static_cast<std::size_t>(parts.begin)];
 }
 
-Digest SeriesPlan::digest_of_shares(Index output) const {
+Digest SeriesPlan::digest_of_shares(Index output, Overhang overhang) const {
   Fingerprint digest;
   for (const Share& share : shares(output)) {
     if (share.points.empty()) continue;
     const StretchPlan& plan = *share.plan;
     // A filter's edge may move with the line's end, however far away that is. The samples that it reads then change.
-    const Range needed = plan.needed_samples(share.points);
+    const Range needed = needs(share, overhang).samples;
     const Axis& grid = plan.line().signal.axes.sample;
     digest.add(share.points.begin).add(share.points.end).add(needed.begin).add(needed.end);
     if (series_.has_grid()) {
@@ -352,6 +366,7 @@ Digest SeriesPlan::digest_of_shares(Index output) const {
       digest.add_real(grid.start);
     }
     digest.add_real(grid.step.value_or(0)).add(plan.shortfall().empty() ? "" : "too short");
+    if (tables_) tables_->add_tiles(share, digest);
     if (plan.map() == nullptr) continue;
     for (const Index length : plan.map()->lengths_used()) digest.add(length);
   }
@@ -381,9 +396,18 @@ Lineage SeriesPlan::lineage(Index output) const {
   lineage.end_moment = series_.part(own.end - 1).end();
 
   lineage.onward = Fingerprint().add_digest(digest_of_parts({own.begin, needed.end})).value();
+  lineage.overhang = overhangs_[static_cast<std::size_t>(output)];
+  const bool overhangs = lineage.overhang.before > 0 || lineage.overhang.after > 0;
+  if (overhangs) {
+    lineage.beyond = Fingerprint()
+                         .add_digest(digest_of_parts(needed))
+                         .add_digest(digest_of_shares(output, lineage.overhang))
+                         .value();
+  }
   Fingerprint whole;
-  whole.add(results_revision).add_digest(settings_digest_).add_digest(digest_of_parts(needed));
-  whole.add_digest(digest_of_shares(output)).add(first.signal.start_time.value_or(0));
+  whole.add(results_revision).add_digest(settings_digest_);
+  whole.add_digest(digest_of_parts(overhangs ? reach(output, {}).parts : needed));
+  whole.add_digest(digest_of_shares(output, {})).add(first.signal.start_time.value_or(0));
   lineage.whole = whole.add(own.end == series_.size() ? "last" : "").value();
   return lineage;
 }
@@ -406,7 +430,7 @@ std::vector<std::string> SeriesPlan::files_behind(Index output) const {
   return files;
 }
 
-Target SeriesPlan::target(Index output, const Lineage& lineage) const {
+Target SeriesPlan::target(Index output, const Lineage& lineage, bool only_tables) const {
   const Range own = parts_of(output);
   const Part& first = series_.part(own.begin);
   const auto refusal = series_.refused.find(cutout(output).name.time.value_or(0));
@@ -424,7 +448,8 @@ Target SeriesPlan::target(Index output, const Lineage& lineage) const {
     target.signal = output_signal(*this, output);
     target.holes = cutout(output).holes();
   }
-  if (!target.holes.empty() && is_integer(target.options.encoding.scalar)) throw UsageError(no_integers_in_gaps);
+  if (!only_tables && !target.holes.empty() && is_integer(target.options.encoding.scalar))
+    throw UsageError(no_integers_in_gaps);
   target.options.path = path(output);
   target.options.fingerprint = lineage.text();
 
@@ -432,7 +457,8 @@ Target SeriesPlan::target(Index output, const Lineage& lineage) const {
   std::vector<std::string> inputs;
   for (Index place = own.begin; place < own.end; ++place) inputs.push_back(series_.part(place).path);
   target.signal.history = first.signal.history;
-  target.signal.history.push_back(history_of(settings_, inputs, target.options.path));
+  target.signal.history.push_back(
+      history_of(settings_, inputs, only_tables ? "" : target.options.path, config_.tables_path()));
   return target;
 }
 

@@ -1,7 +1,7 @@
 // The stretches of a series, and the outputs that their results are shared out to.
 #pragma once
 
-#include "pipeline/batch/cutouts.hpp"
+#include "pipeline/batch/table_plan.hpp"
 
 namespace framepipe {
 
@@ -38,6 +38,10 @@ class SeriesPlan {
   Range outputs_from(Range parts) const;
   /// If stages write tables: the output that holds them. They cover the whole series.
   std::optional<Index> table_holder() const { return table_holder_; }
+  /// In its place under `output.tables`, where each output has its own.
+  const TablePlan* tables() const { return tables_ ? &*tables_ : nullptr; }
+  /// Takes it into the output's reach and lineage. Several threads may call for different outputs.
+  void set_overhang(Index output, Overhang overhang) { overhangs_[static_cast<std::size_t>(output)] = overhang; }
 
   /// Whether the stretches' chains end before a stage that removes the time axis. That and the later ones are the
   /// tail, whose input is what an output's shares make together.
@@ -50,7 +54,7 @@ class SeriesPlan {
   Lineage lineage(Index output) const;
   std::string path(Index output) const { return output_.path_of(cutout(output).name); }
   /// For an output that has points.
-  Target target(Index output, const Lineage& lineage) const;
+  Target target(Index output, const Lineage& lineage, bool only_tables = false) const;
 
  private:
   /// Of a part's first sample and of the one after its last.
@@ -69,7 +73,10 @@ class SeriesPlan {
   void drop_short_intervals();
   ConfigNode all_settings() const;
   Digest digest_of_parts(Range parts) const;
-  Digest digest_of_shares(Index output) const;
+  Needs needs(const Share& share, Overhang overhang) const;
+  Reach reach(Index output, Overhang overhang) const;
+  Digest digest_of_shares(Index output, Overhang overhang) const;
+  bool is_pointwise() const;
   std::vector<std::string> files_behind(Index output) const;
 
   const Config& config_;
@@ -81,6 +88,8 @@ class SeriesPlan {
   std::vector<Cutout> cutouts_;
   std::vector<Warning> warnings_;
   std::optional<Index> table_holder_;
+  std::optional<TablePlan> tables_;
+  std::vector<Overhang> overhangs_;
   std::vector<std::string> one_per_audience_;  ///< Of the files of a long series.
   bool pointwise_ = true;
   ConfigNode settings_;

@@ -110,10 +110,21 @@ Box StretchPlan::box_of(Range points, const Line& line) const {
   return box;
 }
 
-Range StretchPlan::needed_samples(Range points) const {
+std::optional<Index> StretchPlan::place_before(std::size_t step) const {
+  if (!setting_.series.has_grid() || !map_ || map_->before(step).role != Role::sample) return std::nullopt;
+  PlanScope scope = scope_for(line_.signal, 0);
+  scope.stages.end = static_cast<Index>(step);
+  const std::optional<Range> whole =
+      plan_for(setting_.config, first_part(), line_.signal, {}, scope).chain.place().whole;
+  return whole ? std::optional(-whole->begin) : std::nullopt;
+}
+
+Range StretchPlan::needed_samples(Range points) const { return needed_samples(chain(), box_of(points, line_)); }
+
+Range StretchPlan::needed_samples(const Chain& chain, const Box& wanted) const {
   const Range all{0, stretch_.samples().end};
   if (!map_) return all;
-  const Range needed = dependency(chain(), box_of(points, line_)).sample;
+  const Range needed = dependency(chain, wanted).sample;
   // A gap may end in any later file. Of the earlier ones only the nearest counts, so that the others can be deleted.
   return intersect(map_->spans_gaps() ? Range{needed.begin - 1, all.end} : needed, all);
 }

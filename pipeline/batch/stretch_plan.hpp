@@ -53,7 +53,8 @@ class StretchPlan {
   /// The one array that the results of all stretches form, counted from this one's first point, if there is one.
   std::optional<Range> whole() const;
   Index grid_samples() const { return setting_.grid_samples; }
-  // As by a Clock, which must exist, but in the stretch's own samples.
+  bool has_clock() const { return setting_.clock != nullptr; }
+  // As by that, but in the stretch's own samples.
   double sample_at(const Moment& moment) const;
   Moment moment_at(double sample) const;
 
@@ -64,6 +65,10 @@ class StretchPlan {
   Box box_of(Range points, const Line& line) const;
   /// The samples that some points of the result depend on.
   Range needed_samples(Range points) const;
+  /// Likewise for a part of the result of a chain that has only some of the steps.
+  Range needed_samples(const Chain& chain, const Box& wanted) const;
+  /// The place of its first point in the one array that a step would receive from all stretches, if there is one.
+  std::optional<Index> place_before(std::size_t step) const;
 
   /// The line less as many deleted samples as leave its grid in place; nothing if no sample can go.
   std::optional<Line> without_past() const;

@@ -14,6 +14,7 @@
 #include "pipeline/config/text_file.hpp"
 #include "pipeline/config/wildcards.hpp"
 #include "pipeline/config/yaml.hpp"
+#include "pipeline/table_steps.hpp"
 
 namespace framepipe {
 namespace {
@@ -152,7 +153,7 @@ Config::Config(ConfigNode root, const std::vector<std::string>& overrides) {
   output_keys_ = take(root, "output");
   const ConfigNode stages = take(root, "stages");
   for (const char* key : {"path", "continuous", "gaps"}) require_literal(input_keys_, key);
-  for (const char* key : {"path", "format", "plot", "every"}) require_literal(output_keys_, key);
+  for (const char* key : {"path", "format", "plot", "tables", "every"}) require_literal(output_keys_, key);
   for (const char* key : {"version", "precision"}) require_literal(root, key);
 
   bind_section(top_, root, "", {}, [] {});
@@ -205,6 +206,7 @@ ConfigNode Config::detached_tree() const {
     const ConfigNode& keys = *alone.find("output");
     for (std::size_t k = 0; k < keys.keys.size(); ++k) entry.set(keys.keys[k], keys.items[k]);
   }
+  if (!tables_path().empty()) entry_at(tree, "output.tables", {}) = path_node(tables_path(), "");
   return tree;
 }
 
@@ -228,6 +230,8 @@ std::string Config::output_path() const { return output_pattern(output_keys_, "p
 std::string Config::plot_path() const {
   return plots() && lower_case(output_.plot) != "true" ? output_pattern(output_keys_, "plot", output_.plot) : "";
 }
+
+std::string Config::tables_path() const { return output_pattern(output_keys_, "tables", output_.tables); }
 
 bool Config::plots() const {
   return (!output_.plot.empty() && lower_case(output_.plot) != "false") ||
@@ -268,7 +272,7 @@ Recipe Config::recipe(const Signal& stored, const Decoding& decoding, const Reso
   OutputSection section;
   ConfigNode output =
       bind_section(section, output_keys_, "output", lookup, [&] { recipe.output = section.options(scalar); });
-  for (const char* key : {"path", "sync", "plot"}) output.erase(key);
+  for (const char* key : {"path", "sync", "plot", "tables"}) output.erase(key);
   if (recipe.output.format.empty()) output.erase("format");
   output.set(ConfigNode::scalar("dtype"), ConfigNode::scalar(name_of(recipe.output.encoding.scalar)));
 
@@ -279,7 +283,7 @@ Recipe Config::recipe(const Signal& stored, const Decoding& decoding, const Reso
                       stages_.plan(recipe.chain, for_samples(lookup, input.options.dataset), scope.stages));
   recipe.settings.set(ConfigNode::scalar("output"), std::move(output));
   for (const ChainStep& step : recipe.chain.steps()) {
-    if (!step.table.group.empty()) recipe.output.tables.push_back(step.table.group);
+    for (const std::string& table : tables_of(step)) recipe.output.tables.push_back(table);
   }
   return recipe;
 }
@@ -293,7 +297,8 @@ std::string Recipe::history(const std::vector<std::string>& inputs, const std::s
     ConfigNode value = settings.items[i];
     resolve_files(value);
     if (key == "input") value.set(ConfigNode::scalar("path"), inputs.size() == 1 ? paths.items.front() : paths);
-    if (key == "output") value.set(ConfigNode::scalar("path"), path_node(output_path, output_wildcards));
+    if (key == "output" && !output_path.empty())
+      value.set(ConfigNode::scalar("path"), path_node(output_path, output_wildcards));
     if (key == "stages" && !value.items.empty()) {
       text += "stages:\n";
       for (const ConfigNode& stage : value.items) {

@@ -21,10 +21,10 @@ struct ResolvedInput {
 struct Recipe {
   Chain chain;
   OutputOptions output;
-  /// The resolved config, less the keys that do not change the result: paths, `sync` and `plot`.
+  /// The resolved config, less the keys that do not change the result: paths, `sync`, `plot` and `tables`.
   ConfigNode settings;
 
-  /// The text for the history: a config that makes the same output again.
+  /// The text for the history: a config that makes the same output again. `output_path` may be empty.
   std::string history(const std::vector<std::string>& inputs, const std::string& output_path) const;
 };
 
@@ -61,6 +61,9 @@ class Config {
   std::string output_path() const;
   /// Likewise; also empty where each picture is named after its output.
   std::string plot_path() const;
+  /// Likewise, with {name}.
+  std::string tables_path() const;
+  std::string first_table() const { return stages_.first_table(); }
   std::string output_format() const { return output_.format(); }
   bool plots() const;
   bool continuous() const { return input_.continuous; }

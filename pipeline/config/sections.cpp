@@ -203,6 +203,9 @@ void OutputSection::declare(OptionTable& options) {
       .defaults_to("1");
   options.choice("compression", compression, {"none", "gzip", "zstd"}, "How chunks are compressed.");
   options.add("sync", sync, "Whether to flush each output to disk before it appears. Turn off for scratch work.");
+  options.add("tables", tables,
+              "Writes each table as CSV: a path, in which {name} is the table's name, or a folder. Without `path`, "
+              "nothing else is written.");
   options.add("plot", plot,
               "A PNG picture of each output's first frame: a path, which may hold {stem}, or true for one beside it.");
 }

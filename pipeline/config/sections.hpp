@@ -56,6 +56,7 @@ struct OutputSection {
   Compression compression = Compression::none;
   bool sync = true;
   std::string plot;
+  std::string tables;
   std::optional<double> every;
 
   void declare(OptionTable& options);

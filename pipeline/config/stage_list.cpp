@@ -73,6 +73,18 @@ void StageList::look_up(const Lookup& lookup) const {
   for (const Entry& entry : entries_) bound(entry, lookup);
 }
 
+std::string StageList::first_table() const {
+  for (const Entry& entry : entries_) {
+    const ConfigNode options = bound(entry, {}).second;
+    const ConfigNode* name = options.find("name");
+    if (name == nullptr) continue;
+    if (name->kind == ConfigNode::Kind::scalar) return name->text;
+    throw ConfigError(entry.location,
+                      "output.tables puts this table's name in a path, so write the name in the config");
+  }
+  return "";
+}
+
 ConfigNode StageList::plan(Chain& chain, const Lookup& lookup, Range stages) const {
   ConfigNode resolved{ConfigNode::Kind::list};
   for (Index number = stages.begin; number < std::min<Index>(stages.end, std::ssize(entries_)); ++number) {

@@ -40,6 +40,8 @@ class StageList {
   ConfigNode plan(Chain& chain, const Lookup& lookup, Range stages = all) const;
   /// Only asks for the values that they take from files.
   void look_up(const Lookup& lookup) const;
+  /// The `name` of the first stage that has one, which only those with a table do. Empty if there is none.
+  std::string first_table() const;
   bool has_own_step() const { return !own_steps_.empty(); }
 
  private:

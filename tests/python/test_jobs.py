@@ -63,7 +63,7 @@ def test_a_config_runs_as_it_stands_on_data_that_synth_remakes(tmp_path, name):
     (tmp_path / "configs/job.yaml").write_text(text)
     done = framepipe("run", tmp_path / "configs/job.yaml", "--quiet")
     assert done.stderr == ""
-    assert list((tmp_path / "out").rglob("*.h5"))
+    assert list((tmp_path / "out").rglob("*.h5" if "tables:" not in text else "*.csv"))
     assert len(list((tmp_path / "out").glob("*.png"))) == ("plot: true" in text)
 
 

@@ -147,7 +147,8 @@ const Writer& hdf5_writer() {
       .can_copy = [](const InputSource& input) { return dynamic_cast<const Hdf5Input*>(&input) != nullptr; },
       .holds_copy = [](const std::string& path) { return !hdf5::open_file(path).has_attribute("framepipe_format"); },
       .format = "hdf5",
-      .suffixes = {".h5"}};
+      .suffixes = {".h5"},
+      .holds_tables = true};
   return writer;
 }
 

@@ -1,0 +1,132 @@
+#include "pipeline/batch/output_tables.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "io/posix.hpp"
+#include "pipeline/batch/tables.hpp"
+
+namespace framepipe {
+namespace {
+
+constexpr Index always_copied_bytes = 32 << 20;
+/// Joining a table's parts holds about this many copies of it.
+constexpr Index copies_in_joining = 4;
+
+std::vector<CsvIndex> indices_of(const std::vector<Role>& dimensions, Role time, Index first) {
+  std::vector<CsvIndex> indices;
+  indices.reserve(dimensions.size());
+  for (const Role role : dimensions) indices.push_back({name_of(role), role == time ? first : 0});
+  return indices;
+}
+
+}  // namespace
+
+OutputTables::OutputTables(const TablePaths& paths, const Target& target, const RunOptions& options,
+                           const InputSource* input, const Chain& chain, Index shares, bool copied)
+    : paths_(paths),
+      target_(target),
+      options_(options),
+      input_(input),
+      shares_(shares),
+      copied_(copied),
+      most_copied_bytes_(options.memory > 0 ? std::max(options.memory / copies_in_joining, always_copied_bytes)
+                                            : 8 * always_copied_bytes) {
+  for (const ChainStep& step : chain.steps()) {
+    for (const std::string& table : tables_of(step)) {
+      dimensions_[table] = tabulator_of(step)->dimensions();
+      check_csv(options_of(table), input);
+    }
+  }
+}
+
+OutputOptions OutputTables::options_of(const std::string& table) const {
+  OutputOptions options{
+      .path = paths_.path_of(table, target_.name), .sync = target_.options.sync, .inputs = target_.options.inputs};
+  if (!options.inputs.empty() && same_file(options.inputs.front(), options.path)) {
+    throw UsageError(fmt::format("the table {} would replace its input; write to another folder", options.path));
+  }
+  options.overwrite = options_.overwrite || (options_.resume && read_fingerprint(options.path));
+  return options;
+}
+
+CsvFile& OutputTables::file_of(const std::string& table) {
+  const auto found = files_.find(table);
+  if (found != files_.end()) return found->second;
+  const OutputOptions options = options_of(table);
+  check_csv(options, input_);
+  return files_.try_emplace(table, options, input_).first->second;
+}
+
+void OutputTables::add(const ChainStep& step, std::vector<SideArray> columns, Role time, Range points) {
+  const Tabulator& tabulator = *tabulator_of(step);
+  const std::string table = columns.front().group;
+  const bool pools = tabulator.pools(time);
+  if (!pools) {
+    file_of(table).append(columns, indices_of(tabulator.dimensions(), time, points.begin / tabulator.grain(time)));
+    for (const SideArray& column : columns) copied_bytes_ += copied_ ? std::ssize(column.bytes) : 0;
+    if (!copied_ || outgrew_copy()) return;
+  }
+  Held& held = held_.try_emplace(table, Held{&step, time}).first->second;
+  // The rows of a list are in their places already.
+  held.parts.push_back({std::move(columns), tabulator.dimensions().empty() ? 0 : points.size()});
+}
+
+void OutputTables::end_share(Overhang overhang) {
+  overhang_ = {std::max(overhang_.before, overhang.before), std::max(overhang_.after, overhang.after)};
+  ++shares_done_;
+}
+
+std::vector<SideArray> OutputTables::finish(std::vector<SideArray> others) {
+  std::vector<SideArray> copies;
+  for (auto& [table, held] : held_) {
+    const bool pools = tabulator_of(*held.step)->pools(held.time);
+    if (!pools && outgrew_copy()) continue;
+    const bool is_whole = held.parts.size() == 1 && (held.parts.front().points > 0 || dimensions_[table].empty());
+    std::vector<SideArray> columns =
+        is_whole ? std::move(held.parts.front().columns) : held.step->table.join(held.parts, held.time);
+    std::ranges::move(columns, std::back_inserter(pools ? others : copies));
+  }
+  held_.clear();
+  for (SideArray& column : input_ != nullptr ? input_->side_arrays() : std::vector<SideArray>{}) {
+    if (dimensions_.contains(column.group)) refuse_inherited(column.group);
+    others.push_back(std::move(column));
+  }
+
+  std::vector<std::string> tables;
+  for (const auto& [table, file] : files_) tables.push_back(table);
+  std::ranges::stable_sort(others, {}, &SideArray::group);
+  for (auto first = others.begin(); first != others.end();) {
+    const auto last = std::ranges::upper_bound(others, first->group, {}, &SideArray::group);
+    tables.push_back(first->group);
+    paths_.check_tells_apart(tables);
+    const auto known = dimensions_.find(first->group);
+    std::vector<CsvIndex> indices =
+        known != dimensions_.end() ? indices_of(known->second, Role::sample, 0) : std::vector<CsvIndex>{};
+    // A pipe does not tell the roles of a table's dimensions.
+    while (first->shape.size() > 1 && indices.size() < first->shape.size())
+      indices.push_back({fmt::format("index_{}", indices.size())});
+    file_of(first->group).append({first, last}, indices);
+    first = last;
+  }
+  paths_.check_tells_apart(tables);
+  if (!copied_) return {};
+  std::ranges::move(others, std::back_inserter(copies));
+  return copies;
+}
+
+void OutputTables::publish(const std::string& fingerprint) {
+  for (auto& [table, file] : files_) file.publish(fingerprint, target_.signal.history);
+  files_.clear();
+}
+
+void OutputTables::discard() {
+  files_.clear();
+  held_.clear();
+  copied_bytes_ = shares_done_ = 0;
+  overhang_ = {};
+}
+
+}  // namespace framepipe
