@@ -3,6 +3,8 @@
 
 #include <array>
 
+#include "base/geometry.hpp"
+
 namespace framepipe {
 
 /// The x, y and z of some points.
@@ -30,5 +32,8 @@ inline constexpr double never_fires = 1e30;
 /// One value each. Images keep them, for `doppler`.
 inline constexpr const char* speed_list = "sound_speed";
 inline constexpr const char* frequency_list = "centre_frequency";
+
+/// For vectors that are no longer those of single pairs.
+void forget_pairs(Geometry& geometry);
 
 }  // namespace framepipe

@@ -4,13 +4,16 @@
 #include <array>
 #include <cmath>
 
+#include "base/acquisition.hpp"
 #include "base/sites.hpp"
 
 namespace framepipe {
 namespace {
 
-constexpr std::array per_element{"elements", "elements_y", "elements_z", "position_x", "position_y", "position_z"};
-constexpr std::array per_transmit{"angles", "delays", "wavefronts"};
+constexpr std::array per_element{element_lists[0], element_lists[1], element_lists[2], normal_lists[0], normal_lists[1],
+                                 normal_lists[2],  "position_x",     "position_y",     "position_z"};
+constexpr std::array per_transmit{"angles",        "delays",       "wavefronts",    source_lists[0], source_lists[1],
+                                  source_lists[2], direction_list, firing_row_list, elevation_list};
 
 /// The lists that tell the transmits apart.
 std::vector<std::vector<double>*> varying_lists(Geometry& geometry) {
@@ -52,9 +55,14 @@ std::vector<double> list_of(const Geometry& geometry, const std::string& name) {
 }
 
 Geometry with_vectors(Geometry geometry, Index before, Index after, FunctionRef<double(Index)> place) {
+  // With pairs, the elements stay as they are, and each vector names its own.
+  const bool pairs = geometry.contains(pair_lists[0]);
+  for (Index i = 0; pairs && i < after; ++i) {
+    if (place(i) != std::floor(place(i))) forget_pairs(geometry);
+  }
   for (const char* name : per_element) {
     const std::vector<double> old = list_of(geometry, name);
-    if (std::ssize(old) != before) continue;
+    if (std::ssize(old) != before || (pairs && !std::string_view(name).starts_with("position"))) continue;
     std::vector<double>& values = geometry[name] = {};
     for (Index i = 0; i < after; ++i) {
       const auto left = static_cast<std::size_t>(std::min(place(i), static_cast<double>(before - 1)));
@@ -65,7 +73,7 @@ Geometry with_vectors(Geometry geometry, Index before, Index after, FunctionRef<
     }
   }
   // These have no values in between.
-  for (const char* name : {group_list, delay_list}) {
+  for (const char* name : {group_list, delay_list, pair_lists[0], pair_lists[1]}) {
     const std::vector<double> old = list_of(geometry, name);
     if (std::ssize(old) != before) continue;
     std::vector<double>& values = geometry[name] = {};
@@ -73,6 +81,11 @@ Geometry with_vectors(Geometry geometry, Index before, Index after, FunctionRef<
       values.push_back(old[std::min(static_cast<std::size_t>(place(i)), old.size() - 1)]);
   }
   return geometry;
+}
+
+void forget_pairs(Geometry& geometry) {
+  if (geometry.erase(pair_lists[0]) + geometry.erase(pair_lists[1]) == 0) return;
+  geometry["wavefronts"] = {number_of(Wavefront::mixed)};
 }
 
 Geometry with_frames(Geometry geometry, Index frames, FunctionRef<Range(Index)> sources) {
@@ -104,7 +117,9 @@ Geometry without_transmits(Geometry geometry) {
   const std::vector<double> fronts = list_of(geometry, "wavefronts");
   std::size_t known = 0;
   for (const char* name : per_transmit) known += geometry.erase(name);
-  const auto other = std::ranges::find_if(fronts, [](double front) { return front != number_of(Wavefront::plane); });
+  const auto other = std::ranges::find_if(fronts, [](double front) {
+    return front != number_of(Wavefront::plane) && front != number_of(Wavefront::absent);
+  });
   if (known > 0) geometry["wavefronts"] = {other == fronts.end() ? number_of(Wavefront::mixed) : *other};
   return geometry;
 }

@@ -1,5 +1,7 @@
 #include "base/sites.hpp"
 
+#include "base/acquisition.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -49,6 +51,7 @@ std::vector<std::vector<double>> coordinates_of(const Signal& signal) {
 }  // namespace
 
 void forget_positions(Geometry& geometry) {
+  forget_pairs(geometry);
   for (const char* name : position_lists) geometry.erase(name);
   for (const char* name : {"elements", group_list, delay_list}) geometry.erase(name);
 }

@@ -17,4 +17,6 @@ FRAMEPIPE_FORMAT(picmus)
 FRAMEPIPE_FORMAT(uff)
 FRAMEPIPE_FORMAT(zea)
 FRAMEPIPE_FORMAT(pybf)
+FRAMEPIPE_FORMAT(must)
+FRAMEPIPE_FORMAT(brain)
 FRAMEPIPE_FORMAT(netcdf)  // Last, because other formats may be written with its library.

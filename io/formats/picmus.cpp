@@ -26,7 +26,7 @@ void describe(const Node& /*root*/, const Node& samples, Description& found) {
   set_probe(probe_in(recording["probe_geometry"], false, found), recording.path_of("probe_geometry"), found);
   std::vector<Transmit> transmits;
   for (const double angle : numbers_in(recording["angles"], "rad")) transmits.push_back({.angle = angle});
-  set_transmits(transmits, recording["initial_time"], recording.path_of("angles"), found);
+  set_transmits(transmits, {}, recording["initial_time"], recording.path_of("angles"), found);
   found.set_geometry("sound_speed", numbers_in(recording["sound_speed"], "m/s"), recording.path_of("sound_speed"));
 }
 

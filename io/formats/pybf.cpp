@@ -61,7 +61,7 @@ void describe(const Node& root, const Node& samples, Description& found) {
   set_probe(probe, probe.y.empty() ? "/trans_params/x_pitch" : "/trans_params/y_pitch", found);
   const std::vector<std::size_t> shots = shots_read(found.members.empty() ? std::vector{samples} : found.members);
   if (shots.size() == 1 && found.stacked > 1) found.set_rate(Role::frame, fact(root["data/fps"]));
-  set_transmits(transmits_of(root, shots, probe.x.empty() ? 0 : probe.x.back()), {}, "/data/tx_mode", found);
+  set_transmits(transmits_of(root, shots, probe.x.empty() ? 0 : probe.x.back()), {}, {}, "/data/tx_mode", found);
 }
 
 }  // namespace

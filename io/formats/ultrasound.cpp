@@ -2,23 +2,70 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+
+#include "base/acquisition.hpp"
 
 namespace framepipe::formats {
 namespace {
 
-void set_unless_zero(const char* name, std::vector<double> values, const std::string& origin, Description& found) {
+void set_unless_zero(const char* name, std::vector<double> values, const std::string& origin,
+                     claims::Description& found) {
   if (std::ranges::any_of(values, [](double value) { return value != 0; })) {
     found.set_geometry(name, std::move(values), origin);
   }
 }
 
-void set_vector_axis(const std::vector<double>& x, const std::string& origin, Description& found) {
+void set_vector_axis(const std::vector<double>& x, const std::string& origin, claims::Description& found) {
   if (x.size() < 2) return;
   const double pitch = (x.back() - x.front()) / static_cast<double>(x.size() - 1);
   const auto uneven = [&](double a, double b) { return !(std::abs(b - a - pitch) <= 0.01 * pitch); };
   if (std::ranges::adjacent_find(x, uneven) != x.end()) return;
   found.set_step(Role::vector, {pitch, origin});
   found.set_start(Role::vector, {x.front(), origin});
+}
+
+template <class Get>
+std::vector<double> list_from(const std::vector<Transmit>& transmits, const Get& get) {
+  std::vector<double> list(transmits.size());
+  std::ranges::transform(transmits, list.begin(), get);
+  return list;
+}
+
+void set_sources(const std::vector<Transmit>& transmits, const std::string& origin, claims::Description& found) {
+  const auto has_source = [](const Transmit& wave) { return wave.source.has_value(); };
+  const auto is_unknown = [](const Transmit& wave) {
+    return wave.front == Wavefront::curved && !wave.source && wave.firing.empty();
+  };
+  if (std::ranges::none_of(transmits, has_source) || std::ranges::any_of(transmits, is_unknown)) return;
+  const std::array axes{&Place::x, &Place::y, &Place::z};
+  for (std::size_t k = 0; k < axes.size(); ++k) {
+    const auto coordinate = [&](const Transmit& wave) { return wave.source.value_or(Place{}).*axes[k]; };
+    found.set_geometry(source_lists[k], list_from(transmits, coordinate), origin);
+  }
+  set_unless_zero(direction_list, list_from(transmits, &Transmit::angle), origin, found);
+}
+
+/// Transmits that fire alike share a row, so that stages see them as one wave.
+void set_firing(const std::vector<Transmit>& transmits, const Probe& probe, const std::string& origin,
+                claims::Description& found) {
+  std::map<std::vector<double>, double> known;
+  std::vector<double> table;
+  std::vector<double> rows;
+  for (const Transmit& wave : transmits) {
+    std::vector<double> times = wave.firing;
+    std::ranges::replace_if(
+        times, [](double time) { return !std::isfinite(time); }, never_fires);
+    if (!times.empty() && known.emplace(times, known.size()).second)
+      table.insert(table.end(), times.begin(), times.end());
+    rows.push_back(times.empty() ? -1 : known[times]);
+  }
+  if (table.empty()) return;
+  found.set_geometry(firing_row_list, std::move(rows), origin);
+  found.set_geometry(firing_table, std::move(table), origin);
+  found.set_geometry(emitter_lists[0], probe.x, origin);
+  set_unless_zero(emitter_lists[1], probe.y, origin, found);
+  set_unless_zero(emitter_lists[2], probe.z, origin, found);
 }
 
 }  // namespace
@@ -67,7 +114,17 @@ std::vector<double> centred(Index count, double pitch) {
   return positions;
 }
 
-void set_probe(const Probe& probe, const std::string& origin, Description& found) {
+Probe row_of_elements(Index count, double pitch, double radius) {
+  if (radius < pitch) return {centred(count, pitch)};
+  Probe curved;
+  for (const double angle : centred(count, 2 * std::asin(pitch / 2 / radius))) {
+    curved.x.push_back(radius * std::sin(angle));
+    curved.z.push_back(radius * (std::cos(angle) - 1));
+  }
+  return curved;
+}
+
+void set_probe(const Probe& probe, const std::string& origin, claims::Description& found) {
   // The probe's shape counts even if the file does not tell which of its elements were heard.
   set_unless_zero("elements_y", probe.y, origin, found);
   set_unless_zero("elements_z", probe.z, origin, found);
@@ -76,25 +133,26 @@ void set_probe(const Probe& probe, const std::string& origin, Description& found
   found.set_geometry("elements", probe.x, origin);
 }
 
-void set_transmits(const std::vector<Transmit>& transmits, const Node& initial_times, const std::string& origin,
-                   Description& found) {
-  std::vector<double> fronts;
-  std::vector<double> angles;
-  std::vector<double> delays;
-  for (const Transmit& transmit : transmits) {
-    fronts.push_back(number_of(transmit.front));
-    angles.push_back(transmit.angle);
-    delays.push_back(transmit.arrival);
-  }
-  set_unless_zero("wavefronts", std::move(fronts), origin, found);
-  found.set_geometry("angles", std::move(angles), origin);
+void set_sequence(const std::vector<Transmit>& transmits, const Probe& probe, const std::vector<double>& starts,
+                  const std::string& origin, claims::Description& found) {
+  const auto front = [](const Transmit& wave) { return number_of(wave.front); };
+  set_unless_zero("wavefronts", list_from(transmits, front), origin, found);
+  found.set_geometry("angles", list_from(transmits, &Transmit::angle), origin);
+  set_unless_zero(elevation_list, list_from(transmits, &Transmit::elevation), origin, found);
+  set_sources(transmits, origin, found);
+  set_firing(transmits, probe, origin, found);
 
-  const std::vector<double> starts = numbers_in(initial_times, "s");
-  found.set_start(Role::sample, fact_in(initial_times, "s"));
+  std::vector<double> delays = list_from(transmits, &Transmit::arrival);
   if (delays.size() <= 1)
     delays.resize(std::max<std::size_t>(starts.size(), 1), delays.empty() ? 0 : double{delays[0]});
   for (std::size_t i = 0; delays.size() == starts.size() && i < starts.size(); ++i) delays[i] -= starts[i] - starts[0];
   set_unless_zero("delays", std::move(delays), "the timing of the transmits", found);
+}
+
+void set_transmits(const std::vector<Transmit>& transmits, const Probe& probe, const Node& initial_times,
+                   const std::string& origin, Description& found) {
+  found.set_start(Role::sample, fact_in(initial_times, "s"));
+  set_sequence(transmits, probe, numbers_in(initial_times, "s"), origin, found);
 }
 
 void set_carrier_unless_zero(const Node& frequency, Description& found) {

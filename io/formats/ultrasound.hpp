@@ -25,17 +25,33 @@ Probe probe_in(const Node& table, bool elements_first, const Description& found)
 /// `count` positions that are `pitch` apart and centred on 0.
 std::vector<double> centred(Index count, double pitch);
 
-void set_probe(const Probe& probe, const std::string& origin, Description& found);
+/// Along an arc whose middle is the origin, or straight if `radius` is below the pitch.
+Probe row_of_elements(Index count, double pitch, double radius);
+
+void set_probe(const Probe& probe, const std::string& origin, claims::Description& found);
+
+struct Place {
+  double x = 0;
+  double y = 0;
+  double z = 0;
+};
 
 struct Transmit {
   Wavefront front = Wavefront::plane;
-  double angle = 0;
-  double arrival = 0;  ///< When the peak of the wave passes the origin.
+  double angle = 0;    ///< Of a plane wave, or of a focused one's beam.
+  double arrival = 0;  ///< When the peak of the wave passes the origin, or how long it follows `firing`.
+  double elevation = 0;
+  std::optional<Place> source;  ///< A curved wave has one of these two, as far as the file tells.
+  std::vector<double> firing;   ///< When each element of the probe fires; NaN for never.
 };
 
-/// `transmits` may be empty. The start of `sample` is the first one's initial time, and `delays` make up for the rest.
-void set_transmits(const std::vector<Transmit>& transmits, const Node& initial_times, const std::string& origin,
-                   Description& found);
+/// `transmits` may be empty. `starts` are the times of their first samples: `delays` make up for any differences.
+void set_sequence(const std::vector<Transmit>& transmits, const Probe& probe, const std::vector<double>& starts,
+                  const std::string& origin, claims::Description& found);
+
+/// Likewise, and the start of `sample` is the first initial time.
+void set_transmits(const std::vector<Transmit>& transmits, const Probe& probe, const Node& initial_times,
+                   const std::string& origin, Description& found);
 
 /// The frequency that a node holds, unless that is 0 for none.
 void set_carrier_unless_zero(const Node& frequency, Description& found);

@@ -75,7 +75,7 @@ void describe(const Node& root, const Node& samples, Description& found) {
   const Probe probe = probe_in(positions, true, found);
   set_probe(probe, positions.path(), found);
   found.set_geometry("sound_speed", numbers_in(scan["sound_speed"], "m/s"), scan.path_of("sound_speed"));
-  set_transmits(zea_transmits(scan, probe), scan["initial_times"], scan.path(), found);
+  set_transmits(zea_transmits(scan, probe), probe, scan["initial_times"], scan.path(), found);
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <numbers>
 #include <span>
 
+#include "io/formats/firing.hpp"
+
 namespace framepipe::formats {
 namespace {
 
@@ -55,61 +57,29 @@ std::vector<double> times_to_peak(const Node& scan) {
   return times;
 }
 
-/// When each element that takes part fires, against its x.
-class Firing {
- public:
-  /// `slowness_in_z` takes out what the elements' depths add.
-  Firing(const Probe& probe, Values times, Values weights, double slowness_in_z) {
-    for (std::size_t i = 0; times.size() == probe.x.size() && i < times.size(); ++i) {
-      if (!std::isfinite(times[i]) || (weights.size() == times.size() && weights[i] == 0)) continue;
-      points_.push_back({probe.x[i], times[i] - value_at(probe.z, i) * slowness_in_z});
-    }
-  }
-
-  std::size_t elements() const { return points_.size(); }
-
-  /// The mean instant at x = 0 of a wave with this slope.
-  double intercept(double slope) const {
-    double sum = 0;
-    for (const Point& point : points_) sum += point.time - slope * point.x;
-    return sum / static_cast<double>(points_.size());
-  }
-
-  /// How far the times stray from such a wave.
-  double misfit(double slope) const {
-    const double start = intercept(slope);
-    double most = 0;
-    for (const Point& point : points_) most = std::max(most, std::abs(point.time - slope * point.x - start));
-    return most;
-  }
-
-  /// Between the outermost elements.
-  double slope() const {
-    const auto [left, right] = std::ranges::minmax(points_, {}, &Point::x);
-    return right.x > left.x ? (right.time - left.time) / (right.x - left.x) : 0;
-  }
-
- private:
-  struct Point {
-    double x;
-    double time;
-  };
-  std::vector<Point> points_;
+struct Stated {
+  double tilt;
+  double azimuth;
+  double focus;
+  Place origin;
 };
 
 /// zea forms its images from the firing times, so they overrule the stated angle and focus.
-void follow_firing(const Firing& firing, double speed, double tolerance, Transmit& transmit) {
-  if (firing.elements() == 0) return;
-  double slope = std::sin(transmit.angle) / speed;
-  // Some converters leave the times at 0.
-  if (firing.misfit(slope) > tolerance && firing.misfit(0) > 0) {
-    slope = firing.slope();
-    const bool plane = firing.misfit(slope) <= tolerance && std::abs(slope * speed) < 1;
-    if (plane) transmit.angle = std::asin(slope * speed);
-    if (!plane) transmit.front = Wavefront::curved;
+Transmit transmit_of(const Stated& stated, const Firing& firing, double peak) {
+  const double aside = std::sin(stated.tilt);
+  const Place way{aside * std::cos(stated.azimuth), aside * std::sin(stated.azimuth), std::cos(stated.tilt)};
+  const bool oblique = std::abs(way.y) > 1e-6;
+  const double in_plane = std::cos(stated.azimuth) < 0 ? -stated.tilt : stated.tilt;
+  Transmit transmit{Wavefront::curved, oblique ? std::atan2(way.x, way.z) : in_plane, peak};
+  if (stated.focus != 0 && std::isfinite(stated.focus)) {
+    if (firing.follow_source(stated.origin, way, stated.focus, transmit)) return transmit;
+  } else if (oblique && firing.tells_nothing()) {
+    return {Wavefront::oblique, transmit.angle, peak, std::asin(way.y)};
+  } else if (!oblique && firing.follow_plane(transmit)) {
+    return {Wavefront::plane, transmit.angle, transmit.arrival};
   }
-  if (firing.elements() == 1) transmit.front = Wavefront::curved;
-  transmit.arrival += firing.intercept(slope);
+  firing.follow_times(transmit);
+  return transmit;
 }
 
 }  // namespace
@@ -118,6 +88,7 @@ std::vector<Transmit> zea_transmits(const Node& scan, const Probe& probe) {
   const std::vector<double> polar = numbers_in(scan["polar_angles"], "rad");
   const std::vector<double> azimuths = numbers_in(scan["azimuth_angles"], "rad");
   const std::vector<double> foci = scan["focus_distances"].numbers();
+  const std::vector<double> origins = numbers_in(scan["transmit_origins"], "m");
   const std::vector<double> times = numbers_in(scan["t0_delays"], "s");
   const std::vector<double> weights = scan["tx_apodizations"].numbers();
   const std::vector<double> peaks = times_to_peak(scan);
@@ -129,21 +100,15 @@ std::vector<Transmit> zea_transmits(const Node& scan, const Probe& probe) {
   std::vector<Transmit> transmits(
       std::max({polar.size(), foci.size(), probe.x.empty() ? 0 : times.size() / probe.x.size()}));
   for (std::size_t i = 0; i < transmits.size(); ++i) {
-    Transmit& transmit = transmits[i];
     const double waveform = value_at(waveform_of, i, static_cast<double>(i));
-    transmit.arrival = value_at(peaks, waveform >= 0 && waveform < 1e9 ? static_cast<std::size_t>(waveform) : 0);
-    const double tilt = value_at(polar, i);
-    const double azimuth = value_at(azimuths, i);
-    transmit.angle = std::cos(azimuth) < 0 ? -tilt : tilt;
-    if (const double focus = value_at(foci, i); focus != 0 && std::isfinite(focus)) {
-      transmit.front = Wavefront::curved;
-    } else if (std::abs(std::sin(tilt) * std::sin(azimuth)) > 1e-6) {
-      transmit.front = Wavefront::oblique;
-    } else {
-      const Firing firing(probe, row_of(times, transmits.size(), i), row_of(weights, transmits.size(), i),
-                          std::cos(tilt) / speed);
-      follow_firing(firing, speed, tolerance, transmit);
-    }
+    const Stated stated{value_at(polar, i),
+                        value_at(azimuths, i),
+                        value_at(foci, i),
+                        {value_at(origins, 3 * i), value_at(origins, 3 * i + 1), value_at(origins, 3 * i + 2)}};
+    const Firing firing(probe, row_of(times, transmits.size(), i), row_of(weights, transmits.size(), i), speed,
+                        tolerance);
+    transmits[i] = transmit_of(
+        stated, firing, value_at(peaks, waveform >= 0 && waveform < 1e9 ? static_cast<std::size_t>(waveform) : 0));
   }
   return transmits;
 }

@@ -1,133 +1,207 @@
 #include "kernels/beamform/beamform.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include "kernels/beamform/maths.hpp"
+#include "kernels/beamform/tables.hpp"
 #include "kernels/runtime/operation.hpp"
+#include "kernels/summary/summary.hpp"
 
 namespace framepipe {
 namespace beams {
 namespace {
 
-template <class V>
+/// Where an image's echoes do not fit in memory, this many pieces of them each give an image, and those are summed.
+constexpr Index pieces_per_cut = 8;
+constexpr Index least_bytes_to_cut = 1 << 20;
+
+/// The frames of the result count [round of the waves][image of that round][y][piece].
+struct Counts {
+  Index waves;
+  Index images;  ///< Of one round.
+  Index planes;
+  Index pieces;
+
+  Index frames_in() const { return waves / images; }  ///< Of one image.
+  Index frames_out() const { return planes * pieces; }
+  Index round_out() const { return images * frames_out(); }
+};
+
+Counts counts_of(const Imaging& imaging, Index pieces) {
+  const Index waves = std::ssize(imaging.waves);
+  return {waves, imaging.compound ? 1 : waves, std::ssize(imaging.y), pieces};
+}
+
+ArrayInfo result_of(const ArrayInfo& array, const Imaging& imaging, const Counts& counts) {
+  return {{array.shape.frame / counts.waves * counts.round_out(), std::ssize(imaging.x), std::ssize(imaging.z)},
+          array.type};
+}
+
+template <class T>
 class Beamform final : public Operation {
  public:
-  using T = RealOf<V>;
-
-  Beamform(const ArrayInfo& array, const PlaneWaves& waves)
-      : Operation(
-            "beamform", array,
-            {{array.shape.frame / std::ssize(waves.angles), std::ssize(waves.x), std::ssize(waves.z)}, array.type},
-            {.needs = {Need::margin, Need::margin, Need::margin},
-             .missing = Missing::removed,
-             .bridging = Bridging{.restores = false, .empty_value = 0}}),
-        x_(waves.x),
-        z_(waves.z),
-        per_metre_(1 / (waves.sound_speed * waves.sample_step)),
-        twice_f_number_(2 * waves.f_number),
-        start_cycles_(waves.carrier * waves.sample_start),
-        cycles_per_sample_(waves.carrier * waves.sample_step) {
-    std::vector<int> order(waves.elements.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return waves.elements[a] < waves.elements[b]; });
-    std::vector<double> sorted = waves.elements;
-    std::sort(sorted.begin(), sorted.end());
-    centre_ = (sorted.front() + sorted.back()) / 2;
-    std::vector<T> positions(sorted.size() + spare_elements);
-    std::transform(sorted.begin(), sorted.end(), positions.begin(),
-                   [&](double x) { return static_cast<T>((x - centre_) * per_metre_); });
-    std::vector<Transmit> transmits(waves.angles.size());
-    for (std::size_t a = 0; a < transmits.size(); ++a) {
-      transmits[a] = {std::sin(waves.angles[a]) * per_metre_, std::cos(waves.angles[a]) * per_metre_,
-                      (waves.delays[a] - waves.sample_start) / waves.sample_step};
-    }
-    vector_of_ = Table(std::move(order));
-    element_x_ = Table(std::move(sorted));
-    positions_ = Table(std::move(positions));
-    transmits_ = Table(std::move(transmits));
-    samples_ = heard_samples();
-    const double pixels_per_sample =
-        static_cast<double>(x_.size() * z_.size()) / static_cast<double>(array.shape.sample);
-    own_traits().cost = 1 + pixels_per_sample / 2;
-    own_traits().lines_wanted = images_at_once(output().shape.frame);
+  Beamform(const ArrayInfo& array, std::shared_ptr<const Imaging> imaging, Tables<T> tables, Index pieces)
+      : Operation("beamform", array, result_of(array, *imaging, counts_of(*imaging, pieces)),
+                  {.needs = {Need::margin, Need::margin, Need::margin},
+                   .missing = Missing::removed,
+                   .bridging = Bridging{.restores = false, .empty_value = 0}}),
+        imaging_(std::move(imaging)),
+        counts_(counts_of(*imaging_, pieces)),
+        tables_(std::move(tables)) {
+    tables_.acoustics.gain = static_cast<double>(pieces);  // The pieces are averaged.
+    pack();
+    const double pixels =
+        static_cast<double>(counts_.planes * output().shape.vector) * static_cast<double>(output().shape.sample);
+    own_traits().cost = 1 + pixels / static_cast<double>(array.shape.sample) / 2;
+    own_traits().lines_wanted = images_at_once(array.shape.frame / counts_.waves) * counts_.round_out();
+    own_traits().mixes_roles = pieces > 1 || (counts_.planes > 1 && output().shape.frame > counts_.planes);
   }
 
   Box input_box(const Box& out) const override {
-    const Index angles = transmits_.size();
-    return {{out.frame.begin * angles, out.frame.end * angles}, {0, input().shape.vector}, samples_};
+    const Index vectors = input().shape.vector;
+    const auto first_vector = [&](Index frame, Index piece) {
+      return frame / counts_.frames_out() * vectors_per_image() + piece * vectors_per_image() / counts_.pieces;
+    };
+    const Index last = out.frame.end - 1;
+    const bool one_plane = out.frame.begin / counts_.pieces == last / counts_.pieces;
+    const Range all{first_vector(out.frame.begin, one_plane ? out.frame.begin % counts_.pieces : 0),
+                    first_vector(last, one_plane ? last % counts_.pieces + 1 : counts_.pieces)};
+    const Range frames{all.begin / vectors, ceil_div(all.end, vectors)};
+    const Range within{all.begin - frames.begin * vectors, all.end - frames.begin * vectors};
+    return {frames, frames.size() == 1 ? within : Range{0, vectors}, tables_.heard};
   }
   Order input_order(Backend /*backend*/, const Order& /*at_hand*/) const override { return all_roles; }
 
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
-    const Index at_once = images_at_once(out.frame);
-    const Index images = backend == Backend::cpu ? at_once : round_up(out.frame, at_once);
-    return images * transmits_.size() * in.vector * packed_length_of(in.sample) * static_cast<Index>(sizeof(V));
+    const Index rounds = std::max<Index>(out.frame / counts_.round_out(), 1);
+    const Index at_once = images_at_once(rounds);
+    const Index lines = backend == Backend::cpu ? at_once * plain_.most_lines()
+                                                : std::max(round_up(rounds, at_once) * plain_.most_lines(),
+                                                           std::min<Index>(rounds, 2) * slotted_.most_lines());
+    return lines * packed_length_of(in.sample) * input().type.bytes();
   }
 
+  Operations decomposed() const override {
+    const Index vectors = vectors_per_image() / counts_.pieces;
+    if (vectors < pieces_per_cut || vectors * tables_.heard.size() * input().type.bytes() < least_bytes_to_cut)
+      return {};
+    const auto finer = std::make_shared<Beamform>(input(), imaging_, tables_, counts_.pieces * pieces_per_cut);
+    return {finer, stack_points(finer->output(), Role::frame, pieces_per_cut)};
+  }
+
+  /// Whole rounds go together, so that their images share the delays.
   void run(Context& context, const Call& call) const override {
-    const auto first_sample = static_cast<double>(call.in.box.sample.begin);
-    const Scene<V> scene{.in = frames_of<V>(call.in),
-                         .out = frames_of<V>(call.out),
-                         .x = context.table(x_) + call.out.box.vector.begin,
-                         .z = context.table(z_) + call.out.box.sample.begin,
-                         .elements = static_cast<int>(element_x_.size()),
-                         .element_x = context.table(element_x_),
-                         .vector_of = context.table(vector_of_),
-                         .positions = context.table(positions_),
-                         .centre = centre_,
-                         .angles = static_cast<int>(transmits_.size()),
-                         .transmits = context.table(transmits_),
-                         .per_metre = per_metre_,
-                         .twice_f_number = twice_f_number_,
-                         .first_sample = first_sample,
-                         .first_cycles = start_cycles_ + first_sample * cycles_per_sample_,
-                         .cycles_per_sample = cycles_per_sample_};
-    FRAMEPIPE_ON_BACKEND(context, form_images_cpu(context, scene), form_images_gpu(context, scene));
+    const Index size = counts_.round_out();
+    for (Range left = call.out.box.frame; !left.empty();) {
+      const Index round = left.begin / size;
+      const Index rounds = left.begin % size == 0 ? std::max<Index>(left.size() / size, 1) : 1;
+      const Range within{left.begin % size, std::min(left.end - round * size, size)};
+      for (Index image = within.begin / counts_.frames_out(); image * counts_.frames_out() < within.end; ++image) {
+        for (Index piece = 0; piece < counts_.pieces; ++piece) {
+          const auto plane_from = [&](Index frame) {
+            return ceil_div(frame - piece, counts_.pieces) - image * counts_.planes;
+          };
+          const Range planes = intersect(Range{plane_from(within.begin), plane_from(within.end)}, {0, counts_.planes});
+          if (planes.empty()) continue;
+          const Share share{{round, round + rounds}, image, piece, planes};
+          input().type.complex ? form<Complex<T>>(context, call, share) : form<T>(context, call, share);
+        }
+      }
+      left.begin = (round + rounds) * size;
+    }
   }
 
  private:
-  /// The samples that any pixel can use; at least one. Arrival times have their extremes at the grid's corners.
-  Range heard_samples() const {
-    const double half_array = element_x_.host()[element_x_.size() - 1] - centre_;
-    double earliest = INFINITY;
-    double latest = -INFINITY;
-    for (const double x : {x_.host()[0], x_.host()[x_.size() - 1]}) {
-      for (const double z : {z_.host()[0], z_.host()[z_.size() - 1]}) {
-        const double farthest = std::hypot(std::abs(x - centre_) + half_array, z);
-        for (Index a = 0; a < transmits_.size(); ++a) {
-          const Transmit& wave = transmits_.host()[a];
-          const double arrival = x * wave.per_x + z * wave.per_z + wave.delay;
-          earliest = std::min(earliest, arrival + z * per_metre_);
-          latest = std::max(latest, arrival + farthest * per_metre_);
-        }
+  struct Share {
+    Range rounds;
+    Index image;
+    Index piece;
+    Range planes;
+  };
+
+  Index vectors_per_image() const { return counts_.frames_in() * input().shape.vector; }
+
+  void pack() {
+    const Index vectors = input().shape.vector;
+    const bool pairs = tables_.acoustics.pairs;
+    const auto rank = [&](Index element) { return tables_.rank[static_cast<std::size_t>(element)]; };
+    std::vector<std::vector<Trace>> parts(static_cast<std::size_t>(counts_.images * counts_.pieces));
+    Index next = 0;
+    for (Index part = 0; part < std::ssize(parts); ++part) {
+      for (; next < (part + 1) * vectors_per_image() / counts_.pieces; ++next) {
+        const Origin origin{static_cast<int>(next / vectors), static_cast<int>(next % vectors)};
+        parts[part].push_back({pairs ? rank(imaging_->transmitters[origin.vector]) : origin.frame,
+                               rank(pairs ? imaging_->receivers[origin.vector] : origin.vector), origin});
       }
     }
-    const auto length = static_cast<double>(input().shape.sample);
-    const double begin = std::clamp(earliest - 2, 0.0, length - 1);
-    return {static_cast<Index>(begin), static_cast<Index>(std::clamp(latest + 3, begin + 1, length))};
+    plain_ = pack_traces(parts, pairs, 1);
+    // Few of the beams in neighbouring slots would count for a pixel, and an index must reach the last slot's line.
+    if (tables_.acoustics.beam_spread > 0 || tables_.heard.size() > (1 << 24)) return;
+    if (!pairs && 2 * counts_.frames_in() <= transmits_at_once<T> * counts_.pieces) return;
+    slotted_ = pack_traces(parts, pairs, transmits_at_once<T>);
+    if (slotted_.most_lines() >= 2 * plain_.most_lines()) slotted_ = {};
   }
 
-  Table<double> x_;
-  Table<double> z_;
-  double per_metre_;
-  double twice_f_number_;
-  double start_cycles_;
-  double cycles_per_sample_;
-  double centre_ = 0;
-  Table<int> vector_of_;
-  Table<double> element_x_;
-  Table<T> positions_;
-  Table<Transmit> transmits_;
-  Range samples_;
+  template <class V>
+  void form(Context& context, const Call& call, const Share& share) const {
+    const bool slotted =
+        context.backend() == Backend::cuda && images_at_once(share.rounds.size()) == 1 && !slotted_.parts.empty();
+    const Packing& packing = slotted ? slotted_ : plain_;
+    const Part& part = packing.parts[static_cast<std::size_t>(share.image * counts_.pieces + share.piece)];
+    const View& in = call.in;
+    const View& out = call.out;
+    const Index first_frame = share.rounds.begin * counts_.round_out() + share.image * counts_.frames_out() +
+                              share.planes.begin * counts_.pieces + share.piece;
+    Scene<V> scene{tables_.acoustics};
+
+    scene.in = frames_of<const V>(in);
+    scene.in_stride = counts_.waves * in.stride.frame;
+    scene.in_offset = share.rounds.begin * scene.in_stride - in.box.frame.begin * in.stride.frame -
+                      in.box.vector.begin * in.stride.vector;
+    scene.first_sample = static_cast<double>(in.box.sample.begin);
+    scene.first_cycles = tables_.start_cycles + scene.first_sample * scene.cycles_per_sample;
+
+    scene.out = frames_of<V>(out.slice(with_range(out.box, Role::frame, {first_frame, first_frame + 1})));
+    scene.out.size.frame = share.rounds.size();
+    scene.out.stride.frame *= counts_.round_out();
+    scene.planes = share.planes.size();
+    scene.plane_stride = counts_.pieces * out.stride.frame;
+    scene.x = context.table(tables_.x) + out.box.vector.begin;
+    scene.y = context.table(tables_.y) + share.planes.begin;
+    scene.z = context.table(tables_.z) + out.box.sample.begin;
+
+    scene.places = {context.table(tables_.places), static_cast<int>(tables_.elements.size())};
+    scene.elements = context.table(tables_.elements);
+    scene.emitters = {context.table(tables_.emitters), static_cast<int>(imaging_->emitters.size())};
+    scene.firing_times = context.table(tables_.firing_times);
+    scene.waves = static_cast<int>(counts_.waves);
+    scene.transmits = context.table(tables_.transmits);
+
+    scene.slots = packing.slots;
+    scene.diagonal = part.diagonal;
+    scene.stripe_count = static_cast<int>(part.stripes.size());
+    scene.stripes = context.table(packing.stripes) + part.stripes.begin;
+    scene.lines = static_cast<int>(part.lines.size());
+    scene.first_origins = context.table(packing.first_origins) + part.lines.begin;
+    scene.origins = context.table(packing.origins);
+
+    const ScratchScope scope(context);
+    FRAMEPIPE_ON_BACKEND(context, form_images_cpu(context, scene), form_images_gpu(context, scene));
+  }
+
+  std::shared_ptr<const Imaging> imaging_;
+  Counts counts_;
+  Tables<T> tables_;
+  Packing plain_;
+  Packing slotted_;  ///< Empty unless it pays.
 };
 
 }  // namespace
 }  // namespace beams
 
-std::shared_ptr<const Operation> beamform(const ArrayInfo& array, const PlaneWaves& waves) {
-  return with_value_type(array.type, [&]<class V>(V) -> std::shared_ptr<const Operation> {
-    return std::make_shared<beams::Beamform<V>>(array, waves);
+std::shared_ptr<const Operation> beamform(const ArrayInfo& array, beams::Imaging imaging) {
+  const auto shared = std::make_shared<const beams::Imaging>(std::move(imaging));
+  return with_precision(array.type.scalar, [&]<class T>(T) -> std::shared_ptr<const Operation> {
+    return std::make_shared<beams::Beamform<T>>(array, shared, beams::Tables<T>(*shared, array.shape.sample), 1);
   });
 }
 

@@ -1,8 +1,10 @@
-// For each pixel, the delays are computed with elements in the SIMD lanes, and the sums with images in them.
+// For each pixel, the delays are computed with elements in the SIMD lanes, and the sums with images in them. The ways
+// back to the elements are found once, and serve all transmits.
 #include <algorithm>
 
 #include "base/parallel.hpp"
 #include "kernels/beamform/maths.hpp"
+#include "kernels/runtime/dispatch.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/beamform/cpu.cpp"
@@ -15,32 +17,110 @@ namespace framepipe::HWY_NAMESPACE {
 namespace {
 
 using beams::Scene;
+using beams::spare_elements;
 
-/// The taps of some neighbouring elements, as arrays.
+template <class V>
+constexpr int parts_of = is_complex<V> ? 2 : 1;
+
+/// Calls `f(i)` for `count` elements and a few spare ones, in loops that vectorise.
+template <class F>
+HWY_INLINE void for_elements(int count, const F& f) {
+  for (int first = 0; first < count; first += spare_elements) {
+#pragma GCC unroll 1
+#pragma GCC ivdep
+    for (int lane = 0; lane < spare_elements; ++lane) f(first + lane);
+  }
+}
+
+/// The paths from one pixel to the elements that hear it, as arrays.
+template <class V>
+class Paths {
+ public:
+  using T = RealOf<V>;
+
+  HWY_NOINLINE void find(const Scene<V>& given, beams::Point place) {
+    const Scene<V> scene = given;  // Local copies cannot alias the arrays.
+    const beams::Pixel<V> pixel(scene, place);
+    pixel_ = pixel;
+    heard_ = pixel.aperture();
+    const int first = first_ = heard_.begin;
+    const int count = std::max(heard_.end - first, 0);
+    stride_ = count + spare_elements;
+    if (std::ssize(numbers_) < 3 * stride_) numbers_.resize(3 * stride_);
+    T* detours = numbers_.data();
+    T* weights = detours + stride_;
+    const auto keep = [&](int i, beams::Path<T> path) {
+      detours[i] = path.detour;
+      weights[i] = path.weight;
+    };
+    if (scene.shaped) {
+      for_elements(count, [&](int i) { keep(i, pixel.template rough_path<true>(scene, first + i)); });
+      for (int i = 0; i < count; ++i) {
+        if (weights[i] == pixel.doubtful) weights[i] = pixel.decided_weight(scene, first + i);
+      }
+      while (heard_.begin < heard_.end && weights[heard_.begin - first] == 0) ++heard_.begin;
+      while (heard_.begin < heard_.end && weights[heard_.end - 1 - first] == 0) --heard_.end;
+    } else {
+      for_elements(count, [&](int i) { keep(i, pixel.template rough_path<false>(scene, first + i)); });
+    }
+    if constexpr (is_complex<V>) {
+      T* imaginary = weights + stride_;
+      for_elements(count, [&](int i) {
+        const V turn = beams::turned<V>(weights[i], detours[i] * static_cast<T>(scene.cycles_per_sample));
+        weights[i] = turn.re;
+        imaginary[i] = turn.im;
+      });
+    }
+  }
+
+  HWY_NOINLINE beams::Arrival<T> arrival(const Scene<V>& scene, int transmit) const {
+    return pixel_.template arrival<spare_elements>(scene, transmit);
+  }
+
+  const beams::Aperture& heard() const { return heard_; }
+
+  /// The paths from some element on.
+  struct From {
+    const T* detours;
+    Index stride;
+
+    HWY_INLINE V weight(int i) const { return make_value<V>(detours[stride + i], detours[parts_of<V> * stride + i]); }
+  };
+  From from(int element) const { return {numbers_.data() + element - first_, stride_}; }
+
+ private:
+  beams::Pixel<V> pixel_;
+  beams::Aperture heard_;
+  int first_ = 0;
+  Index stride_ = 0;
+  std::vector<T> numbers_;
+};
+
+/// The taps of some neighbouring elements, as arrays: each adds one weight times sample `index`, and one times the
+/// next.
 template <class V>
 struct Taps {
+  using T = RealOf<V>;
+  using From = typename Paths<V>::From;
   static constexpr int most = 128;
-  static constexpr int parts = is_complex<V> ? 2 : 1;
+  static constexpr int parts = parts_of<V>;
   int index[most];
-  RealOf<V> weights[2][parts][most];  ///< [early, late][part][element]
+  T weights[2][parts][most];  ///< [early, late][part][element]
 
-  HWY_NOINLINE void compute(const beams::Echo<V> echo, const RealOf<V>* HWY_RESTRICT positions, int count) {
-    for (int first = 0; first < count; first += beams::spare_elements) {
-#pragma GCC unroll 1
-      for (int lane = 0; lane < beams::spare_elements; ++lane) {
-        const beams::Tap<V> tap = echo.at(positions[first + lane]);
-        index[first + lane] = tap.index;
-        if constexpr (is_complex<V>) {
-          weights[0][0][first + lane] = tap.early.re;
-          weights[0][1][first + lane] = tap.early.im;
-          weights[1][0][first + lane] = tap.late.re;
-          weights[1][1][first + lane] = tap.late.im;
-        } else {
-          weights[0][0][first + lane] = tap.early;
-          weights[1][0][first + lane] = tap.late;
-        }
+  /// `out` counts only on a diagonal.
+  template <bool diagonal>
+  HWY_NOINLINE void compute(const beams::Arrival<T> arrival, const From back, const From out, int count, int samples) {
+    for_elements(count, [&](int i) {
+      const beams::Tap<T> tap(arrival.whole, arrival.fraction + back.detours[i] + (diagonal ? out.detours[i] : 0));
+      const V weight = diagonal ? back.weight(i) * out.weight(i) : back.weight(i);
+      index[i] = tap.index_within(samples);
+      weights[0][0][i] = real_part(weight) * (1 - tap.late);
+      weights[1][0][i] = real_part(weight) * tap.late;
+      if constexpr (is_complex<V>) {
+        weights[0][1][i] = weight.im * (1 - tap.late);
+        weights[1][1][i] = weight.im * tap.late;
       }
-    }
+    });
   }
 };
 
@@ -80,75 +160,90 @@ HWY_INLINE void add_elements(const Taps<V>& taps, int count, const V* lines, Ind
   }
 }
 
-/// `packed` is [angle][element][sample][image].
+/// `packed` is [line][sample][image].
 template <class V, int N>
-HWY_INLINE void form_pixel(const Scene<V>& scene, const V* packed, Index first_image, Index column, Index depth) {
-  const beams::Aperture aperture = aperture_of(scene, scene.x[column], scene.z[depth]);
+HWY_INLINE void add_stripe(const Scene<V>& scene, const V* packed, const beams::Stripe& stripe, const Paths<V>& paths,
+                           V (&pixels)[N]) {
+  const int offset = scene.diagonal ? stripe.transmit : 0;
+  const int begin = std::max({stripe.begin, paths.heard().begin, paths.heard().begin - offset});
+  const int end = std::min({stripe.end, paths.heard().end, paths.heard().end - offset});
+  if (begin >= end) return;
+  const beams::Arrival<RealOf<V>> arrival = paths.arrival(scene, stripe.transmit);
+  if (arrival.weight == 0) return;
   RealOf<V> totals[Taps<V>::parts][N * Taps<V>::parts]{};
   Taps<V> taps;
-  for (int angle = 0; angle < scene.angles; ++angle) {
-    const beams::Echo<V> echo(scene, scene.x[column], scene.z[depth], angle);
-    for (int first = aperture.begin; first < aperture.end; first += Taps<V>::most) {
-      const int count = std::min(Taps<V>::most, aperture.end - first);
-      taps.compute(echo, scene.positions + first, count);
-      const V* lines = packed + (Index{angle} * scene.elements + first) * scene.packed_length() * N;
-      add_elements<V, N>(taps, count, lines, scene.packed_length(), totals);
-    }
+  const auto compute = scene.diagonal ? &Taps<V>::template compute<true> : &Taps<V>::template compute<false>;
+  for (int first = begin; first < end; first += Taps<V>::most) {
+    const int count = std::min(Taps<V>::most, end - first);
+    (taps.*compute)(arrival, paths.from(first), paths.from(first + offset), count,
+                    static_cast<int>(scene.in.size.sample));
+    const V* lines = packed + Index{stripe.line + first - stripe.begin} * scene.packed_length() * N;
+    add_elements<V, N>(taps, count, lines, scene.packed_length(), totals);
   }
-  for (Index i = 0; i < std::min<Index>(N, scene.out.size.frame - first_image); ++i) {
-    V& pixel = scene.out(first_image + i, column, depth);
+  const V turn = beams::turned<V>(arrival.weight, arrival.cycles);
+  for (int i = 0; i < N; ++i) {
     if constexpr (is_complex<V>) {
-      pixel = {totals[0][2 * i] - totals[1][2 * i + 1], totals[0][2 * i + 1] + totals[1][2 * i]};
+      pixels[i] += turn * V{totals[0][2 * i] - totals[1][2 * i + 1], totals[0][2 * i + 1] + totals[1][2 * i]};
     } else {
-      pixel = totals[0][i];
+      pixels[i] += turn * totals[0][i];
     }
   }
 }
 
+/// The frames of `patch` are planes. A bundle of its pixels takes each stripe together, while that is in cache.
 template <class V, int N>
-HWY_NOINLINE void form_patch(const Scene<V>& scene, const V* packed, const Box& patch) {
-  for (Index depth = patch.sample.begin; depth < patch.sample.end; ++depth) {
-    for (Index column = patch.vector.begin; column < patch.vector.end; ++column) {
-      form_pixel<V, N>(scene, packed, patch.frame.begin, column, depth);
+HWY_NOINLINE void form_patch(const Scene<V>& scene, const V* packed, Index first_image, const Box& patch) {
+  constexpr int most_pixels = 32;
+  constexpr int most_paths = 1 << 13;
+  const Index bundle = scene.stripe_count == 1 ? 1 : std::clamp(most_paths / scene.places.count, 1, most_pixels);
+  const Index width = patch.vector.size();
+  const Index plane = patch.frame.begin;
+  std::array<Paths<V>, most_pixels> paths;
+  V sums[most_pixels][N];
+  for (Index first = 0; first < count(patch); first += bundle) {
+    const Index pixels = std::min(bundle, count(patch) - first);
+    const auto column = [&](Index p) { return patch.vector.begin + (first + p) % width; };
+    const auto depth = [&](Index p) { return patch.sample.begin + (first + p) / width; };
+    for (Index p = 0; p < pixels; ++p) {
+      paths[p].find(scene, {scene.x[column(p)], scene.y[plane], scene.z[depth(p)]});
+      std::fill_n(sums[p], N, V{});
+    }
+    for (int i = 0; i < scene.stripe_count; ++i) {
+      for (Index p = 0; p < pixels; ++p) add_stripe<V, N>(scene, packed, scene.stripes[i], paths[p], sums[p]);
+    }
+    for (Index p = 0; p < pixels; ++p) {
+      V* out = &scene.pixel(first_image, plane, column(p), depth(p));
+      for (Index i = 0; i < std::min<Index>(N, scene.out.size.frame - first_image); ++i) {
+        out[i * scene.out.stride.frame] = sums[p][i];
+      }
     }
   }
 }
 
 template <class V>
-void form_patch_of(const Scene<V>& scene, const V* packed, const Box& patch) {
+void form_patch_of(const Scene<V>& scene, const V* packed, Index first_image, const Box& patch) {
   const int at_once = beams::images_at_once(scene.out.size.frame);
-  (at_once == 16 ? form_patch<V, 16> : at_once == 4 ? form_patch<V, 4> : form_patch<V, 1>)(scene, packed, patch);
+  const auto form = at_once == 16 ? form_patch<V, 16> : at_once == 4 ? form_patch<V, 4> : form_patch<V, 1>;
+  form(scene, packed, first_image, patch);
 }
 
 }  // namespace
-
-void form_rf_patch(const Scene<float>& scene, const float* packed, const Box& patch) {
-  form_patch_of(scene, packed, patch);
-}
-void form_iq_patch(const Scene<Complex<float>>& scene, const Complex<float>* packed, const Box& patch) {
-  form_patch_of(scene, packed, patch);
-}
-
 }  // namespace framepipe::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace framepipe {
-
-HWY_EXPORT(form_rf_patch);
-HWY_EXPORT(form_iq_patch);
-
-namespace beams {
+namespace framepipe::beams {
 namespace {
 
 template <class V>
-void pack_line(const Scene<V>& scene, Index first_image, int images, Index line, V* packed) {
-  const auto angle = static_cast<int>(line / scene.elements);
-  const auto element = static_cast<int>(line % scene.elements);
-  V* to = packed + line * scene.packed_length() * images;
-  for (int i = 0; i < images; ++i) {
-    for (Index s = 0; s < scene.packed_length(); ++s)
-      to[s * images + i] = scene.sample(first_image + i, angle, element, s);
+void pack_line(const Scene<V>& scene, Index first_image, int at_once, Index line, V* packed) {
+  V* to = packed + line * scene.packed_length() * at_once;
+  std::fill_n(to, scene.packed_length() * at_once, V{});
+  for (int k = scene.first_origins[line]; k < scene.first_origins[line + 1]; ++k) {
+    for (Index i = 0; i < std::min<Index>(at_once, scene.out.size.frame - first_image); ++i) {
+      const V* from = scene.vector(first_image + i, scene.origins[k]);
+      for (Index s = 0; s < scene.in.size.sample; ++s) to[s * at_once + i] += from[s];
+    }
   }
 }
 
@@ -157,22 +252,13 @@ void pack_line(const Scene<V>& scene, Index first_image, int images, Index line,
 template <class V>
 void form_images_cpu(Context& context, const Scene<V>& scene) {
   const int at_once = images_at_once(scene.out.size.frame);
-  const Index lines = Index{scene.angles} * scene.elements;
-  V* packed = context.scratch<V>(lines * scene.packed_length() * at_once);
+  V* packed = context.scratch<V>(scene.lines * scene.packed_length() * at_once);
+  const auto form = FRAMEPIPE_DISPATCH(form_patch_of<V>);
+  // The pixels of a narrow patch hear nearly the same samples, which so stay in the nearest cache.
+  const Tiling patches(whole({scene.planes, scene.out.size.vector, scene.out.size.sample}), {1, 16, 32}, all_roles);
   for (Index first = 0; first < scene.out.size.frame; first += at_once) {
-    parallel_for(lines, [&](Index line) { pack_line(scene, first, at_once, line, packed); });
-    // The pixels of a narrow patch hear nearly the same samples, which so stay in the nearest cache.
-    const Tiling patches({{first, first + 1}, {0, scene.out.size.vector}, {0, scene.out.size.sample}}, {1, 16, 32},
-                         all_roles);
-    parallel_for(patches.size(), [&](Index number) {
-      if constexpr (std::is_same_v<V, float>) {
-        HWY_DYNAMIC_DISPATCH(form_rf_patch)(scene, packed, patches[number]);
-      } else if constexpr (std::is_same_v<V, Complex<float>>) {
-        HWY_DYNAMIC_DISPATCH(form_iq_patch)(scene, packed, patches[number]);
-      } else {
-        HWY_STATIC_DISPATCH(form_patch_of)(scene, packed, patches[number]);
-      }
-    });
+    parallel_for(scene.lines, [&](Index line) { pack_line(scene, first, at_once, line, packed); });
+    parallel_for(patches.size(), [&](Index number) { form(scene, packed, first, patches[number]); });
   }
 }
 template void form_images_cpu(Context&, const Scene<float>&);
@@ -180,6 +266,5 @@ template void form_images_cpu(Context&, const Scene<double>&);
 template void form_images_cpu(Context&, const Scene<Complex<float>>&);
 template void form_images_cpu(Context&, const Scene<Complex<double>>&);
 
-}  // namespace beams
-}  // namespace framepipe
+}  // namespace framepipe::beams
 #endif

@@ -1,6 +1,7 @@
-// A thread sums one pixel of several images, so each delay is computed once for all of them. The samples are first
-// packed with images innermost, which makes every load 16 bytes wide.
+// A thread sums one pixel, and makes each path to an element serve several lines: those of N images, or else those of
+// several transmits. The samples are first packed with images innermost, which makes every load 16 bytes wide.
 #include <algorithm>
+#include <climits>
 
 #include "kernels/beamform/maths.hpp"
 #include "kernels/runtime/gpu.cuh"
@@ -8,37 +9,50 @@
 namespace framepipe::beams {
 namespace {
 
-// Neighbours in x hear nearly the same sample, so a quarter warp of them reads one cache line.
-constexpr int block_x = 8;
-constexpr int block_z = 16;
-constexpr int threads = block_x * block_z;
+constexpr int pack_threads = 128;
+constexpr int most_threads = 256;
+constexpr unsigned all_lanes = ~0U;
 
-/// One sample of some of N images. Packs lie as [group of N images][angle][element][pack][sample].
+/// One sample of some of N images. Packs lie as [group of N images][line][pack][sample].
 template <class V, int N>
 struct alignas(std::min<std::size_t>(N * sizeof(V), 16)) ImagePack {
   static constexpr int size = std::min<int>(N, 16 / sizeof(V));
   static constexpr int count = N / size;
+  static constexpr int samples_per_thread = N == 1 ? 4 : 1;
   V values[size];
 };
 
 template <class V, int N>
-__global__ void __launch_bounds__(threads)
+__global__ void __launch_bounds__(pack_threads)
     pack_images(const Scene<V> scene, unsigned blocks_per_line, ImagePack<V, N>* packs) {
   using Pack = ImagePack<V, N>;
-  const Index sample = Index{blockIdx.x % blocks_per_line} * threads + threadIdx.x;
-  if (sample >= scene.packed_length()) return;
-  const unsigned line = blockIdx.x / blocks_per_line;
-  const int element = line % scene.elements;
-  const int angle = line / scene.elements % scene.angles;
-  const Index first_image = Index{line / scene.elements / scene.angles} * N;
-  Pack loaded[Pack::count];
+  constexpr int samples = Pack::samples_per_thread;
+  const Index first_sample = Index{blockIdx.x % blocks_per_line} * pack_threads * samples + threadIdx.x;
+  const unsigned number = blockIdx.x / blocks_per_line;
+  const int line = number % scene.lines;
+  const Index first_image = Index{number / scene.lines} * N;
+  Pack sums[samples][Pack::count]{};
+  for (int k = scene.first_origins[line]; k < scene.first_origins[line + 1]; ++k) {
+    const V* from = scene.vector(first_image, scene.origins[k]) + first_sample;
 #pragma unroll
-  for (int i = 0; i < N; ++i) {
-    loaded[i / Pack::size].values[i % Pack::size] = scene.sample(first_image + i, angle, element, sample);
+    for (int j = 0; j < samples; ++j) {
+#pragma unroll
+      for (int i = 0; i < N; ++i) {
+        const bool recorded =
+            first_image + i < scene.out.size.frame && first_sample + j * pack_threads < scene.in.size.sample;
+        sums[j][i / Pack::size].values[i % Pack::size] += recorded ? from[i * scene.in_stride + j * pack_threads] : V{};
+      }
+    }
   }
 #pragma unroll
-  for (int p = 0; p < Pack::count; ++p)
-    packs[(Index{line} * Pack::count + p) * scene.packed_length() + sample] = loaded[p];
+  for (int j = 0; j < samples; ++j) {
+    const Index sample = first_sample + j * pack_threads;
+    if (sample >= scene.packed_length()) return;
+#pragma unroll
+    for (int p = 0; p < Pack::count; ++p) {
+      packs[(Index{number} * Pack::count + p) * scene.packed_length() + sample] = sums[j][p];
+    }
+  }
 }
 
 /// Written out, so that each term is one fused multiply-add.
@@ -52,73 +66,263 @@ __device__ void add_product(V& sum, V weight, V x) {
   }
 }
 
-template <class V, int N>
-__global__ void __launch_bounds__(threads)
-    sum_echoes(const Scene<V> scene, unsigned x_blocks, unsigned groups, const ImagePack<V, N>* __restrict__ packs) {
-  using Pack = ImagePack<V, N>;
-  // Deep pixels have the widest apertures, so they go first.
-  const unsigned number = gridDim.x - 1 - blockIdx.x;
-  const Index group = number / x_blocks % groups;
-  const Index column = Index{number % x_blocks} * block_x + threadIdx.x;
-  const Index depth = Index{number / x_blocks / groups} * block_z + threadIdx.y;
-  const double x = scene.x[std::min(column, scene.out.size.vector - 1)];
-  const double z = scene.z[std::min(depth, scene.out.size.sample - 1)];
+/// The lines of the next element are far off in memory, so its first loads would each wait for the second cache.
+__device__ void prefetch(const void* address) { asm volatile("prefetch.global.L1 [%0];" : : "l"(address)); }
 
-  // The warp walks the elements together.
-  const Aperture own = aperture_of(scene, x, z);
-  Aperture warp = own;
-  for (int distance = 16; distance > 0; distance /= 2) {
-    warp.begin = min(warp.begin, __shfl_xor_sync(~0U, warp.begin, distance));
-    warp.end = max(warp.end, __shfl_xor_sync(~0U, warp.end, distance));
-  }
-
-  V sums[N]{};
-  const Index length = scene.packed_length();
-  for (int angle = 0; angle < scene.angles; ++angle) {
-    const Echo<V> echo(scene, x, z, angle);
-    const Pack* line = packs + ((group * scene.angles + angle) * scene.elements + warp.begin) * Pack::count * length;
-#pragma unroll(Pack::count == 1 && sizeof(RealOf <V>) == 4 ? 4 : 1)
-    for (int element = warp.begin; element < warp.end; ++element, line += Pack::count * length) {
-      const Tap<V> tap = echo.at(scene.positions[element], element >= own.begin && element < own.end);
+/// One branch serves all, so that their instructions overlap. Those past `last` have no weight.
+template <class V, int U>
+__device__ __forceinline__ void find_paths(const Scene<V>& scene, const Pixel<V>& pixel, int first, int last,
+                                           Path<RealOf<V>> (&paths)[U]) {
+  if (scene.shaped) {
 #pragma unroll
-      for (int p = 0; p < Pack::count; ++p) {
-        const Pack early = line[p * length + tap.index];
-        const Pack late = line[p * length + tap.index + 1];
+    for (int u = 0; u < U; ++u) paths[u] = pixel.template rough_path<true>(scene, first + u);
+#pragma unroll
+    for (int u = 0; u < U; ++u) {
+      if (paths[u].weight == Pixel<V>::doubtful) paths[u].weight = pixel.decided_weight(scene, first + u);
+    }
+  } else {
+#pragma unroll
+    for (int u = 0; u < U; ++u) paths[u] = pixel.template rough_path<false>(scene, first + u);
+  }
+#pragma unroll
+  for (int u = 1; u < U; ++u) paths[u].weight = first + u > last ? 0 : paths[u].weight;
+}
+
+/// A stripe of one transmit, for N images.
+template <class V, int N>
+__device__ __forceinline__ void add_for_images(const Scene<V>& scene, const Pixel<V>& pixel, const Stripe& stripe,
+                                               const ImagePack<V, N>* line, V (&sums)[N], int ahead) {
+  using T = RealOf<V>;
+  using Pack = ImagePack<V, N>;
+  constexpr int U = Pack::count == 1 && sizeof(T) == 4 ? 4 : 1;
+  const Arrival<T> arrival = pixel.template arrival<1>(scene, stripe.transmit);
+  if (!__any_sync(all_lanes, arrival.weight != 0)) return;
+  const Index length = scene.packed_length();
+  const auto cycles_per_sample = static_cast<T>(scene.cycles_per_sample);
+  const int last = stripe.end - 1;
+#pragma unroll 1
+  for (int first = stripe.begin; first <= last; first += U, line += U * Pack::count * length) {
+    Path<T> paths[U];
+    find_paths(scene, pixel, first, last, paths);
+    if (scene.diagonal) {
+      Path<T> outward[U];
+      find_paths(scene, pixel, first + stripe.transmit, last + stripe.transmit, outward);
+#pragma unroll
+      for (int u = 0; u < U; ++u) paths[u] = {paths[u].detour + outward[u].detour, paths[u].weight * outward[u].weight};
+    }
+    if (scene.shaped) {
+      T weights = 0;
+      for (const Path<T>& path : paths) weights += path.weight;
+      if (!__any_sync(all_lanes, weights != 0)) continue;
+    }
+#pragma unroll
+    for (int u = 0; u < U; ++u) {
+      const Tap<T> tap(arrival.whole, arrival.fraction + paths[u].detour);
+      const V turn = turned<V>(arrival.weight * paths[u].weight, arrival.cycles + paths[u].detour * cycles_per_sample);
+      const V late_weight = turn * tap.late;
+      const V early_weight = turn - late_weight;
+      const Pack* samples =
+          line + min(u, last - first) * Pack::count * length + tap.index_within(static_cast<int>(scene.in.size.sample));
+      if (Pack::count > 1 && ahead > 0 && first + ahead <= last)
+        prefetch(samples + (ahead * Pack::count + threadIdx.x % Pack::count) * length);
+#pragma unroll
+      for (int p = 0; p < Pack::count; ++p, samples += length) {
+        const Pack early = samples[0];
+        const Pack late = samples[1];
 #pragma unroll
         for (int i = 0; i < Pack::size; ++i) {
-          add_product(sums[p * Pack::size + i], tap.early, early.values[i]);
-          add_product(sums[p * Pack::size + i], tap.late, late.values[i]);
+          add_product(sums[p * Pack::size + i], early_weight, early.values[i]);
+          add_product(sums[p * Pack::size + i], late_weight, late.values[i]);
         }
       }
     }
   }
+}
 
-  if (column >= scene.out.size.vector || depth >= scene.out.size.sample) return;
+/// The arrivals of the transmits in a stripe's slots, in registers.
+template <class V>
+class Slots {
+ public:
+  using T = RealOf<V>;
+  static constexpr int size = transmits_at_once<T>;
+
+  __device__ __forceinline__ Slots(const Scene<V>& scene, const Pixel<V>& pixel, int first_transmit)
+      : samples_(static_cast<int>(scene.in.size.sample)), length_(static_cast<int>(scene.packed_length())) {
+    const int last_transmit = (scene.pairs ? scene.places.count : scene.waves) - 1;
+    int earliest = INT_MAX;
+    int latest = INT_MIN;
+    // Each enters at the end and moves down, so that the loop stays rolled and the indices constant.
+#pragma unroll 1
+    for (int slot = 0; slot < size; ++slot) {
+      const Arrival<T> arrival = pixel.template arrival<1>(scene, min(first_transmit + slot, last_transmit));
 #pragma unroll
-  for (int i = 0; i < N; ++i) {
-    if (group * N + i < scene.out.size.frame) scene.out(group * N + i, column, depth) = sums[i];
+      for (int a = 1; a < size; ++a) slots_[a - 1] = slots_[a];
+      slots_[size - 1] = {arrival.whole + slot * length_, arrival.fraction, turned<V>(arrival.weight, arrival.cycles)};
+      if (slot == threadIdx.x % size) own_ = arrival.whole;
+      earliest = min(earliest, arrival.whole);
+      latest = max(latest, arrival.whole);
+      heard_ |= arrival.weight != 0;
+    }
+    least_detour_ = static_cast<T>(-earliest);
+    most_detour_ = static_cast<T>(samples_ - 3 - latest);
+  }
+
+  __device__ bool heard() const { return heard_; }
+  /// Whether an element hears all of them within the recording.
+  __device__ bool all_recorded(T detour) const { return detour >= least_detour_ && detour <= most_detour_; }
+
+  /// Each lane asks for one slot's samples.
+  __device__ void ask_for(const V* lines, T detour) const {
+    prefetch(lines + threadIdx.x % size * length_ + Tap<T>(own_, detour).index_within(samples_));
+  }
+
+  template <bool checked>
+  __device__ __forceinline__ V sum(const V* __restrict__ lines, T detour) const {
+    V early[size];
+    V late[size];
+    T shares[size];
+#pragma unroll
+    for (int a = 0; a < size; ++a) {
+      const Tap<T> tap(slots_[a].whole - (checked ? a * length_ : 0), slots_[a].fraction + detour);
+      const V* samples = lines + (checked ? tap.index_within(samples_) + a * length_ : tap.index);
+      early[a] = samples[0];
+      late[a] = samples[1];
+      shares[a] = tap.late;
+    }
+    V total{};
+#pragma unroll
+    for (int a = 0; a < size; ++a) add_product(total, slots_[a].turn, early[a] + (late[a] - early[a]) * shares[a]);
+    return total;
+  }
+
+ private:
+  struct Slot {
+    int whole;  ///< From the start of the first slot's line.
+    T fraction;
+    V turn;
+  };
+
+  int samples_;
+  int length_;
+  int own_ = 0;
+  Slot slots_[size]{};
+  T least_detour_;
+  T most_detour_;
+  bool heard_ = false;
+};
+
+/// A stripe of several transmits, for one image.
+template <class V>
+__device__ __forceinline__ void add_for_transmits(const Scene<V>& scene, const Pixel<V>& pixel, const Stripe& stripe,
+                                                  const V* lines, V& sum, int ahead) {
+  using T = RealOf<V>;
+  const Slots<V> slots(scene, pixel, stripe.transmit);
+  if (!__any_sync(all_lanes, slots.heard())) return;
+  const auto cycles_per_sample = static_cast<T>(scene.cycles_per_sample);
+#pragma unroll 1
+  for (int element = stripe.begin; element < stripe.end; ++element, lines += Slots<V>::size * scene.packed_length()) {
+    Path<T> path[1];
+    find_paths(scene, pixel, element, element, path);
+    const auto [detour, weight] = path[0];
+    if (scene.shaped && !__any_sync(all_lanes, weight != 0)) continue;
+    if (ahead > 0 && element + ahead < stripe.end)
+      slots.ask_for(lines + ahead * Slots<V>::size * scene.packed_length(), detour);
+    const V echoes = __all_sync(all_lanes, slots.all_recorded(detour)) ? slots.template sum<false>(lines, detour)
+                                                                       : slots.template sum<true>(lines, detour);
+    add_product(sum, turned<V>(weight, detour * cycles_per_sample), echoes);
   }
 }
 
-template <class V, int N>
+/// How the threads lie on the pixels. Neighbours in x hear nearly the same sample, so they read one cache line.
+struct Patches {
+  int warp_x;
+  int warps_across;
+  int block_z;
+  unsigned across;
+  unsigned groups;
+  unsigned planes;
+  int ahead;
+};
+
+template <class V, int N, bool slotted>
+__global__ void __launch_bounds__(most_threads, sizeof(RealOf<V>) == 4 ? 2 : 1)
+    sum_echoes(const Scene<V> scene, const Patches patches, const ImagePack<V, N>* __restrict__ packs) {
+  // Deep pixels have the widest apertures, so they go first.
+  unsigned number = gridDim.x - 1 - blockIdx.x;
+  const auto take = [&number](unsigned size) {
+    const unsigned digit = number % size;
+    number /= size;
+    return digit;
+  };
+  const int lane = threadIdx.x % 32;
+  const int warp = threadIdx.x / 32;
+  const int column = (take(patches.across) * patches.warps_across + warp % patches.warps_across) * patches.warp_x +
+                     lane % patches.warp_x;
+  const unsigned plane = take(patches.planes);
+  const Index group = take(patches.groups);
+  const int depth =
+      number * patches.block_z + warp / patches.warps_across * (32 / patches.warp_x) + lane / patches.warp_x;
+  const Pixel<V> pixel(scene, {scene.x[std::min<Index>(column, scene.out.size.vector - 1)], scene.y[plane],
+                               scene.z[std::min<Index>(depth, scene.out.size.sample - 1)]});
+
+  // The warp walks the elements together.
+  Aperture all = pixel.aperture();
+  for (int distance = 16; distance > 0; distance /= 2) {
+    all.begin = min(all.begin, __shfl_xor_sync(all_lanes, all.begin, distance));
+    all.end = max(all.end, __shfl_xor_sync(all_lanes, all.end, distance));
+  }
+
+  V sums[N]{};
+  for (int i = 0; i < scene.stripe_count; ++i) {
+    const Stripe whole = scene.stripes[i];
+    const Stripe stripe{whole.transmit, max(whole.begin, all.begin), min(whole.end, all.end)};
+    if (stripe.begin >= stripe.end) continue;
+    const Index line = group * scene.lines + whole.line + (stripe.begin - whole.begin) * scene.slots;
+    const auto* lines = packs + line * ImagePack<V, N>::count * scene.packed_length();
+    if constexpr (slotted) {
+      add_for_transmits(scene, pixel, stripe, lines->values, sums[0], patches.ahead);
+    } else {
+      add_for_images(scene, pixel, stripe, lines, sums, patches.ahead);
+    }
+  }
+
+  if (column >= scene.out.size.vector || depth >= scene.out.size.sample) return;
+  V* out = &scene.pixel(group * N, plane, column, depth);
+  const auto images = static_cast<int>(std::min<Index>(scene.out.size.frame - group * N, N));
+#pragma unroll
+  for (int i = 0; i < N; ++i, out += scene.out.stride.frame) {
+    if (i < images) *out = sums[i];
+  }
+}
+
+template <class V, int N, bool slotted = false>
 void form_images(GpuContext& gpu, const Scene<V>& scene) {
   using Pack = ImagePack<V, N>;
   const unsigned groups = blocks_for(scene.out.size.frame, N);
-  const unsigned lines = groups * scene.angles * scene.elements;
+  const unsigned lines = groups * scene.lines;
   auto* packs = gpu.scratch<Pack>(Index{lines} * Pack::count * scene.packed_length());
-  const unsigned blocks_per_line = blocks_for(scene.packed_length(), threads);
-  gpu.launch(pack_images<V, N>, lines * blocks_per_line, threads, 0, scene, blocks_per_line, packs);
-  const unsigned x_blocks = blocks_for(scene.out.size.vector, block_x);
-  gpu.launch(sum_echoes<V, N>, x_blocks * groups * blocks_for(scene.out.size.sample, block_z), dim3(block_x, block_z),
-             0, scene, x_blocks, groups, packs);
+  const unsigned blocks_per_line = blocks_for(scene.packed_length(), pack_threads * Pack::samples_per_thread);
+  gpu.launch(pack_images<V, N>, lines * blocks_per_line, pack_threads, 0, scene, blocks_per_line, packs);
+  const int warp_x = 8, across = 1, down = 4;
+  const Patches patches{warp_x,
+                        across,
+                        down * 32 / warp_x,
+                        blocks_for(scene.out.size.vector, warp_x * across),
+                        groups,
+                        static_cast<unsigned>(scene.planes),
+                        0};
+  const unsigned blocks = patches.across * patches.planes * groups * blocks_for(scene.out.size.sample, patches.block_z);
+  gpu.launch(sum_echoes<V, N, slotted>, blocks, 32 * across * down, 0, scene, patches, packs);
 }
 
 }  // namespace
 
 template <class V>
 void form_images_gpu(Context& context, const Scene<V>& scene) {
-  with_images_at_once(scene.out.size.frame,
-                      [&](auto n) { form_images<V, decltype(n)::value>(gpu_of(context), scene); });
+  GpuContext& gpu = gpu_of(context);
+  if (scene.slots > 1) return form_images<V, 1, true>(gpu, scene);
+  const int at_once = images_at_once(scene.out.size.frame);
+  (at_once == 16 ? form_images<V, 16> : at_once == 4 ? form_images<V, 4> : form_images<V, 1>)(gpu, scene);
 }
 template void form_images_gpu(Context&, const Scene<float>&);
 template void form_images_gpu(Context&, const Scene<double>&);

@@ -99,6 +99,12 @@ class Binder {
   }
 
   void assign(Grid* member) {
+    const bool reference = node_.find("dataset") != nullptr || node_.find("attribute") != nullptr;
+    if (!option_.is_required && (node_.kind == ConfigNode::Kind::scalar || node_.numbers || reference)) {
+      const double point = plain(one(node_));
+      *member = {point, point, 1};
+      return;
+    }
     if (node_.kind != ConfigNode::Kind::map) refuse("must be {start: A, stop: B, count: N}, not " + in_quotes(node_));
     OptionTable parts;
     parts.add("start", member->start, "").unit(option_.si_unit).required();
@@ -216,7 +222,11 @@ class Binder {
     return value.integer ? std::to_string(*value.integer) : fmt::format("{}", value.numbers.front());
   }
 
+  /// Such a list may leave out a number.
+  bool takes_nan() const { return option_.null_word == ".nan"; }
+
   Quantity parsed(const std::string& written, const ConfigNode& at) const {
+    if (takes_nan() && (lower_case(written) == ".nan" || lower_case(written) == "nan")) return {NAN};
     try {
       return parse_quantity(written);
     } catch (const UsageError& error) {
@@ -308,7 +318,8 @@ class Binder {
       Quantity quantity{value.numbers[i]};
       if (!value.imaginary.empty()) quantity.imaginary = value.imaginary[i];
       if (i == 0) quantity.integer = value.integer;
-      if (!std::isfinite(quantity.value) || !std::isfinite(quantity.imaginary.value_or(0))) {
+      const bool left_out = takes_nan() && std::isnan(quantity.value);
+      if (!left_out && (!std::isfinite(quantity.value) || !std::isfinite(quantity.imaginary.value_or(0)))) {
         refuse(fmt::format("must be finite, but value {} of {} is not", i, node.numbers ? "it" : to_yaml(node)), &node);
       }
       take(quantity);

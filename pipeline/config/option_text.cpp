@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "base/time.hpp"
 #include "pipeline/config/bind.hpp"
 
@@ -14,7 +16,7 @@ ConfigNode with_unit(double value, const std::string& unit) {
 
 ConfigNode node_of(bool value) { return ConfigNode::scalar(value ? "true" : "false"); }
 ConfigNode node_of(Index value) { return ConfigNode::scalar(std::to_string(value)); }
-ConfigNode node_of(double value) { return with_unit(value, ""); }
+ConfigNode node_of(double value) { return std::isnan(value) ? ConfigNode::scalar(".nan") : with_unit(value, ""); }
 ConfigNode node_of(std::complex<double> value) {
   return ConfigNode::scalar(fmt::format("{}{:+}j", value.real(), value.imag()));
 }
@@ -151,6 +153,7 @@ std::string type_text(const Option& option) {
                              "lengths",
                              "text or list"};
   std::string text = names.at(static_cast<std::size_t>(kind_of(option)));
+  if (kind_of(option) == OptionKind::grid && !option.is_required) text = "number or " + text;
   if (!option.si_unit.empty()) text += " in " + option.si_unit;
   if (option.minimum || option.maximum) text += ", " + range_text(option);
   return option.null_word.empty() ? text : text + "; or " + option.null_word;

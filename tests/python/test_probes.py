@@ -5,6 +5,7 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
+import scipy.io
 
 from support import attributes, command, framepipe, info, read_output, settings
 
@@ -23,6 +24,15 @@ def echoes(angles, probe=LINEAR, late=0.0):
     outward = (np.sin(angles) * TARGET[0] + np.cos(angles) * TARGET[2]) / SPEED + late
     arrivals = outward[:, None] + np.linalg.norm(probe - TARGET, axis=1) / SPEED
     return np.exp(-(((np.arange(600) / RATE - arrivals[..., None]) / 2e-7) ** 2)).astype("f4")
+
+
+def echoes_by(outward, probe=LINEAR):
+    """Likewise for any waves, from the times at which they reach the target."""
+    return echoes(np.zeros(len(outward)), probe, np.array(outward) - TARGET[2] / SPEED)
+
+
+def ways(points, place):
+    return np.linalg.norm(np.subtract(points, place), axis=-1)
 
 
 def store(path, group, members):
@@ -44,12 +54,13 @@ def uff(path, probe=LINEAR, angles=ANGLES, images=1, waves=None, **more):
     return path
 
 
-def zea(path, probe=LINEAR, track=0, images=1, peak=0.0, **more):
+def zea(path, probe=LINEAR, track=0, images=1, peak=0.0, outward=None, **more):
     firing = (np.outer(np.sin(ANGLES), probe[:, 0]) + np.outer(np.cos(ANGLES), probe[:, 2])) / SPEED
     first = firing.min(axis=1)
     scan = {"sampling_frequency": RATE, "center_frequency": 5e6, "sound_speed": SPEED, "polar_angles": ANGLES}
     scan |= {"t0_delays": firing - first[:, None], "focus_distances": np.zeros(3), "initial_times": np.zeros(3)}
-    data = np.stack([echoes(ANGLES, probe, peak - first).transpose(0, 2, 1)[..., None]] * images)
+    heard = echoes(ANGLES, probe, peak - first) if outward is None else echoes_by(outward, probe)
+    data = np.stack([heard.transpose(0, 2, 1)[..., None]] * images)
     store(path, f"tracks/track_{track}", {"data/raw_data": data})
     store(path, "probe", {"probe_geometry": probe} if track == 0 else {})
     return store(path, f"tracks/track_{track}/scan", scan | more)
@@ -86,9 +97,9 @@ def assert_focused(path, before="", *options, echoes_each=48, images=1):
 @pytest.mark.parametrize("write", [uff, zea, picmus])
 def test_the_shape_of_the_probe(tmp_path, write):
     assert_focused(write(tmp_path / "linear.h5"))
-    assert "curved" in form(write(tmp_path / "convex.h5", CONVEX), status=2)
+    assert_focused(write(tmp_path / "convex.h5", CONVEX))
     assert "curved" in form(tmp_path / "convex.h5", "", "pitch=0.5mm", status=2)
-    assert "matrix" in form(write(tmp_path / "matrix.h5", MATRIX), status=2)
+    assert_focused(write(tmp_path / "matrix.h5", MATRIX))
     assert_focused(tmp_path / "matrix.h5", "select along=vector stop=8", echoes_each=24)
 
 
@@ -99,37 +110,137 @@ def test_a_straight_probe_may_lie_off_the_origin(tmp_path):
 def test_a_probe_that_states_only_its_pitch_and_radius(tmp_path):
     probe = {"probe/geometry": None, "probe/pitch": 5e-4, "probe/N": 16}
     assert_focused(uff(tmp_path / "linear.h5", **probe))
-    assert "curved" in form(uff(tmp_path / "convex.h5", **probe, **{"probe/radius": 0.04}), status=2)
+    turns = (np.arange(16) - 7.5) * 2 * np.arcsin(2.5e-4 / 0.01)
+    arc = 0.01 * np.stack([np.sin(turns), 0 * X, np.cos(turns) - 1], 1)
+    assert_focused(uff(tmp_path / "convex.h5", arc, **probe, **{"probe/radius": 0.01}))
+
+
+def test_elements_face_away_from_their_curve_unless_the_file_says_otherwise(tmp_path):
+    def heard(turns):
+        off = np.arctan2(TARGET[0] - X, TARGET[2] - CONVEX[:, 2]) - turns
+        return 3 * np.count_nonzero(4 * abs(np.tan(off)) <= 1)
+
+    def centre(path):
+        framepipe("apply", path, tmp_path / "image.h5", "beamform", *GRID[:2], "f_number=2", "--overwrite")
+        return read_output(tmp_path / "image.h5")[0, 10, 20]
+
+    assert centre(uff(tmp_path / "a.h5", CONVEX)) == pytest.approx(heard(np.arctan(40 * X)), rel=0.04)
+    table = np.vstack([CONVEX.T, -40 * X, np.zeros((3, 16))])
+    assert centre(uff(tmp_path / "b.h5", CONVEX, **{"probe/geometry": table})) == pytest.approx(
+        heard(-40 * X), rel=0.04
+    )
+
+
+def spherical(x, z):
+    return {"wavefront": 1, "source/distance": np.hypot(x, z), "source/azimuth": np.arctan2(x, z)}
 
 
 @pytest.mark.parametrize(
-    ("wave", "word"),
+    ("wave", "way"),
     [
-        ({"wavefront": 1, "source/distance": 0.02}, "focused"),
-        ({"wavefront": None, "source/distance": 0.0}, "diverging"),
-        ({"wavefront": 2}, "photoacoustic"),
-        ({"source/elevation": 0.1}, "out of the plane"),
+        (spherical(2e-3, 0.02), np.hypot(2e-3, 0.02) - 8e-3),
+        (spherical(2e-3, 5e-3), np.hypot(2e-3, 5e-3) + 7e-3),
+        (spherical(0, -5e-3), np.hypot(2e-3, 0.017) - 5e-3),
+        (spherical(2e-3, 0) | {"delay": 2e-3 / SPEED}, 0.012),
+        ({"wavefront": None, "source/distance": 0.0}, np.hypot(2e-3, 0.012)),
+        ({"wavefront": 2}, 0),
+        ({"source/azimuth": 0, "source/elevation": 0.5}, 0.012 * np.cos(0.5)),
     ],
+    ids=["focused", "past the focus", "diverging", "one element", "origin", "photoacoustic", "oblique"],
 )
-def test_a_wave_that_is_not_plane(tmp_path, wave, word):
-    path = uff(tmp_path / "in.h5", waves={0: {"wavefront": 1, "source/distance": np.inf}, 2: wave})
-    assert word in form(path, status=2)
-    assert word in form(path, "stack along=frame", "angles=0", status=2)
+def test_uff_waves_that_are_not_plane(tmp_path, wave, way):
+    data = np.concatenate([echoes(ANGLES[:2]), echoes_by([way / SPEED])])[None]
+    path = uff(tmp_path / "in.h5", waves={0: {"wavefront": 1, "source/distance": np.inf}, 2: wave}, data=data)
+    assert_focused(path)
     assert_focused(path, "select along=frame stop=2", echoes_each=32)
+    assert_focused(path, "select along=frame step=-2", echoes_each=32)
+    assert "mixed" in form(path, "stack along=frame", status=2)
+    if way != 0:
+        assert "plane waves" in form(path, "stack along=frame", "angles=0", status=2)
+
+
+def test_uff_beams_leave_from_their_origin(tmp_path):
+    def directions(name, waves):
+        return info(uff(tmp_path / name, waves=dict(enumerate(waves)))).get("directions", [0, 0, 0])
+
+    fan = [spherical(0.02 * np.sin(angle), 0.02 * np.cos(angle)) for angle in ANGLES]
+    assert directions("fan.h5", fan) == pytest.approx(ANGLES)
+    side_by_side = [spherical(x, 0.02) for x in (-1e-3, 0, 2e-3)]
+    assert directions("row.h5", side_by_side) == [0, 0, 0]
+    steered = [wave | {"origin/distance": 1e-3, "origin/azimuth": np.pi / 2} for wave in side_by_side]
+    assert directions("steered.h5", steered) == pytest.approx(np.arctan([-0.1, -0.05, 0.05]))
+
+
+FOCUS, BEHIND = np.array([2e-3, 0, 5e-3]), np.array([0, 0, -5e-3])
+FOCUSING = (ways(LINEAR, FOCUS).max() - ways(LINEAR, FOCUS)) / SPEED
+PAST_FOCUS = (ways(LINEAR, FOCUS).max() + 7e-3) / SPEED
+SPREADING = ways(LINEAR, BEHIND) / SPEED
+STATED_FOCUS = {"focus_distances": [5e-3] * 3, "transmit_origins": [[2e-3, 0, 0]] * 3}
 
 
 @pytest.mark.parametrize(
-    "scan",
+    ("times", "outward", "scan"),
     [
-        {"focus_distances": [0, -0.01, np.inf]},
-        {"t0_delays": np.tile(np.hypot(X, 0.005) / SPEED, (3, 1))},
-        {"tx_apodizations": np.eye(3, 16)},
-        {"azimuth_angles": [1, 0, 0]},
+        (FOCUSING, PAST_FOCUS, STATED_FOCUS),
+        (0 * X, PAST_FOCUS, STATED_FOCUS),
+        (FOCUSING, PAST_FOCUS, {"focus_distances": [0.03] * 3}),
+        (SPREADING, ways(TARGET, BEHIND) / SPEED, {"focus_distances": [-5e-3] * 3}),
+        (SPREADING, ways(TARGET, BEHIND) / SPEED, {}),
+        (0 * X, ways(TARGET, LINEAR[1]) / SPEED, {"tx_apodizations": np.eye(16)[[1, 1, 1]]}),
     ],
-    ids=["focus", "firing", "one element", "azimuth"],
+    ids=["focus", "no times", "wrong focus", "diverging", "only times", "one element"],
 )
-def test_zea_waves_that_are_not_plane(tmp_path, scan):
-    assert "plane waves only" in form(zea(tmp_path / "in.h5", **scan), status=2)
+def test_zea_waves_that_are_not_plane(tmp_path, times, outward, scan):
+    path = zea(tmp_path / "in.h5", outward=[outward] * 3, t0_delays=[times] * 3, polar_angles=np.zeros(3), **scan)
+    assert_focused(path, "", "transmit_f_number=0")
+    assert_focused(path, "select along=vector start=8", "transmit_f_number=0", echoes_each=24)
+
+
+def save_matlab(path, variables, version):
+    if version == 5:
+        scipy.io.savemat(path, variables)
+        return path
+
+    def add(group, members):
+        for name, value in members.items():
+            if isinstance(value, dict):
+                add(group.create_group(name), value)
+            else:
+                group[name] = np.atleast_2d(value).T
+
+    with h5py.File(path, "w") as file:
+        add(file, variables)
+    return path
+
+
+@pytest.mark.parametrize("version", [5, 7.3])
+def test_a_must_file_states_its_curve_and_firing_times(tmp_path, version):
+    turns = (np.arange(16) - 7.5) * 2 * np.arcsin(2.5e-4 / 0.02)
+    arc = 0.02 * np.stack([np.sin(turns), 0 * X, np.cos(turns) - np.cos(turns[0])], 1)
+    firing = np.array([SPREADING, np.where(X < 0, 1e-6, np.nan)])
+    heard = echoes_by(np.nanmin(firing + ways(arc, TARGET) / SPEED, 1), arc)[..., 100:]
+    param = {"fs": RATE, "t0": 100 / RATE, "fc": 5e6, "pitch": 5e-4, "radius": 0.02, "c": SPEED, "PRF": 1e3}
+    variables = {"RF": np.tile(heard, (2, 1, 1)).T, "param": param | {"TXdelay": firing}}
+    path = save_matlab(tmp_path / "in.mat", variables, version)
+    assert info(path)["format"] == "must"
+    assert_focused(path, echoes_each=32, images=2)
+    assert attributes(tmp_path / "image.h5")["frame_step"] == pytest.approx(2e-3)
+    assert_focused(path, "select along=frame start=1 step=2", echoes_each=16, images=2)
+
+
+@pytest.mark.parametrize("version", [5, 7.3])
+def test_a_brain_file_states_its_pairs(tmp_path, version):
+    tx, rx = np.triu_indices(16)
+    heard = echoes_by(ways(LINEAR, TARGET) / SPEED)[tx, rx, 100:]
+    capture = {"time_data": heard.T, "time": np.arange(100, 600)[:, None] / RATE, "tx": tx + 1.0, "rx": rx + 1.0}
+    capture["array"] = {"el_xc": X, "el_yc": 0 * X, "el_zc": 0 * X}
+    assert "sound_speed" in form(save_matlab(tmp_path / "bare.mat", {"exp_data": capture}, version), status=2)
+    capture["material"] = {"vel_spherical_harmonic_coeffs": SPEED}
+    path = save_matlab(tmp_path / "in.mat", {"exp_data": capture}, version)
+    assert_focused(path, echoes_each=136)
+    assert_focused(path, "select along=vector start=120", echoes_each=16)
+    for before in ("stack along=vector size=2", "shift along=vector by=1"):
+        assert "pairs" in form(path, before, "pitch=0.5mm", status=2)
 
 
 @pytest.mark.parametrize("stated", [None, -ANGLES], ids=["absent", "wrong"])
@@ -173,13 +284,13 @@ def test_pybf_gives_each_shot_its_own_angle(tmp_path):
 
 
 def test_an_output_and_a_pipe_remember_the_probe_and_the_waves(tmp_path):
-    sources = {"curved": uff(tmp_path / "a.h5", CONVEX), "focused": zea(tmp_path / "b.h5", focus_distances=[0.01] * 3)}
-    for word, path in sources.items():
-        framepipe("apply", path, tmp_path / "between.h5", "demean", "--overwrite")
-        assert word in form(tmp_path / "between.h5", status=2)
-        with (tmp_path / f"{word}.stream").open("wb") as stream:
-            subprocess.run(command("apply", path, "-", "demean"), stdout=stream, check=True)
-        assert word in form(tmp_path / f"{word}.stream", status=2)
+    fired = zea(tmp_path / "fired.h5", outward=[ways(TARGET, BEHIND) / SPEED] * 3, t0_delays=[SPREADING] * 3)
+    for path in uff(tmp_path / "curved.h5", CONVEX), fired:
+        framepipe("apply", path, tmp_path / "between.h5", "gain", "--overwrite")
+        assert_focused(tmp_path / "between.h5")
+        with path.with_suffix(".stream").open("wb") as stream:
+            subprocess.run(command("apply", path, "-", "gain"), stdout=stream, check=True)
+        assert_focused(path.with_suffix(".stream"))
 
 
 @pytest.mark.parametrize(

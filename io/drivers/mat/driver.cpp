@@ -11,6 +11,7 @@
 #include "io/drivers/array_input.hpp"
 #include "io/drivers/datasets.hpp"
 #include "io/drivers/mat/variables.hpp"
+#include "io/formats/matlab.hpp"
 
 namespace framepipe {
 namespace {
@@ -43,6 +44,29 @@ std::string largest_by_far(const std::string& path, const Datasets& all) {
   return candidates[0].path;
 }
 
+StoredValue value_of(const OpenFile& file, const Variable& variable, ChunkCache& cache) {
+  constexpr Index most_values = Index{1} << 24;
+  const Index count = product(variable.dims);
+  if (count > most_values) {
+    throw UsageError(
+        fmt::format("{}: {} has {} values, too many for an option.", file.path, printable(variable.name), count));
+  }
+  std::vector<double> parts(static_cast<std::size_t>(count * variable.type.parts()));
+  widened_array(open_variable(file, variable, cache), Scalar::f64)
+      ->read(dense_slab(reinterpret_cast<std::byte*>(parts.data()), 8 * variable.type.parts(), variable.dims));
+  StoredValue value{.files = {file.path}};
+  if (variable.is_text) {
+    std::string& text = value.texts.emplace_back();
+    for (const double code : parts) text += code >= 0 && code < 256 ? static_cast<char>(static_cast<int>(code)) : '?';
+    return value;
+  }
+  value.shape = variable.dims;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    (variable.type.complex && i % 2 == 1 ? value.imaginary : value.numbers).push_back(parts[i]);
+  }
+  return value;
+}
+
 class MatInput final : public ArrayInput {
  public:
   MatInput(const std::string& path, const InputOptions& options) : ArrayInput(path, options) {
@@ -63,37 +87,25 @@ class MatInput final : public ArrayInput {
       samples = pair_arrays(std::move(samples), open_variable(file, other, context().cache));
       found.claims.record({"imaginary", other.name, "", "input.imaginary"});
     }
+    // MUST takes the names of fields in any case.
+    const auto variable_named = [&](const std::string& name) {
+      const auto named = std::ranges::find(variables, lower_case(name),
+                                           [](const Variable& variable) { return lower_case(variable.name); });
+      return named == variables.end() ? StoredValue{} : value_of(file, *named, context().cache);
+    };
+    const char* toolbox = formats::describe_toolbox_struct(chosen.name, variable_named, found);
     found.settle();
-    adopt("mat", chosen.name, std::move(samples), found);
+    adopt(toolbox != nullptr ? toolbox : "mat", chosen.name, std::move(samples), found);
   }
 };
 
 StoredValue read_variable(const std::string& path, const ValueLocation& location) {
-  constexpr Index most_values = Index{1} << 24;
   if (!location.attribute.empty()) throw UsageError(path + ": has no attributes. Name a variable with `dataset`.");
   ReadContext context;
   const OpenFile file = context.files.open(path);
   const std::vector<Variable> variables = mat::find_variables(file);
   const Variable& variable = variables[named_dataset(path, summaries(variables), location.object, "`dataset`")];
-  const Index count = product(variable.dims);
-  if (count > most_values) {
-    throw UsageError(
-        fmt::format("{}: {} has {} values, too many for an option.", path, printable(variable.name), count));
-  }
-  std::vector<double> parts(static_cast<std::size_t>(count * variable.type.parts()));
-  widened_array(open_variable(file, variable, context.cache), Scalar::f64)
-      ->read(dense_slab(reinterpret_cast<std::byte*>(parts.data()), 8 * variable.type.parts(), variable.dims));
-  StoredValue value{.files = {path}};
-  if (variable.is_text) {
-    std::string& text = value.texts.emplace_back();
-    for (const double code : parts) text += code >= 0 && code < 256 ? static_cast<char>(static_cast<int>(code)) : '?';
-    return value;
-  }
-  value.shape = variable.dims;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    (variable.type.complex && i % 2 == 1 ? value.imaginary : value.numbers).push_back(parts[i]);
-  }
-  return value;
+  return value_of(file, variable, context.cache);
 }
 
 Datasets list_variables(const std::string& path) {
