@@ -11,7 +11,7 @@
 namespace framepipe {
 namespace {
 
-constexpr Index always_copied_bytes = 32 << 20;
+constexpr Index always_copied_bytes = 128 << 20;
 /// Joining a table's parts holds about this many copies of it.
 constexpr Index copies_in_joining = 4;
 
@@ -24,31 +24,33 @@ std::vector<CsvIndex> indices_of(const std::vector<Role>& dimensions, Role time,
 
 }  // namespace
 
-OutputTables::OutputTables(const TablePaths& paths, const Target& target, const RunOptions& options,
-                           const InputSource* input, const Chain& chain, Index shares, bool copied)
-    : paths_(paths),
+TableShapes table_shapes(const Chain& chain) {
+  TableShapes shapes;
+  for (const ChainStep& step : chain.steps()) {
+    for (const std::string& table : tables_of(step)) shapes[table] = tabulator_of(step)->dimensions();
+  }
+  return shapes;
+}
+
+OutputTables::OutputTables(const Setting& setting, const Target& target, const InputSource* input, Index shares,
+                           bool replaces_own)
+    : setting_(setting),
       target_(target),
-      options_(options),
       input_(input),
       shares_(shares),
-      copied_(copied),
-      most_copied_bytes_(options.memory > 0 ? std::max(options.memory / copies_in_joining, always_copied_bytes)
-                                            : 8 * always_copied_bytes) {
-  for (const ChainStep& step : chain.steps()) {
-    for (const std::string& table : tables_of(step)) {
-      dimensions_[table] = tabulator_of(step)->dimensions();
-      check_csv(options_of(table), input);
-    }
-  }
+      replaces_own_(replaces_own),
+      most_copied_bytes_(std::max(setting.options.memory / copies_in_joining, always_copied_bytes)) {
+  for (const auto& [table, dimensions] : setting.shapes) check_csv(options_of(table), input);
 }
 
 OutputOptions OutputTables::options_of(const std::string& table) const {
-  OutputOptions options{
-      .path = paths_.path_of(table, target_.name), .sync = target_.options.sync, .inputs = target_.options.inputs};
+  OutputOptions options{.path = setting_.paths.path_of(table, target_.name),
+                        .sync = target_.options.sync,
+                        .inputs = target_.options.inputs};
   if (!options.inputs.empty() && same_file(options.inputs.front(), options.path)) {
     throw UsageError(fmt::format("the table {} would replace its input; write to another folder", options.path));
   }
-  options.overwrite = options_.overwrite || (options_.resume && read_fingerprint(options.path));
+  options.overwrite = setting_.options.overwrite || (replaces_own_ && read_fingerprint(options.path));
   return options;
 }
 
@@ -65,9 +67,14 @@ void OutputTables::add(const ChainStep& step, std::vector<SideArray> columns, Ro
   const std::string table = columns.front().group;
   const bool pools = tabulator.pools(time);
   if (!pools) {
-    file_of(table).append(columns, indices_of(tabulator.dimensions(), time, points.begin / tabulator.grain(time)));
-    for (const SideArray& column : columns) copied_bytes_ += copied_ ? std::ssize(column.bytes) : 0;
-    if (!copied_ || outgrew_copy()) return;
+    try {
+      if (!failure_)
+        file_of(table).append(columns, indices_of(tabulator.dimensions(), time, points.begin / tabulator.grain(time)));
+    } catch (const RunError&) {
+      failure_ = std::current_exception();
+    }
+    for (const SideArray& column : columns) copied_bytes_ += setting_.copied ? std::ssize(column.bytes) : 0;
+    if (!setting_.copied || outgrew_copy()) return;
   }
   Held& held = held_.try_emplace(table, Held{&step, time}).first->second;
   // The rows of a list are in their places already.
@@ -80,18 +87,20 @@ void OutputTables::end_share(Overhang overhang) {
 }
 
 std::vector<SideArray> OutputTables::finish(std::vector<SideArray> others) {
+  if (failure_) std::rethrow_exception(failure_);
   std::vector<SideArray> copies;
   for (auto& [table, held] : held_) {
     const bool pools = tabulator_of(*held.step)->pools(held.time);
     if (!pools && outgrew_copy()) continue;
-    const bool is_whole = held.parts.size() == 1 && (held.parts.front().points > 0 || dimensions_[table].empty());
+    const bool is_whole =
+        held.parts.size() == 1 && (held.parts.front().points > 0 || setting_.shapes.at(table).empty());
     std::vector<SideArray> columns =
         is_whole ? std::move(held.parts.front().columns) : held.step->table.join(held.parts, held.time);
     std::ranges::move(columns, std::back_inserter(pools ? others : copies));
   }
   held_.clear();
   for (SideArray& column : input_ != nullptr ? input_->side_arrays() : std::vector<SideArray>{}) {
-    if (dimensions_.contains(column.group)) refuse_inherited(column.group);
+    if (setting_.shapes.contains(column.group)) refuse_inherited(column.group);
     others.push_back(std::move(column));
   }
 
@@ -101,18 +110,18 @@ std::vector<SideArray> OutputTables::finish(std::vector<SideArray> others) {
   for (auto first = others.begin(); first != others.end();) {
     const auto last = std::ranges::upper_bound(others, first->group, {}, &SideArray::group);
     tables.push_back(first->group);
-    paths_.check_tells_apart(tables);
-    const auto known = dimensions_.find(first->group);
+    setting_.paths.check_tells_apart(tables);
+    const auto known = setting_.shapes.find(first->group);
     std::vector<CsvIndex> indices =
-        known != dimensions_.end() ? indices_of(known->second, Role::sample, 0) : std::vector<CsvIndex>{};
+        known != setting_.shapes.end() ? indices_of(known->second, Role::sample, 0) : std::vector<CsvIndex>{};
     // A pipe does not tell the roles of a table's dimensions.
     while (first->shape.size() > 1 && indices.size() < first->shape.size())
       indices.push_back({fmt::format("index_{}", indices.size())});
     file_of(first->group).append({first, last}, indices);
     first = last;
   }
-  paths_.check_tells_apart(tables);
-  if (!copied_) return {};
+  setting_.paths.check_tells_apart(tables);
+  if (!setting_.copied) return {};
   std::ranges::move(others, std::back_inserter(copies));
   return copies;
 }
@@ -127,6 +136,7 @@ void OutputTables::discard() {
   held_.clear();
   copied_bytes_ = shares_done_ = 0;
   overhang_ = {};
+  failure_ = nullptr;
 }
 
 }  // namespace framepipe

@@ -10,14 +10,25 @@
 
 namespace framepipe {
 
+/// The roles of each table's dimensions, by its name.
+using TableShapes = std::map<std::string, std::vector<Role>>;
+TableShapes table_shapes(const Chain& chain);
+
 class OutputTables {
  public:
-  /// `chain` makes the tables, from `shares` stretches. With `copied`, the output's samples take them along too.
-  /// Refuses what cannot be written.
-  OutputTables(const TablePaths& paths, const Target& target, const RunOptions& options, const InputSource* input,
-               const Chain& chain, Index shares, bool copied);
+  /// What the outputs of a series have in common.
+  struct Setting {
+    const TablePaths& paths;
+    const RunOptions& options;
+    TableShapes shapes;
+    bool copied = false;  ///< Whether the file of samples holds the tables too.
+  };
 
-  /// Some rows of a table that `step` makes, from the `points` along `time` as the tables count them.
+  /// The rows come from `shares` stretches. Refuses what cannot be written.
+  OutputTables(const Setting& setting, const Target& target, const InputSource* input, Index shares, bool replaces_own);
+
+  /// Some rows of a table that `step` makes, from the `points` along `time` as the tables count them. A failure
+  /// is kept for `finish`, so that the run goes on for the other outputs.
   void add(const ChainStep& step, std::vector<SideArray> columns, Role time, Range points);
   /// All rows of a share have been added, and depended on these points beyond it.
   void end_share(Overhang overhang);
@@ -47,13 +58,11 @@ class OutputTables {
   OutputOptions options_of(const std::string& table) const;
   CsvFile& file_of(const std::string& table);
 
-  const TablePaths& paths_;
+  const Setting& setting_;
   const Target& target_;
-  const RunOptions& options_;
   const InputSource* input_;
-  std::map<std::string, std::vector<Role>> dimensions_;  ///< Of the chain's tables.
   Index shares_;
-  bool copied_;
+  bool replaces_own_;
   Index most_copied_bytes_;
 
   std::map<std::string, CsvFile> files_;
@@ -61,6 +70,7 @@ class OutputTables {
   Index copied_bytes_ = 0;
   Index shares_done_ = 0;
   Overhang overhang_;
+  std::exception_ptr failure_;
 };
 
 }  // namespace framepipe

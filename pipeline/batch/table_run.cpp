@@ -18,6 +18,9 @@ namespace {
 constexpr Index lengths_per_margin = 8;
 constexpr Index margin_growth = 4;
 
+/// Before each entry's tile lies another, which is empty unless the run passes over some outputs.
+Index tile_of(std::size_t entry) { return 2 * static_cast<Index>(entry) + 1; }
+
 }  // namespace
 
 class TableRun::ScratchFile final : public Overflow {
@@ -42,20 +45,19 @@ class TableRun::ScratchFile final : public Overflow {
   Index size_ = 0;
 };
 
-/// One step's. Entry i has tile i + 1, between two margins.
+/// One step's. The first and last tiles are margins.
 class TableRun::Scan {
  public:
   Scan(const TablePlan& plan, const TableStep& step, const std::vector<Entry>& entries, Overflow& overflow)
-      : table(step), tiles{step.time, {0}, {1, std::ssize(entries) + 1}}, window(whole(step.head.signal().shape())) {
+      : table(step), tiles{step.time, {0}, {1, 2 * std::ssize(entries)}}, window(whole(step.head.signal().shape())) {
     const Index usual = step.tabulator->margin(step.time);
     Range points = plan.tile(*entries.front().share, step);
-    tiles.cuts.push_back(points.begin);
     for (const Entry& entry : entries) {
       const Range own = plan.tile(*entry.share, step);
       const Index margin = std::min(usual, own.size() / lengths_per_margin + 1);
       const Overhang more = usual > 0 ? entry.tables->margins : Overhang{};
       points = hull(points, {own.begin - std::max(margin, more.before), own.end + std::max(margin, more.after)});
-      tiles.cuts.push_back(own.end);
+      tiles.cuts.insert(tiles.cuts.end(), {own.begin, own.end});
     }
     points = window[step.time] = intersect(points, step.present);
     tiles.cuts.front() = points.begin;
@@ -127,7 +129,7 @@ class TableRun::Tap final : public Wrapper<>, public Windowed {
   Scan& scan_;
 };
 
-TableRun::TableRun(const TablePlan& plan, const StretchPlan& stretch, std::vector<Entry> entries,
+TableRun::TableRun(const TablePlan& plan, const StretchPlan& stretch, std::vector<Entry> entries, bool with_samples,
                    const std::string& scratch, std::function<void(std::size_t)> finished)
     : stretch_(stretch),
       entries_(std::move(entries)),
@@ -136,13 +138,12 @@ TableRun::TableRun(const TablePlan& plan, const StretchPlan& stretch, std::vecto
   for (const TableStep& step : plan.steps(stretch))
     scans_.push_back(std::make_unique<Scan>(plan, step, entries_, *overflow_));
   auto next = scans_.begin();
-  chain_ = with_tables_replaced(stretch.chain(), stretch.chain().steps().size(),
+  chain_ = with_tables_replaced(stretch.chain(),
+                                with_samples ? stretch.chain().steps().size() : scans_.back()->table.step + 1,
                                 [&](const auto& operation) -> std::shared_ptr<const Operation> {
                                   return std::make_shared<Tap>(operation, *this, **next++);
                                 });
-  for (std::size_t entry = 0; entry + 1 < entries_.size(); ++entry) {
-    if (entries_[entry].has_samples) waiting_.insert(entry);
-  }
+  for (std::size_t entry = 0; !with_samples && entry + 1 < entries_.size(); ++entry) waiting_.insert(entry);
 }
 
 TableRun::~TableRun() = default;
@@ -152,6 +153,17 @@ Range TableRun::samples() const {
   for (const auto& scan : scans_)
     all = joined(all, TablePlan::samples_for(stretch_, scan->table, scan->window[scan->tiles.time]));
   return all;
+}
+
+Box TableRun::least_wanted() const {
+  const Scan& last = *scans_.back();
+  const Index point = std::min(last.window[last.tiles.time].begin, chain().signal().axes[last.tiles.time].size - 1);
+  return with_range(whole({1, 1, 1}), last.tiles.time, {point, point + 1});
+}
+
+Portions TableRun::portions() const {
+  const Scan& last = *scans_.back();
+  return {last.tiles.time, std::max<Index>(last.window[last.tiles.time].size() / std::ssize(entries_), 2)};
 }
 
 void TableRun::start() { started_ = true; }
@@ -171,6 +183,7 @@ void TableRun::samples_written(std::size_t entry) {
 }
 
 void TableRun::finish() {
+  if (!started_) return;
   for (const auto& scan : scans_) {
     if (scan->closed < scan->tiles.size()) throw std::logic_error("a table did not see all its values");
   }
@@ -181,7 +194,7 @@ void TableRun::finish() {
 void TableRun::hand_out(std::unique_lock<std::mutex> lock) {
   for (auto next = waiting_.begin(); next != waiting_.end();) {
     const std::size_t entry = *next;
-    const Index tile = static_cast<Index>(entry) + 1;
+    const Index tile = tile_of(entry);
     if (std::ranges::any_of(scans_, [&](const auto& scan) { return scan->closed <= tile; })) return;
     if (std::ranges::all_of(scans_, [&](const auto& scan) { return scan->settled(tile); })) {
       waiting_.erase(next);
@@ -196,7 +209,7 @@ void TableRun::hand_out(std::unique_lock<std::mutex> lock) {
 }
 
 bool TableRun::take_rows(std::size_t entry) {
-  const Index tile = static_cast<Index>(entry) + 1;
+  const Index tile = tile_of(entry);
   OutputTables& output = *entries_[entry].tables;
   Overhang overhang;
   bool certain = true;
@@ -217,7 +230,10 @@ bool TableRun::take_rows(std::size_t entry) {
   for (const auto& scan : scans_) {
     const TableStep& table = scan->table;
     const Range own = scan->tiles[tile];
-    // Rows that are not certain go too, so that they hold no memory.
+    // Rows that nobody takes go too, so that they hold no memory.
+    if (entry > 0 && !scan->tiles[tile - 1].empty() && scan->settled(tile - 1)) {
+      scan->rows->take_rows(tile - 1, [](const std::vector<SideArray>& /*columns*/) {});
+    }
     scan->rows->take_rows(tile, [&](std::vector<SideArray> columns) {
       if (!certain) return;
       set_true_times(columns, stretch_, table.step);

@@ -1,4 +1,4 @@
-// One run of the engine over outputs that follow each other: hands each its rows as soon as they are certain.
+// One run of the engine over some outputs: hands each its rows as soon as they are certain.
 #pragma once
 
 #include <mutex>
@@ -14,24 +14,27 @@ class TableRun {
   struct Entry {
     const Share* share = nullptr;
     OutputTables* tables = nullptr;
-    bool has_samples = false;  ///< Whether nothing else keeps it from appearing.
   };
 
-  /// `finished` is called, from any thread, with the number of each entry but the last that has its samples and its
-  /// rows. One whose events reach beyond what this run sees gets no rows, but wider `margins` for the next.
-  TableRun(const TablePlan& plan, const StretchPlan& stretch, std::vector<Entry> entries, const std::string& scratch,
-           std::function<void(std::size_t)> finished);
+  /// `finished` is called, from any thread, with the number of each entry but the last that has its rows, and its
+  /// samples if the run is `with_samples`. One whose events reach beyond what this run sees gets no rows, but wider
+  /// `margins` for the next.
+  TableRun(const TablePlan& plan, const StretchPlan& stretch, std::vector<Entry> entries, bool with_samples,
+           const std::string& scratch, std::function<void(std::size_t)> finished);
   ~TableRun();
 
-  /// The stretch's, with this run's observers.
+  /// The stretch's, with this run's observers. Without samples it ends at the last of those.
   const Chain& chain() const { return *chain_; }
   /// Those that the tables read.
   Range samples() const;
+  /// For a run without samples: the one point of its result that it asks for, and how it should advance.
+  Box least_wanted() const;
+  Portions portions() const;
 
   /// Until then the observers ignore their blocks, since verifying runs the chain too.
   void start();
   void samples_written(std::size_t entry);
-  /// After the engine's run.
+  /// After the engine's run, if that has started.
   void finish();
 
  private:
