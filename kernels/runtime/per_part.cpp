@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/function_ref.hpp"
 #include "kernels/copy/copy.hpp"
 #include "kernels/runtime/wrapper.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 
 ArrayInfo as_complex(const ArrayInfo& array) { return {array.shape, array.type.as_complex()}; }
 
-class PerPart final : public Wrapper<> {
+class PerPart final : public Wrapper<>, public Gatherer {
  public:
   explicit PerPart(const std::shared_ptr<const Operation>& real)
       : Wrapper(real->name(), as_complex(real->input()), as_complex(real->output()), real) {
@@ -31,22 +32,45 @@ class PerPart final : public Wrapper<> {
   }
 
   void run(Context& context, const Call& call) const override {
+    on_parts(context, call, [&](const Call& real) { inner().run(context, real); });
+  }
+
+  const Gatherer* gatherer() const override { return inner().gatherer() != nullptr ? this : nullptr; }
+  int rounds() const override { return inner().gatherer()->rounds(); }
+  Box gather_box(const Box& own) const override { return inner().gatherer()->gather_box(own); }
+  void gather(Context& context, const Call& call) const override {
+    on_parts(context, call, [&](const Call& real) { inner().gatherer()->gather(context, real); });
+  }
+  void end_round(Context& context, const Call& call) const override {
+    Call real = call;
+    real.in.type = call.in.type.as_real();
+    for (const int part : {0, 1}) {
+      on_part(context, real, call.state, part, [&](const Call& own) { inner().gatherer()->end_round(context, own); });
+    }
+  }
+
+ private:
+  using Work = FunctionRef<void(const Call&)>;
+
+  /// A call that gathers has no output.
+  void on_parts(Context& context, const Call& call, Work work) const {
+    const bool writes = call.out.data != nullptr;
     const Role adjacent = fastest_role(call.in.order, call.in.shape());
     // Columns of complex values are twice as many real columns, and their states follow each other likewise.
-    if (is_column_role(adjacent, call)) {
+    if (is_column_role(adjacent, call.in, writes ? call.out : call.in)) {
       Call real = call;
       real.in = doubled_view(call.in, adjacent);
-      real.out = doubled_view(call.out, adjacent);
+      real.own[adjacent] = real.in.box[adjacent];
+      if (writes) real.out = doubled_view(call.out, adjacent);
       if (call.raw.data != nullptr) real.raw = doubled_view(call.raw, adjacent);
-      inner().run(context, real);
-      return;
+      return work(real);
     }
     const auto parts_of = [&](const View& whole) {
       const auto part = [&] { return scratch_view(context, whole.type.as_real(), whole.box, whole.order); };
       return std::array{part(), part()};
     };
     const std::array<View, 2> in = parts_of(call.in);
-    const std::array<View, 2> out = parts_of(call.out);
+    const std::array<View, 2> out = writes ? parts_of(call.out) : std::array<View, 2>{};
     split_parts(context, call.in, in);
     for (const int part : {0, 1}) {
       const ScratchScope scope(context);
@@ -54,24 +78,23 @@ class PerPart final : public Wrapper<> {
       real.in = in.at(part);
       real.out = out.at(part);
       if (call.raw.data != nullptr) real.raw = part_view(call.raw, part);
-      run_part(context, real, call.state, part);
+      on_part(context, real, call.state, part, work);
     }
-    join_parts(context, out, call.out);
+    if (writes) join_parts(context, out, call.out);
   }
 
- private:
   static Index longest(const Shape& shape) { return std::max({shape.frame, shape.vector, shape.sample, Index{1}}); }
 
-  bool is_column_role(Role role, const Call& call) const {
+  bool is_column_role(Role role, const View& in, const View& out) const {
     const auto* line_operation = dynamic_cast<const LineOperation*>(&inner());
-    return line_operation != nullptr && line_operation->along() != role && call.in.size(role) > 1 &&
-           fastest_role(call.out.order, call.out.shape()) == role && !traits().tells_lines_apart &&
+    return line_operation != nullptr && line_operation->along() != role && in.size(role) > 1 &&
+           fastest_role(out.order, out.shape()) == role && !traits().tells_lines_apart &&
            line_operation->fewest_columns(Backend::cpu) != LineOperation::rows_only;
   }
 
   /// Each line's state holds that of its real part, then that of its imaginary part.
-  void run_part(Context& context, Call real, std::byte* states, Index part) const {
-    if (states == nullptr) return inner().run(context, real);
+  void on_part(Context& context, Call real, std::byte* states, Index part, Work work) const {
+    if (states == nullptr) return work(real);
     const Type word{Scalar::f64, true};
     const Index words = inner().traits().state_bytes / word.bytes();
     const Index lines = state_count(inner(), real.in.box);
@@ -80,7 +103,7 @@ class PerPart final : public Wrapper<> {
     real.state = context.scratch<std::byte>(lines * inner().traits().state_bytes);
     const View packed = dense_view(real.state, word, own.box, all_roles);
     copy_view(context, own, packed);
-    inner().run(context, real);
+    work(real);
     copy_view(context, packed, own);
   }
 };

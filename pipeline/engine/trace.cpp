@@ -18,6 +18,18 @@ Index copies_around_gaps(const Step& step, const Box& in) {
   return ceil_div(std::ssize(step.parts) + 1, lines);
 }
 
+/// The size of the groups of frames that a step makes from each other alone, or 1.
+Index frames_made_together(const Step& step) {
+  if (step->need(Role::frame) != Need::margin || step->traits().mixes_roles) return 1;
+  const Shape& shape = step->output().shape;
+  const auto needed = [&](Index frame) {
+    return step->input_box(with_range(whole(shape), Role::frame, {frame, frame + 1})).frame;
+  };
+  const Index groups = step->input().shape.frame / std::max<Index>(needed(0).size(), 1);
+  const Index size = shape.frame / std::max<Index>(groups, 1);
+  return groups > 1 && size > 1 && needed(size - 1) == needed(0) && needed(size).begin == needed(0).end ? size : 1;
+}
+
 }  // namespace
 
 Step step_of(const std::shared_ptr<const Operation>& operation, const Order& in_order, const Order& out_order,
@@ -73,6 +85,11 @@ Shape Cut::block(Steps steps, const Shape& shape) const {
     if (std::any_of(steps.begin(), steps.end(), reduces)) continue;
     const auto power = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(shape[role])));
     result[role] = std::clamp<Index>(power >> halvings[role], 1, shape[role]);
+  }
+  // A group that two blocks shared would be computed twice.
+  for (const Step& step : steps) {
+    if (step->output().shape.frame != shape.frame) continue;
+    result.frame = std::min(round_up(result.frame, frames_made_together(step)), shape.frame);
   }
   return result;
 }

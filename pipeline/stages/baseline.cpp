@@ -2,6 +2,7 @@
 #include "kernels/levels/levels.hpp"
 #include "kernels/moving/moving.hpp"
 #include "kernels/order/order.hpp"
+#include "kernels/polynomial/polynomial.hpp"
 #include "pipeline/stage.hpp"
 
 namespace framepipe {
@@ -35,8 +36,15 @@ class Demean final : public Stage {
 
 class Detrend final : public Stage {
  public:
-  void declare(OptionTable& options) override { options.along(along_); }
+  void declare(OptionTable& options) override {
+    options.add("order", order_, "The polynomial's degree.").at_least(0).at_most(highest_order).defaults_to("1");
+    options.along(along_);
+  }
+
   void plan(Chain& chain) const override {
+    const auto order = static_cast<int>(order_.value_or(1));
+    if (order == 0) return chain.add(remove_statistic(chain.array(), along_, LineStatistic::mean));
+    if (order > 1) return chain.add_linear(remove_polynomial(chain.real_array(), along_, order));
     // Of complex128, only the mean's sums have room to tell a constant line, which must leave exactly 0.
     if (chain.signal().type == Type{Scalar::f64, true}) {
       chain.add(remove_statistic(chain.array(), along_, LineStatistic::mean));
@@ -45,6 +53,7 @@ class Detrend final : public Stage {
   }
 
  private:
+  std::optional<Index> order_;
   Role along_ = Role::sample;
 };
 
@@ -79,8 +88,10 @@ std::vector<StageInfo> baseline_stages() {
   return {
       {"demean", StageGroup::levels, "Subtracts each line's mean or median.",
        "`x` less the mean or median of its line, or of the moving `window`.", maker<Demean>()},
-      {"detrend", StageGroup::levels, "Subtracts each line's straight-line trend.",
-       "`x` less the least-squares line through the values that are not missing.", maker<Detrend>()},
+      {"detrend", StageGroup::levels, "Subtracts each line's straight-line or polynomial trend.",
+       "`x` less the least-squares polynomial through the values that are not missing. Along `frame`, it is Doppler's "
+       "wall filter.",
+       maker<Detrend>()},
       {"normalize", StageGroup::levels, "Scales each line to a size of 1.",
        "`x / max(abs(x))`, `x / rms(x)` or `(x - mean(x)) / std(x)`. For mad, `(x - median(x)) / "
        "median_abs_deviation(x, scale=\"normal\")`, which spikes do not sway. A line whose divisor is 0 becomes 0.",
