@@ -23,6 +23,7 @@ job fibre-noise "Virtual shot from ambient noise"
 job ultrasound-lines "B-mode from scan lines" --set input.sample_step=38.5um
 job ultrasound-plane-waves "Plane-wave B-mode"
 job ultrasound-doppler "Speed towards the probe, in m/s"
+job ultrasound-vessels "Power Doppler after the SVD filter"
 job radar-ground "A buried pipe"
 job radar-hill "A migrated section under its topography" --aspect 2
 job radar-doppler "Power over the CFAR threshold"

@@ -10,8 +10,9 @@ def test_vessels_stand_out_only_after_the_svd_filter(tmp_path):
 
     def contrasts(**changes):
         levels, x, z = job.run(**changes)
-        truth = zip(*(job.truth[name] for name in ("x", "z", "slope", "radius")), strict=True)
-        radii = np.array([abs((z - b) * np.cos(s) + (x[:, None] - a) * np.sin(s)) / r for a, b, s, r in truth])
+        truth = zip(*(job.truth[name] for name in ("x", "z", "slope")), strict=True)
+        radii = np.array([abs((z - b) * np.cos(s) + (x[:, None] - a) * np.sin(s)) for a, b, s in truth])
+        radii /= job.truth["radius"]
         return [np.median(levels[own < 0.5]) - np.median(levels[radii.min(0) > 2]) for own in radii]
 
     assert min(contrasts()) > 12
