@@ -42,6 +42,19 @@ Error as_error(const std::exception& thrown, const std::string& input) {
   return {kind_of(thrown), thrown.what(), placed != nullptr ? placed->location().in_file() : "", input};
 }
 
+std::exception_ptr failure_of(FunctionRef<void()> work) {
+  try {
+    work();
+    return nullptr;
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const BackendLost&) {
+    throw;
+  } catch (const std::exception&) {
+    return std::current_exception();
+  }
+}
+
 std::string failure_text(const Error& error) {
   const std::string name = input_name(error.input());
   if (error.location().empty() || !needs_name(error.what(), name)) return remark_text(name, error.what());

@@ -1,6 +1,7 @@
 // Between what the layers below throw and the `Error` that callers see.
 #pragma once
 
+#include "base/function_ref.hpp"
 #include "include/framepipe/framepipe.hpp"
 
 namespace framepipe {
@@ -17,5 +18,8 @@ bool fits_no_input(const Report& report);
 
 /// Throws the error of the first outcome that has one.
 void throw_any_failure(const Report& report);
+
+/// What `work` throws, unless that ends the whole batch.
+std::exception_ptr failure_of(FunctionRef<void()> work);
 
 }  // namespace framepipe

@@ -98,12 +98,18 @@ Json value_from_file() {
 std::string json_schema() {
   Json properties = properties_of(declared_section("").table);
   properties["input"] = closed_object(properties_of(declared_section("input").table));
-  properties["stages"] = list_of(stage_entry());
-  properties["output"] = closed_object(properties_of(declared_section("output").table));
-  return json_text(closed_object(properties, {{"patternProperties", {{"^x-", true}}},
-                                              {"$schema", "http://json-schema.org/draft-07/schema#"},
-                                              {"title", "framepipe config"},
-                                              {"definitions", {{"reference", value_from_file()}}}}));
+  properties["stages"] = list_of({{"$ref", "#/definitions/stage"}});
+  Json output = properties_of(declared_section("output").table);
+  properties["output"] = closed_object(output);
+  output["stages"] = properties["stages"];
+  properties["outputs"] = list_of(closed_object(output));
+  properties["outputs"]["minItems"] = 1;
+  properties["outputs"]["description"] = "In place of output: several results, each of which continues the stages.";
+  return json_text(
+      closed_object(properties, {{"patternProperties", {{"^x-", true}}},
+                                 {"$schema", "http://json-schema.org/draft-07/schema#"},
+                                 {"title", "framepipe config"},
+                                 {"definitions", {{"reference", value_from_file()}, {"stage", stage_entry()}}}}));
 }
 
 }  // namespace framepipe

@@ -41,15 +41,16 @@ void check_intervals(const PathPattern& pattern, const char* key) {
       fmt::format("with output.every, files are named by their intervals; put {{time}} in {}, and no {{stem}}", key));
 }
 
-}  // namespace
+PathPattern pattern_of(const Config& config, const std::string& given, const std::string& key) {
+  const std::string path = given.empty() ? config.output_path() : given;
+  if (!path.empty()) return {path, output_suffix(config.output_format()), config.every() > 0};
+  if (key != "output") throw UsageError(key + " has no output; give it a path");
+  throw UsageError("there is no output; set output.path in the config, or pass " + setting("output"));
+}
 
-Report run_batch(const Config& config, const std::vector<std::string>& given_inputs, const std::string& given_output,
-                 const RunOptions& options) {
-  const std::string output_path = given_output.empty() ? config.output_path() : given_output;
-  if (output_path.empty())
-    throw UsageError("there is no output; set output.path in the config, or pass " + setting("output"));
-  const PathPattern output(output_path, output_suffix(config.output_format()), config.every() > 0);
-  const std::vector<std::string> inputs = inputs_of(config, given_inputs, options);
+/// Refuses paths that one output cannot have. Returns those of all that it writes, with {time} left as it is.
+std::vector<std::string> checked_paths(const Config& config, const PathPattern& output,
+                                       const std::vector<std::string>& inputs, const RunOptions& options, bool alone) {
   const bool joined = config.continuous() && inputs.size() > 1;
   if (config.every() > 0) {
     check_intervals(output, "the output path");
@@ -59,11 +60,12 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
 
   std::string why_not_in_place;
   if (options.resume) why_not_in_place = "which a later " + setting("resume") + " would process a second time";
+  if (!alone) why_not_in_place = "which the other outputs still need";
   if (joined) why_not_in_place = "which its neighbours in a continuous recording still need";
   const std::vector<std::string> outputs = paths_for(output, inputs, joined);
   check_outputs(inputs, outputs, why_not_in_place);
   check_spares_companions(inputs, outputs);
-  if (config.plots() && is_standard_stream(output_path)) {
+  if (config.plots() && is_standard_stream(output.for_input(inputs.front()))) {
     throw UsageError("output.plot draws the output file, and a pipe has none; add " + setting("output.plot", "false"));
   }
   std::vector<std::string> pictures;
@@ -81,31 +83,60 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
   }
   if (!pictures.empty()) check_outputs(inputs, pictures, "which is no picture");
   check_apart("output.plot", pictures, "an output", outputs);
+  std::vector<std::string> files;
+  for (const std::string& path : output.has_time() ? std::vector{output.for_input(inputs.front())} : outputs) {
+    std::ranges::move(files_of_output({.path = path, .format = config.output_format()}), std::back_inserter(files));
+  }
   if (!options.report.empty()) {
-    check_apart(setting("report"), {options.report}, "an input", inputs);
-    check_spares_companions(inputs, {options.report});
-    std::vector<std::string> files;
-    for (const std::string& path : outputs) {
-      std::ranges::move(files_of_output({.path = path, .format = config.output_format()}), std::back_inserter(files));
-    }
     check_apart(setting("report"), {options.report}, "an output", files);
     check_apart(setting("report"), {options.report}, "a picture", pictures);
   }
+  std::ranges::move(pictures, std::back_inserter(files));
+  return files;
+}
+
+}  // namespace
+
+Report run_batch(const Config& config, const std::vector<std::string>& given_inputs, const std::string& given_output,
+                 const RunOptions& options) {
+  if (config.has_outputs() && !given_output.empty()) {
+    throw UsageError("each entry of outputs names its own path; leave out " + setting("output"));
+  }
+  const std::vector<const Config*> configs = config.per_output();
+  const auto key_of = [&](std::size_t i) { return config.has_outputs() ? fmt::format("outputs.{}", i) : "output"; };
+  std::vector<PathPattern> patterns;
+  patterns.reserve(configs.size());
+  for (const Config* each : configs) patterns.push_back(pattern_of(*each, given_output, key_of(patterns.size())));
+  const std::vector<std::string> inputs = inputs_of(config, given_inputs, options);
+  std::vector<std::string> taken;
+  for (std::size_t i = 0; i < configs.size(); ++i) {
+    std::vector<std::string> own = checked_paths(*configs[i], patterns[i], inputs, options, configs.size() == 1);
+    if (i > 0) check_apart(key_of(i), own, "a file of an earlier entry", taken);
+    std::ranges::move(own, std::back_inserter(taken));
+  }
+  if (!options.report.empty()) {
+    check_apart(setting("report"), {options.report}, "an input", inputs);
+    check_spares_companions(inputs, {options.report});
+  }
   if (!options.dry_run) make_folder(options.scratch);
 
-  Journal journal(options.monitor);
+  Journal journal(options.monitor, configs.size());
   Executor executor(config, options, journal);
   if (config.plots() && !options.plot) journal.warn("", "only the command draws output.plot, so there is no picture");
-  Batch batch{config, options, output, journal, executor};
-  if (output.has_time()) batch.claims.add_inputs(inputs);
+  std::deque<Batch> joined;
+  std::deque<Batch> separate;
+  for (std::size_t i = 0; i < configs.size(); ++i) {
+    // Under --resume, even one file may be what is left of a longer recording.
+    const bool joins =
+        options.resume ? config.continuous() || configs[i]->every() > 0 : config.continuous() && inputs.size() > 1;
+    Batch& batch = (joins ? joined : separate).emplace_back(*configs[i], options, patterns[i], journal, executor);
+    batch.key = key_of(i);
+    if (patterns[i].has_time()) batch.claims.add_inputs(inputs);
+  }
   bool interrupted = false;
   try {
-    // Under --resume, even one file may be what is left of a longer recording.
-    if (joined || ((config.continuous() || config.every() > 0) && options.resume)) {
-      run_joined(batch, inputs);
-    } else {
-      run_separately(batch, inputs);
-    }
+    if (!joined.empty()) run_joined(joined, config.shared_stages(), inputs);
+    if (!separate.empty()) run_separately(separate, config.shared_stages(), inputs);
   } catch (const Interrupted&) {
     interrupted = true;
   }

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/function_ref.hpp"
 #include "pipeline/batch/series.hpp"
 
 namespace framepipe {
@@ -19,16 +20,20 @@ class Delivery {
 
   /// Creates the file, unless that is done.
   void open();
+  /// If opening or writing has failed. Those keep the failure for this or `commit`, so that the run can go on for the
+  /// other outputs.
+  void throw_any_failure();
   /// `block` and `cache_bytes` are for the sink's `begin`. Returns whether these were the output's last values.
   bool write(const View& from, Role role, Index origin, const Shape& block, Index cache_bytes);
   bool full() const { return values_left_ == 0; }
   void commit(const std::vector<SideArray>& tables);
-  /// Back to no values at all.
+  /// Closes the file, which then does not appear.
   void discard();
 
  private:
   std::shared_ptr<InputSource> original() const;
   Index values_to_write() const;
+  void unless_failed(FunctionRef<void()> work);
 
   Target target_;
   const Part& own_;
@@ -37,6 +42,7 @@ class Delivery {
   std::mutex mutex_;
   std::shared_ptr<InputSource> original_;  ///< Open for as long as its copy is being written.
   std::unique_ptr<Sink> sink_;
+  std::exception_ptr failure_;
   bool begun_ = false;
   Shape block_;
   Index values_left_;

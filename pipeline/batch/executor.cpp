@@ -10,8 +10,11 @@
 #include "base/run.hpp"
 #include "base/setting.hpp"
 #include "kernels/runtime/devices.hpp"
+#include "pipeline/batch/errand.hpp"
 #include "pipeline/batch/paths.hpp"
+#include "pipeline/engine/fork.hpp"
 #include "pipeline/engine/lane.hpp"
+#include "pipeline/failure.hpp"
 
 namespace framepipe {
 namespace {
@@ -44,7 +47,7 @@ int Executor::device() const {
 }
 
 int Executor::start(const Chain& chain, Index inputs, Index most_at_once) {
-  if (!engine_) {
+  if (!engine_ || (!begun_ && engine_->options().backend == Backend::cpu)) {
     EngineOptions setup;
     const int wanted_device = options_.device.value_or(static_cast<int>(options_.shard.local_rank));
     setup.backend = backend_ ? backend_of(*backend_) : faster_backend(chain, inputs, wanted_device);
@@ -52,7 +55,7 @@ int Executor::start(const Chain& chain, Index inputs, Index most_at_once) {
     setup.memory = options_.memory;
     setup.fusion = options_.fusion;
     if (most_at_once > 1) setup.jobs = static_cast<int>(std::min<Index>(most_at_once, useful_jobs(chain, setup)));
-    engine_.emplace(setup, crews_);
+    if (!engine_ || setup.backend == Backend::cuda) engine_.emplace(setup, crews_);
   }
   return engine_->options().jobs;
 }
@@ -108,26 +111,72 @@ std::vector<StageError> Executor::verified(const Work& work) {
   return errors;
 }
 
+void Executor::tell_plan(const std::string& name, const std::string& text) {
+  journal_.tell([&](Monitor& monitor) {
+    if (text != last_plan_) monitor.planned(name, text);
+    last_plan_ = text;
+  });
+}
+
+std::function<void(double)> Executor::progress_of(double bytes) {
+  return [this, bytes, reported = std::make_shared<std::atomic<double>>(0)](double fraction) {
+    double before = *reported;
+    while (before < fraction && !reported->compare_exchange_weak(before, fraction)) {
+    }
+    journal_.advance(std::max(fraction - before, 0.0) * bytes, true);
+  };
+}
+
+void Executor::execute_together(const std::vector<Errand*>& errands, std::size_t steps) {
+  begun_ = true;
+  std::vector<const Computation*> jobs;
+  std::vector<std::string> names;
+  for (Errand* errand : errands) {
+    errand->started = std::chrono::steady_clock::now();
+    jobs.push_back(&errand->work->job);
+    names.push_back(errand->from.output);
+  }
+  const Fork fork(*engine_, jobs, steps);
+  if (fork.members().empty()) return;
+  if (options_.dry_run) tell_plan(errands.front()->work->name, fork.describe(names));
+  std::vector<Recipient> recipients(errands.size());
+  double bytes = 0;
+  for (const std::size_t member : fork.members()) {
+    Errand& errand = *errands[member];
+    RunRecord run{errand.work->name};
+    errand.shared = true;
+    bytes += errand.work->file_bytes;
+    errand.failure = failure_of([&] {
+      if (options_.dry_run) return errand.finish(std::nullopt);
+      if (options_.verify) run.errors = verified(*errand.work);
+    });
+    recipients[member] = {errand.sink, errand.starting,
+                          [&errand, run](RunResult result) mutable {
+                            check_interrupt();
+                            if (errand.work->job.encoding.gauge) errand.work->job.encoding.gauge->check();
+                            run.result = std::move(result);
+                            errand.finish(std::move(run));
+                          },
+                          errand.failure};
+  }
+  if (options_.dry_run) return;
+  const std::function<void(double)> progress = progress_of(bytes);
+  fork.run(recipients, progress);
+  progress(1);
+  for (const std::size_t member : fork.members()) errands[member]->failure = recipients[member].failure;
+}
+
 std::optional<RunRecord> Executor::execute(const Work& work, Sink& sink, FunctionRef<void()> starting) {
+  begun_ = true;
   const std::shared_ptr<const Plan> plan = plan_for(work.job);
   if (options_.dry_run) {
-    const std::string text = describe(*plan);
-    journal_.tell([&](Monitor& monitor) {
-      if (text != last_plan_) monitor.planned(work.name, text);
-      last_plan_ = text;
-    });
+    tell_plan(work.name, describe(*plan));
     return std::nullopt;
   }
 
   RunRecord run{work.name};
   if (options_.verify) run.errors = verified(work);
-  double reported = 0;
-  const auto progress = [&](double fraction) {
-    journal_.tell([&](Monitor& monitor) {
-      monitor.advance(std::max(fraction - reported, 0.0) * work.file_bytes, true);
-      reported = std::max(fraction, reported);
-    });
-  };
+  const std::function<void(double)> progress = progress_of(work.file_bytes);
   starting();
   run.result = engine_->run(work.job, *plan, sink, progress);
   check_interrupt();

@@ -7,6 +7,8 @@
 
 namespace framepipe {
 
+struct Errand;
+
 /// One run of the engine.
 struct Work {
   std::string name;  ///< The input, for messages.
@@ -18,7 +20,7 @@ struct Work {
 /// Thrown by `execute` for work that does not fit in its share of the memory, but might in all of it.
 struct NeedsAllMemory {};
 
-/// Only `execute` may be called from several threads.
+/// Only `execute` and `execute_together` may be called from several threads.
 class Executor {
  public:
   Executor(const Config& config, const RunOptions& options, Journal& journal);
@@ -27,8 +29,8 @@ class Executor {
   /// For a result that has no file to spill beside.
   std::string scratch_folder() const;
 
-  /// Chooses the back end for as much work as `inputs` recordings like that of `chain`, unless that is done.
-  /// Returns how many runs should be under way at once.
+  /// Chooses the back end for as much work as `inputs` recordings like that of `chain`, unless work has begun.
+  /// The GPU is taken if any such call prefers it. Returns how many runs should be under way at once.
   int start(const Chain& chain, Index inputs, Index most_at_once);
   /// From now on, one run at a time has all of the memory.
   void stop_sharing_memory();
@@ -39,17 +41,23 @@ class Executor {
 
   /// Plans, verifies if asked, calls `starting` and runs. In a dry run, tells the plan and returns nothing.
   std::optional<RunRecord> execute(const Work& work, Sink& sink, FunctionRef<void()> starting);
+  /// Likewise for errands that read the same array, and start with the same `steps`. Leaves out those that do not gain.
+  void execute_together(const std::vector<Errand*>& errands, std::size_t steps);
 
  private:
   int device() const;
   std::shared_ptr<const Plan> plan_for(const Computation& job) const;
   std::vector<StageError> verified(const Work& work);
+  void tell_plan(const std::string& name, const std::string& text);
+  /// Takes the fractions done of so many bytes.
+  std::function<void(double)> progress_of(double bytes);
 
   const RunOptions& options_;
   Journal& journal_;
   std::optional<Processor> backend_;
   std::shared_ptr<Crews> crews_;
   std::string last_plan_;
+  std::atomic<bool> begun_{false};
   std::jthread gpu_start_;
   std::optional<Engine> engine_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/compute_error.hpp"
 #include "pipeline/batch/dense_pieces.hpp"
 #include "pipeline/batch/holes.hpp"
 #include "pipeline/batch/spilled.hpp"
@@ -57,15 +58,11 @@ void OpenParts::read(const Piece& piece, Index first_sample, const View& into) {
                      [&](const View& dense) { source->read(dense); });
     // Outputs appear before the last read, so this cannot wait until the end.
     part.require_unchanged();
-  } catch (const RunError&) {
-    failed_part_ = piece.part;
+  } catch (const ComputeError&) {
     throw;
+  } catch (const RunError& error) {
+    throw PartFault(error.what(), part.path);
   }
-}
-
-std::optional<Index> OpenParts::take_failed_part() {
-  const Index place = failed_part_.exchange(-1);
-  return place < 0 ? std::nullopt : std::optional(place);
 }
 
 JoinedSource::JoinedSource(OpenParts& parts, const Series& series, const StretchPlan& plan, const Line& line,

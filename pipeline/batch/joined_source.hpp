@@ -1,12 +1,21 @@
 #pragma once
 
-#include <atomic>
 #include <deque>
 #include <mutex>
 
 #include "pipeline/batch/stretch_plan.hpp"
 
 namespace framepipe {
+
+/// The samples of one file of a series could not be read.
+class PartFault : public RunError {
+ public:
+  PartFault(const std::string& message, std::string path) : RunError(message), path_(std::move(path)) {}
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
 
 /// The files of a series, of which only the few most recently read are open.
 class OpenParts {
@@ -18,9 +27,6 @@ class OpenParts {
   /// Reads from a piece, into a view in the coordinates of the line whose sample 0 is the stretch's `first_sample`.
   void read(const Piece& piece, Index first_sample, const View& into);
 
-  /// The place in the series of a file whose reading failed since the last call, if any did.
-  std::optional<Index> take_failed_part();
-
  private:
   std::shared_ptr<Source> open(Index place);
 
@@ -28,7 +34,6 @@ class OpenParts {
   std::string scratch_;
   std::size_t most_open_;
   Index cache_bytes_ = 0;
-  std::atomic<Index> failed_part_{-1};
   std::mutex mutex_;
   std::deque<std::pair<Index, std::shared_ptr<Source>>> open_;  ///< The most recently used is last.
 };

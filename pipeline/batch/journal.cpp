@@ -2,11 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/setting.hpp"
 #include "io/truncation.hpp"
 #include "pipeline/failure.hpp"
 
 namespace framepipe {
+namespace {
+
+bool names_file(const Outcome& outcome) { return !outcome.error && !outcome.output.empty(); }
+
+}  // namespace
 
 void Journal::tell(FunctionRef<void(Monitor&)> message) {
   const std::scoped_lock lock(mutex_);
@@ -34,15 +41,41 @@ void Journal::add_warning(Warning warning) {
   report_.warnings.push_back(std::move(warning));
 }
 
-void Journal::skip_bytes(Index bytes) {
+void Journal::advance(double bytes, bool computed) {
   const std::scoped_lock lock(mutex_);
-  monitor_.advance(static_cast<double>(bytes), false);
+  monitor_.advance(bytes / outputs_, computed);
 }
 
 void Journal::record(Outcome outcome) {
+  Fingerprint all;
+  all.add(static_cast<int>(outcome.status)).add(outcome.input).add(outcome.output);
   const std::scoped_lock lock(mutex_);
-  monitor_.finished(outcome);
-  report_.outcomes.push_back(std::move(outcome));
+  const bool fresh = outcomes_.insert(all.add(outcome.error ? outcome.error->what() : "").value()).second;
+  if (fresh) monitor_.finished(outcome);
+  if (names_file(outcome)) latest_[outcome.output] = report_.outcomes.size();
+  if (fresh || names_file(outcome)) report_.outcomes.push_back(std::move(outcome));
+}
+
+std::optional<Digest> Journal::written_as(const std::string& output) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = written_.find(output);
+  return found != written_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void Journal::retract(const std::string& output) {
+  const std::scoped_lock lock(mutex_);
+  written_.erase(output);
+  latest_.erase(output);
+}
+
+Report Journal::take_report() {
+  std::vector<Outcome> all = std::exchange(report_.outcomes, {});
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const auto latest = latest_.find(all[i].output);
+    if (!names_file(all[i]) || (latest != latest_.end() && latest->second == i))
+      report_.outcomes.push_back(std::move(all[i]));
+  }
+  return std::move(report_);
 }
 
 void Journal::record(const Target& target, Outcome::Status status) {
@@ -52,6 +85,9 @@ void Journal::record(const Target& target, Outcome::Status status) {
   }
   outcome.dtype = name_of(Type{target.options.encoding.scalar, target.signal.type.complex});
   record(std::move(outcome));
+  const std::scoped_lock lock(mutex_);
+  if (status == Outcome::Status::written)
+    written_[target.options.path] = Fingerprint().add(target.options.fingerprint).value();
 }
 
 void Journal::record_failure(const std::string& input, const std::string& output) {

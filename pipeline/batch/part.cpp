@@ -34,10 +34,22 @@ Part::Part(const Config& config, std::string file) : path(std::move(file)), name
   access = input.recording->access();
   stored_type = input.recording->facts().dataset.dtype;
 
+  reading = Fingerprint().add(to_yaml(input.resolved.keys)).value();
+  own_digest = Fingerprint().add_file(path, input.stamp).add_digest(reading).value();
+  resolved = std::move(input.resolved);
+  recording = std::move(input.recording);
+  opened_ = input.files;
+  opened_files_ = files.size();
+  take_values(config);
+}
+
+void Part::take_values(const Config& config) {
+  Fingerprint used = opened_;
+  files.resize(opened_files_);
   Fingerprint values;
-  const Lookup lookup = lookup_in(path, input.files);
+  const Lookup lookup = lookup_in(path, used);
   try {
-    config.look_up_values(input.resolved, [&](const Reference& reference) {
+    config.look_up_values(resolved, [&](const Reference& reference) {
       StoredValue value = lookup(reference);
       add_value(value, values);
       if (!reference.file.empty()) files.emplace_back(reference.file, stamp_of(reference.file));
@@ -47,11 +59,24 @@ Part::Part(const Config& config, std::string file) : path(std::move(file)), name
     values.add("unusable");  // The file then is planned apart from the others, which reports the mistake.
   }
   stage_values = values.value();
-  reading = Fingerprint().add(to_yaml(input.resolved.keys)).value();
-  own_digest = Fingerprint().add_file(path, input.stamp).add_digest(reading).value();
-  digest = input.files.add_digest(reading).value();
-  resolved = std::move(input.resolved);
-  recording = std::move(input.recording);
+  digest = used.add_digest(reading).value();
+}
+
+Part Part::for_config(const Config& config) const {
+  Part copy = *this;
+  copy.take_values(config);
+  return copy;
+}
+
+Part SharedParts::open(const Config& config, const std::string& path) {
+  if (const auto found = kept_.find(path); found != kept_.end()) {
+    Part part = found->second.first.for_config(config);
+    if (--found->second.second == 0) kept_.erase(found);
+    return part;
+  }
+  Part part(config, path);
+  if (outputs_ > 1) kept_.try_emplace(path, part, outputs_ - 1).first->second.first.recording = nullptr;
+  return part;
 }
 
 void Part::require_unchanged() const {

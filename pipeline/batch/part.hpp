@@ -1,6 +1,8 @@
 // What a batch knows of one input file.
 #pragma once
 
+#include <map>
+
 #include "include/framepipe/framepipe.hpp"
 #include "pipeline/batch/input.hpp"
 #include "pipeline/batch/lineage.hpp"
@@ -11,6 +13,8 @@ struct Part {
   Part() = default;
   /// Opens the file, and reads the values that the config takes from it.
   Part(const Config& config, std::string file);
+  /// The same for another config that reads its input alike, without opening it again.
+  Part for_config(const Config& config) const;
 
   const Axis& axis() const { return broken_axis ? *broken_axis : signal.axes.sample; }
   Moment moment(Index sample) const { return {signal.start_time, axis().coordinate(sample)}; }
@@ -44,6 +48,25 @@ struct Part {
   std::optional<Gap> gap_before;           ///< If its series goes on across one.
   bool odd_name = false;                   ///< Whether its name is unlike those of most other inputs.
   bool follows_hole = false;               ///< Whether the file before it, by name, cannot be read or joined.
+
+ private:
+  void take_values(const Config& config);
+
+  // Before the stages' values were read.
+  Fingerprint opened_;
+  std::size_t opened_files_ = 0;
+};
+
+/// Opens each input of a continuous recording once for all the outputs of a config, which ask in turn.
+class SharedParts {
+ public:
+  explicit SharedParts(std::size_t outputs) : outputs_(outputs) {}
+  /// Only the first to ask gets its `recording`.
+  Part open(const Config& config, const std::string& path);
+
+ private:
+  std::size_t outputs_;
+  std::map<std::string, std::pair<Part, std::size_t>> kept_;  ///< Each with how many are yet to ask.
 };
 
 }  // namespace framepipe

@@ -21,21 +21,25 @@ bool is_older(const FileStamp& a, const FileStamp& b) {
 
 }  // namespace
 
+std::string picture_of(const Config& config, const Target& target) {
+  return picture_of(config, target.name, target.options.path);
+}
+
 void check_picture(const Config& config, const RunOptions& options, const Target& target) {
-  if (!options.plot) return;
-  check_place(picture_of(config, target.name, target.options.path), options.overwrite || options.resume);
+  if (!options.plot || !config.plots()) return;
+  check_place(picture_of(config, target), options.overwrite || options.resume);
 }
 
 void draw_picture(const Config& config, const RunOptions& options, const Target& target, bool fresh) {
-  if (!options.plot || options.dry_run) return;
-  const std::string picture = picture_of(config, target.name, target.options.path);
+  if (!options.plot || !config.plots() || options.dry_run) return;
+  const std::string picture = picture_of(config, target);
   if (fresh || is_older(stamp_of(picture), stamp_of(target.options.path))) options.plot(target, picture);
 }
 
 void remove_picture(const Config& config, const RunOptions& options, const OutputName& name,
                     const std::string& output) {
   std::error_code absent;
-  if (options.plot) std::filesystem::remove(picture_of(config, name, output), absent);
+  if (options.plot && config.plots()) std::filesystem::remove(picture_of(config, name, output), absent);
 }
 
 }  // namespace framepipe

@@ -5,6 +5,8 @@
 
 namespace framepipe {
 
+std::string picture_of(const Config& config, const Target& target);
+
 /// Refuses a picture that could not be written.
 void check_picture(const Config& config, const RunOptions& options, const Target& target);
 

@@ -22,6 +22,7 @@ void RoutingSink::write(const View& from) {
     share[role_] = intersect(points, route->points);
     const bool full =
         route->delivery->write(from.slice(share), role_, route->points.begin - route->at, block_, cache_bytes_each_);
+    if (routes_.size() == 1) route->delivery->throw_any_failure();
     if (full && route->filled) route->filled();
   }
 }

@@ -8,29 +8,38 @@
 #include "io/recordings.hpp"
 #include "pipeline/batch/past.hpp"
 #include "pipeline/batch/rivals.hpp"
+#include "pipeline/batch/spilled.hpp"
 #include "pipeline/batch/survey.hpp"
+#include "pipeline/failure.hpp"
 
 namespace framepipe {
 namespace {
 
-/// Plans the series of that number. Records a failure, and then gives null.
-using Opener = std::function<std::unique_ptr<SeriesRun>(Index)>;
+using Runs = std::vector<std::unique_ptr<SeriesRun>>;
+
+struct Course {
+  /// Plans the series of that number, for one output or for each. Records failures, and leaves those out.
+  std::function<Runs(Index)> open;
+  std::function<void(Runs&)> run;
+};
 
 class Workers {
  public:
-  Workers(Batch& batch, std::vector<Index> numbers, const Opener& open)
-      : batch_(batch), numbers_(std::move(numbers)), open_(open) {}
+  Workers(Batch& batch, std::vector<Index> numbers, const Course& course)
+      : batch_(batch), numbers_(std::move(numbers)), course_(course) {}
 
   /// With `samples`, the length of all series together, they take turns. Returns those that were put off because they
   /// need more than a share of the memory.
   std::vector<Index> run(std::optional<Index> samples) {
     // The first series that needs work stands for the rest in the choice of back end.
     Task first = next_task();
-    if (!first.run) return {};
+    if (first.runs.empty()) return {};
     const Index left = std::ssize(numbers_) - next_ + 1;
-    const Chain& chain = first.run->chain();
-    const Index like_this = samples.value_or(left * first.run->samples()) / chain.input().axes.sample.size;
-    const int at_once = batch_.executor.start(chain, std::max<Index>(like_this, 1), samples ? 1 : left);
+    int at_once = 1;
+    for (const auto& run : first.runs) {
+      const Index like_this = samples.value_or(left * run->samples()) / run->chain().input().axes.sample.size;
+      at_once = batch_.executor.start(run->chain(), std::max<Index>(like_this, 1), samples ? 1 : left);
+    }
     {
       std::vector<std::jthread> helpers;
       for (int i = 1; i < at_once && !batch_.options.dry_run; ++i)
@@ -44,19 +53,19 @@ class Workers {
  private:
   struct Task {
     Index number = 0;
-    std::unique_ptr<SeriesRun> run;
+    Runs runs;
   };
 
   void work(Task task) {
     try {
-      while (task.run || (task = next_task()).run) {
+      while (!task.runs.empty() || !(task = next_task()).runs.empty()) {
         try {
-          task.run->run();
+          course_.run(task.runs);
         } catch (const NeedsAllMemory&) {
           const std::scoped_lock lock(mutex_);
           put_off_.push_back(task.number);
         }
-        task.run.reset();
+        task.runs.clear();
       }
     } catch (...) {
       const std::scoped_lock lock(mutex_);
@@ -70,28 +79,29 @@ class Workers {
     for (Index i = next_++; i < std::ssize(numbers_); i = next_++) {
       check_interrupt();
       const Index number = numbers_[static_cast<std::size_t>(i)];
-      std::unique_ptr<SeriesRun> run = open_(number);
-      if (run && run->has_work()) return {number, std::move(run)};
+      Runs runs = course_.open(number);
+      std::erase_if(runs, [](const auto& run) { return !run->has_work(); });
+      if (!runs.empty()) return {number, std::move(runs)};
     }
     return {};
   }
 
   Batch& batch_;
   std::vector<Index> numbers_;
-  const Opener& open_;
+  const Course& course_;
   std::atomic<Index> next_{0};
   std::mutex mutex_;
   std::vector<Index> put_off_;
   std::exception_ptr stop_;  ///< What ends the whole batch.
 };
 
-void run_series(Batch& batch, Range numbers, std::optional<Index> samples, const Opener& open) {
+void run_series(Batch& batch, Range numbers, std::optional<Index> samples, const Course& course) {
   std::vector<Index> all(static_cast<std::size_t>(numbers.size()));
   std::iota(all.begin(), all.end(), numbers.begin);
-  std::vector<Index> large = Workers(batch, std::move(all), open).run(samples);
+  std::vector<Index> large = Workers(batch, std::move(all), course).run(samples);
   if (large.empty()) return;
   batch.executor.stop_sharing_memory();
-  Workers(batch, std::move(large), open).run(samples);
+  Workers(batch, std::move(large), course).run(samples);
 }
 
 /// The series that a window in time leaves nothing of. That is an error only if they are all.
@@ -142,88 +152,175 @@ Index outputs_of(const Batch& batch, const Series& series, Range parts) {
   return intervals;
 }
 
-}  // namespace
+/// A continuous recording, for one output.
+class JoinedRun {
+ public:
+  JoinedRun(Batch& batch, const std::vector<std::string>& inputs) : batch_(batch), inputs_(inputs) { lay_out(); }
 
-void run_separately(Batch& batch, const std::vector<std::string>& inputs) {
-  const auto input = [&](Index number) -> const std::string& { return inputs[static_cast<std::size_t>(number)]; };
-  const Range share = share_of(batch.options.shard, std::ssize(inputs));
-  Index bytes = 0;
-  for (Index number = share.begin; number < share.end; ++number) bytes += recording_bytes(input(number));
-  batch.journal.tell([&](Monitor& monitor) { monitor.begin(share.size(), bytes); });
+  /// About how many this shard has.
+  Index outputs() const { return batch_.output.per_input() || timeline_.series.empty() ? outputs_ : 1; }
+  Index bytes() const { return bytes_; }
 
-  Unselected unselected(batch);
-  run_series(batch, share, std::nullopt, [&](Index number) -> std::unique_ptr<SeriesRun> {
-    const std::string& path = input(number);
-    TimeSpan span;
-    try {
-      Series series{.timed = true, .fills_gaps = batch.config.fills_gaps()};
-      batch.journal.note(path, series.parts.emplace_back(batch.config, path).recording->facts().notes);
-      batch.journal.record(gaps_inside(series.parts.front()));
-      span.add(series);
-      return std::make_unique<SeriesRun>(batch, std::move(series), Range{0, 1});
-    } catch (const NothingInLine& error) {
-      unselected.add(error, span, {path});
-    } catch (const std::exception&) {
-      batch.journal.record_failure(path, batch.output.for_input(path));
+  void run(Junction& junction) {
+    while (!timeline_.series.empty()) {
+      const std::size_t damaged = batch_.damaged.size();
+      run_round(junction);
+      if (batch_.damaged.size() == damaged) return;
+      lay_out();
     }
-    batch.journal.skip_bytes(recording_bytes(path));
-    return nullptr;
-  });
-  unselected.report(share.size());
+  }
+
+ private:
+  void lay_out() {
+    ++batch_.round;
+    timeline_ = survey(batch_, inputs_);
+    if (timeline_.series.empty()) return;
+    batch_.roster = std::move(timeline_.roster);
+    batch_.longest_stretch = 0;
+    for (const Series& series : timeline_.series) {
+      batch_.longest_stretch = std::max(batch_.longest_stretch, series.longest_stretch());
+    }
+    if (batch_.config.every() > 0) settle_intervals(batch_, timeline_);
+    if (batch_.round == 1) take_share();
+    bytes_ = samples_ = outputs_ = 0;
+    for (std::size_t i = 0; i < timeline_.series.size(); ++i) {
+      const Series& series = timeline_.series[i];
+      const Range own = own_parts(series);
+      outputs_ += outputs_of(batch_, series, own);
+      if (i > 0 && own.begin == 0 && !own.empty()) batch_.journal.record({timeline_.gaps[i - 1]});
+      for (Index place = own.begin; place < own.end; ++place) {
+        bytes_ += series.part(place).bytes;
+        samples_ += series.part(place).axis().size;
+        batch_.journal.record(gaps_inside(series.part(place)));
+      }
+    }
+  }
+
+  void take_share() {
+    if (batch_.options.shard.count == 1) return;
+    std::vector<const Part*> all;
+    for (const Series& series : timeline_.series) {
+      for (const Part& part : series.parts) all.push_back(&part);
+    }
+    const Range share = share_of(batch_.options.shard, std::ssize(all));
+    for (Index i = share.begin; i < share.end; ++i) batch_.own_inputs.insert(all[static_cast<std::size_t>(i)]->path);
+  }
+
+  Range own_parts(const Series& series) const {
+    if (batch_.options.shard.count == 1) return {0, series.size()};
+    Range own;
+    for (Index place = 0; place < series.size(); ++place) {
+      if (batch_.own_inputs.contains(series.part(place).path)) own = {own.empty() ? place : own.begin, place + 1};
+    }
+    return own;
+  }
+
+  void run_round(Junction& junction) {
+    PastFinder past(batch_.config, batch_.output, batch_.roster);
+    Unselected unselected(batch_);
+    const auto open = [&](Index number) {
+      Series& series = timeline_.series[static_cast<std::size_t>(number)];
+      const Range own = own_parts(series);
+      std::vector<std::string> paths;
+      const Range named = intersect(own, {0, batch_.output.per_input() ? series.size() : 1});
+      for (Index place = named.begin; place < named.end; ++place) paths.push_back(series.part(place).path);
+      Runs runs;
+      if (paths.empty()) return runs;
+      TimeSpan span;
+      span.add(series);
+      try {
+        if (batch_.options.resume && batch_.output.per_input()) past.find(series);
+        runs.push_back(std::make_unique<SeriesRun>(batch_, std::move(series), own));
+      } catch (const NothingInLine& error) {
+        unselected.add(error, span, paths);
+      } catch (const std::exception&) {
+        for (const std::string& path : paths) batch_.journal.record_failure(path, batch_.output.for_input(path));
+      }
+      return runs;
+    };
+    const Index series = std::ssize(timeline_.series);
+    run_series(batch_, {0, series}, samples_, {open, [&](Runs& runs) { runs.front()->run(junction); }});
+    unselected.report(series);
+  }
+
+  Batch& batch_;
+  const std::vector<std::string>& inputs_;
+  Timeline timeline_;
+  Index outputs_ = 0;
+  Index bytes_ = 0;
+  Index samples_ = 0;
+};
+
+/// Opens a separate input for all outputs.
+Part opened_for(const std::deque<Batch>& batches, const std::string& path) {
+  const Batch& first = batches.front();
+  Part part(first.config, path);
+  first.journal.note(path, part.recording->facts().notes);
+  first.journal.record(gaps_inside(part));
+  if (batches.size() > 1 && part.access.sequential && !first.options.dry_run) {
+    const std::string& scratch = first.options.scratch;
+    part.recording =
+        spilled_input(part.recording, scratch.empty() ? folder_beside(first.output.for_input(path)) : scratch);
+  }
+  return part;
 }
 
-void run_joined(Batch& batch, const std::vector<std::string>& inputs) {
-  Timeline timeline = survey(batch, inputs);
-  if (timeline.series.empty()) return;
-  batch.roster = std::move(timeline.roster);
-  std::vector<Index> starts{0};
-  for (const Series& series : timeline.series) {
-    starts.push_back(starts.back() + series.size());
-    batch.longest_stretch = std::max(batch.longest_stretch, series.longest_stretch());
-  }
-  if (batch.config.every() > 0) settle_intervals(batch, timeline);
-  const Range share = share_of(batch.options.shard, starts.back());
-  const auto own_parts = [&](std::size_t series) {
-    return Range{share.begin - starts[series], share.end - starts[series]};
-  };
-  Index bytes = 0;
-  Index samples = 0;
-  Index outputs = 0;
-  for (std::size_t i = 0; i < timeline.series.size(); ++i) {
-    const Range own = intersect(own_parts(i), {0, timeline.series[i].size()});
-    outputs += outputs_of(batch, timeline.series[i], own);
-    if (i > 0 && own.begin == 0 && !own.empty()) batch.journal.record({timeline.gaps[i - 1]});
-    for (Index place = own.begin; place < own.end; ++place) {
-      const Part& part = timeline.series[i].part(place);
-      bytes += part.bytes;
-      samples += part.axis().size;
-      batch.journal.record(gaps_inside(part));
-    }
-  }
-  batch.journal.tell([&](Monitor& monitor) { monitor.begin(batch.output.per_input() ? outputs : 1, bytes); });
+}  // namespace
 
-  PastFinder past(batch.config, batch.output, batch.roster);
-  Unselected unselected(batch);
-  run_series(batch, {0, std::ssize(timeline.series)}, samples, [&](Index number) -> std::unique_ptr<SeriesRun> {
-    Series& series = timeline.series[static_cast<std::size_t>(number)];
-    const Range own = own_parts(static_cast<std::size_t>(number));
-    std::vector<std::string> paths;
-    const Range named = intersect(own, {0, batch.output.per_input() ? series.size() : 1});
-    for (Index place = named.begin; place < named.end; ++place) paths.push_back(series.part(place).path);
-    if (paths.empty()) return nullptr;
-    TimeSpan span;
-    span.add(series);
-    try {
-      if (batch.options.resume && batch.output.per_input()) past.find(series);
-      return std::make_unique<SeriesRun>(batch, std::move(series), own);
-    } catch (const NothingInLine& error) {
-      unselected.add(error, span, paths);
-    } catch (const std::exception&) {
-      for (const std::string& path : paths) batch.journal.record_failure(path, batch.output.for_input(path));
+void run_separately(std::deque<Batch>& batches, std::size_t shared_stages, const std::vector<std::string>& inputs) {
+  Batch& first = batches.front();
+  const auto input = [&](Index number) -> const std::string& { return inputs[static_cast<std::size_t>(number)]; };
+  const Range share = share_of(first.options.shard, std::ssize(inputs));
+  Index bytes = 0;
+  for (Index number = share.begin; number < share.end; ++number) bytes += recording_bytes(input(number));
+  first.journal.tell([&](Monitor& monitor) { monitor.begin(share.size() * std::ssize(batches), bytes); });
+
+  std::deque<Unselected> unselected(batches.begin(), batches.end());
+  const auto open = [&](Index number) {
+    const std::string& path = input(number);
+    std::optional<Part> part;
+    const std::exception_ptr unopened = failure_of([&] { part = opened_for(batches, path); });
+    Runs runs;
+    for (std::size_t i = 0; i < batches.size(); ++i) {
+      Batch& batch = batches[i];
+      TimeSpan span;
+      try {
+        if (unopened) std::rethrow_exception(unopened);
+        Series series{.timed = true, .fills_gaps = batch.config.fills_gaps()};
+        series.parts.push_back(i == 0 ? *part : part->for_config(batch.config));
+        span.add(series);
+        runs.push_back(std::make_unique<SeriesRun>(batch, std::move(series), Range{0, 1}));
+        continue;
+      } catch (const NothingInLine& error) {
+        unselected[i].add(error, span, {path});
+      } catch (const std::exception&) {
+        batch.journal.record_failure(path, batch.output.for_input(path));
+      }
+      batch.journal.skip_bytes(recording_bytes(path));
     }
-    return nullptr;
-  });
-  unselected.report(std::ssize(timeline.series));
+    return runs;
+  };
+  const auto run = [&](Runs& runs) {
+    Junction junction(first.executor, shared_stages);
+    junction.side_by_side(runs.size(), [&](std::size_t i) { runs[i]->run(junction); });
+  };
+  run_series(first, share, std::nullopt, {open, run});
+  for (Unselected& each : unselected) each.report(share.size());
+}
+
+void run_joined(std::deque<Batch>& batches, std::size_t shared_stages, const std::vector<std::string>& inputs) {
+  SharedParts parts(batches.size());
+  std::deque<JoinedRun> runs;
+  Index outputs = 0;
+  Index bytes = 0;
+  for (Batch& batch : batches) {
+    batch.parts = &parts;
+    outputs += runs.emplace_back(batch, inputs).outputs();
+    bytes = std::max(bytes, runs.back().bytes());
+  }
+  batches.front().journal.tell([&](Monitor& monitor) { monitor.begin(outputs, bytes); });
+  Junction junction(batches.front().executor, shared_stages);
+  junction.side_by_side(runs.size(), [&](std::size_t i) { runs[i].run(junction); });
 }
 
 }  // namespace framepipe

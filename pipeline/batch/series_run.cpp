@@ -3,13 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "base/rounding.hpp"
 #include "io/posix.hpp"
+#include "io/standard_stream.hpp"
+#include "pipeline/batch/damage.hpp"
 #include "pipeline/batch/pictures.hpp"
 #include "pipeline/batch/resume.hpp"
 #include "pipeline/batch/tail.hpp"
+#include "pipeline/failure.hpp"
 
 namespace framepipe {
 namespace {
@@ -24,6 +26,15 @@ void remove_stale(Batch& batch, const std::string& input, const std::string& pat
     remove_picture(batch.config, batch.options, {stem_of(input), batch.output.time_in(path)}, path);
 }
 
+/// A picture that fails costs only itself.
+void draw(Batch& batch, const Target& target, bool fresh) {
+  try {
+    draw_picture(batch.config, batch.options, target, fresh);
+  } catch (const std::exception&) {
+    batch.journal.record_failure(target.input, picture_of(batch.config, target));
+  }
+}
+
 }  // namespace
 
 void warn_if_short(Journal& journal, const Series& series, const StretchPlan& plan) {
@@ -32,10 +43,6 @@ void warn_if_short(Journal& journal, const Series& series, const StretchPlan& pl
   journal.warn(series.part(first.part).path,
                fmt::format("the {} samples from sample {} on are too few between gaps, so their result is missing ({})",
                            plan.stretch().samples().size(), first.in_file.begin, plan.shortfall()));
-}
-
-void warn_of_deleted(Journal& journal, const std::string& name) {
-  journal.warn(name, "the result also depends on earlier inputs, which are gone, and is made without them");
 }
 
 SeriesRun::SeriesRun(Batch& batch, Series series, Range own)
@@ -78,11 +85,13 @@ void SeriesRun::consider(Index output) {
   std::string path = plan_.path(output);
   const bool empty = plan_.points(output) == 0;
   const Lineage lineage = plan_.lineage(output);
+  const std::optional<Digest> written = batch_.journal.written_as(path);
+  if (written == Fingerprint().add(lineage.text()).value()) return;
   if (options.resume && !options.dry_run) remove_leftovers(path);
   std::optional<Lineage> earlier = own.earlier;
   if (!earlier && (options.resume || empty)) earlier = read_lineage(path);
   // Nothing tells whether a caller's function is still the same.
-  const Verdict verdict = earlier && options.resume && !batch_.config.has_own_step()
+  const Verdict verdict = earlier && options.resume && !written && !batch_.config.has_own_step()
                               ? judge(*earlier, lineage, plan_, output, batch_.roster, options.overwrite)
                               : Verdict::remake;
   // An output that is named by its first sample gets another name when the grid moves.
@@ -101,17 +110,21 @@ void SeriesRun::consider(Index output) {
   if (batch_.output.has_time()) batch_.claims.claim(path, own.path);
   check_picture(batch_.config, options, target);
   if (verdict != Verdict::remake) {
-    draw_picture(batch_.config, options, target, false);
+    draw(batch_, target, false);
     return batch_.journal.record(target, Status::current);
   }
-  target.options.overwrite = options.overwrite || earlier;
+  target.options.overwrite = options.overwrite || earlier || written;
+  if (earlier && options.resume && breaks_at_faults() && batch_.round == 1) {
+    for (const Index place : parts_passed_over(plan_, output, *earlier, path)) passed_over_.insert(place);
+  }
   std::list<Pending> added;
   added.emplace_back(output, std::move(target), own, !plan_.has_tail() && plan_.shares(output).size() > 1, scratch_);
   for (const std::string& warning : added.front().delivery.check()) batch_.journal.warn("", warning);
   pending_.splice(pending_.end(), added);
 }
 
-void SeriesRun::run() {
+void SeriesRun::run(Junction& junction) {
+  if (!try_reading(passed_over_)) return;
   Journal& journal = batch_.journal;
   const std::string& first = series_.parts.front().path;
   for (const StretchPlan& stretch : plan_.stretches()) {
@@ -120,62 +133,86 @@ void SeriesRun::run() {
   if (plan_.table_holder() && plan_.outputs() > 1) {
     journal.note(first, {"the tables cover the whole unbroken recording, and are in its last output"});
   }
-  while (!pending_.empty()) {
-    Row current;
-    try {
-      plan_.has_tail() ? run_tails(current) : run_pending(current);
-    } catch (const std::exception&) {
-      give_up(current);
-    }
-    std::erase_if(pending_, [](const Pending& pending) { return pending.done; });
-    for (Pending& pending : pending_) pending.delivery.discard();
+  const SeriesReading from{batch_.executor, plan_, series_, parts_, &junction, batch_.key};
+  const std::exception_ptr failure = failure_of([&] { plan_.has_tail() ? run_tails(from) : run_pending(from); });
+  try {
+    if (failure) std::rethrow_exception(failure);
+  } catch (const PartFault& fault) {
+    break_at(fault);
+  } catch (const std::exception&) {
+    for (Pending& pending : pending_) fail(pending);
   }
 }
 
-/// Leaves the row that was under way in `current`.
-void SeriesRun::run_pending(Row& current) {
+/// Outputs that are far apart get a run each, unless those would read more than one run for both, as after `detrend`.
+bool SeriesRun::continues(const Row& row, const Share& next) const {
+  const Range last = row.back().second->points;
+  // With tables the whole stretch is computed anyway.
+  if (plan_.table_holder() || last.end == next.points.begin) return true;
+  const auto read_for = [&](Range points) { return next.plan->needed_samples(points).size(); };
+  return read_for(last) + read_for(next.points) >= read_for(hull(last, next.points));
+}
+
+void SeriesRun::run_pending(const SeriesReading& from) {
   std::map<const StretchPlan*, Row> shares;
   for (Pending& pending : pending_) {
     for (const Share& share : plan_.shares(pending.output)) {
       if (!share.points.empty()) shares[share.plan].emplace_back(&pending, &share);
     }
   }
-  const bool has_tables = plan_.table_holder().has_value();
-  const bool writes_tables = pending_.back().output == plan_.table_holder();
   Tables tables;
   for (const StretchPlan& stretch : plan_.stretches()) {
-    const Row& row = shares[&stretch];
     warn_if_short(batch_.journal, series_, stretch);
-    current.clear();
-    for (const auto& entry : row) {
-      // With tables the whole stretch is computed anyway, so one run serves all.
-      if (!current.empty() && !has_tables && current.back().second->points.end != entry.second->points.begin) {
-        run_row(stretch, current, tables);
-        current.clear();
-      }
-      current.push_back(entry);
+    std::vector<Row> rows;
+    for (const auto& entry : shares[&stretch]) {
+      if (entry.first->done) continue;
+      if (rows.empty() || !continues(rows.back(), *entry.second)) rows.emplace_back();
+      rows.back().push_back(entry);
     }
-    if (!current.empty() || writes_tables) run_row(stretch, current, tables);
+    if (rows.empty() && !pending_.back().done && pending_.back().output == plan_.table_holder()) rows.emplace_back();
+    from.junction->run(rows.size(), [&](std::size_t i) { return errand_for(from, stretch, rows[i], tables); });
   }
-  current.clear();
   for (Pending& pending : pending_) {
     if (!pending.done)
       deliver(pending, pending.output == plan_.table_holder() ? tables.joined() : std::vector<SideArray>{});
   }
 }
 
-void SeriesRun::run_tails(Row& current) {
+void SeriesRun::run_tails(const SeriesReading& from) {
   std::vector<Index> outputs;
-  for (const Pending& pending : pending_) outputs.push_back(pending.output);
-  Tails tails({batch_.executor, plan_, series_, parts_}, outputs);
-  for (Pending& pending : pending_) {
-    current = {{&pending, &plan_.shares(pending.output).front()}};
+  std::vector<Pending*> all;
+  for (Pending& pending : pending_) outputs.push_back(all.emplace_back(&pending)->output);
+  Tails tails(from, outputs);
+  const auto sink_for = [](Pending& pending) {
+    const Range samples{0, pending.delivery.target().signal.axes.sample.size};
+    return std::make_unique<RoutingSink>(Role::sample, std::vector<RoutingSink::Route>{{&pending.delivery, samples}});
+  };
+  const auto all_of = [&](Pending& pending, Sink& sink) {
     const Target& target = pending.delivery.target();
-    const Box all = whole(target.signal.shape());
     Encoding encoding = target.options.encoding;
     encoding.gauge = rounding_gauge(target.options, target.signal);
-    RoutingSink sink(Role::sample, {{&pending.delivery, all.sample}});
-    deliver(pending, tails.compute(pending.output, {all, sink, encoding, pending.delivery.access(), scratch_}));
+    return WantedPart{whole(target.signal.shape()), sink, encoding, pending.delivery.access(), scratch_};
+  };
+  for (std::size_t first = 0, end = 1; first < all.size(); first = end++) {
+    const StretchPlan* stretch = tails.sole_stretch(outputs[first]);
+    if (stretch == nullptr) {
+      try {
+        deliver(*all[first], tails.compute(outputs[first], all_of(*all[first], *sink_for(*all[first]))));
+      } catch (const std::exception&) {
+        give_up({{all[first], nullptr}});
+      }
+      continue;
+    }
+    while (end < all.size() && tails.sole_stretch(outputs[end]) == stretch) ++end;
+    from.junction->run(end - first, [&](std::size_t i) {
+      Pending& pending = *all[first + i];
+      std::unique_ptr<Sink> sink = sink_for(pending);
+      std::unique_ptr<Errand> errand = tails.errand(pending.output, all_of(pending, *sink));
+      errand->own_sink = std::move(sink);
+      errand->done = [this, &pending](std::vector<SideArray> tables) { deliver(pending, std::move(tables)); };
+      errand->failed = [this, &pending] { give_up({{&pending, nullptr}}); };
+      return errand;
+    });
   }
 }
 
@@ -188,17 +225,14 @@ std::string SeriesRun::name_of_row(const StretchPlan& stretch, const Row& row) c
   return first == last ? first : first + " to " + last;
 }
 
-void SeriesRun::run_row(const StretchPlan& stretch, const Row& row, Tables& tables) {
-  const auto started = std::chrono::steady_clock::now();
+std::unique_ptr<Errand> SeriesRun::errand_for(const SeriesReading& from, const StretchPlan& stretch, const Row& row,
+                                              Tables& tables) {
   const std::string name = name_of_row(stretch, row);
   const Role role = stretch.role();
   const Range points = plan_.table_holder() ? Range{0, stretch.chain().signal().axes[role].size}
                                             : Range{row.front().second->points.begin, row.back().second->points.end};
-  const Range needed = stretch.needed_samples(points);
-  const bool needs_deleted = !needed.empty() && needed.begin < stretch.stretch().samples().begin;
-  if (needs_deleted) warn_of_deleted(batch_.journal, name);
-  const std::optional<Line> shortened = needs_deleted ? stretch.without_past() : std::nullopt;
-  const Line& line = shortened ? *shortened : stretch.line();
+  auto errand = std::make_unique<Errand>(from, stretch, points, name);
+  const Line& line = errand->line;
 
   Delivery& leading = row.empty() ? pending_.back().delivery : row.front().first->delivery;
   Encoding encoding = leading.target().options.encoding;
@@ -212,70 +246,125 @@ void SeriesRun::run_row(const StretchPlan& stretch, const Row& row, Tables& tabl
     routes.push_back({&pending->delivery, stretch.box_of(share->points, line)[role], share->at});
     // Each output appears as soon as it is full, so that an interrupted run keeps it. The last waits for the run's end.
     if (pending == row.back().first) break;
-    routes.back().filled = [this, &encoding, done = pending] {
-      if (encoding.gauge) encoding.gauge->check();
+    routes.back().filled = [this, gauge = encoding.gauge, done = pending] {
+      if (gauge) gauge->check();
       deliver(*done, {});
     };
   }
-  RoutingSink sink(role, std::move(routes));
-  JoinedSource joined(parts_, series_, stretch, line, needed);
+  errand->own_sink = std::make_unique<RoutingSink>(role, std::move(routes));
+  errand->sink = errand->own_sink.get();
   InputSource* open = series_.parts.front().recording.get();
   const bool is_whole_file = open != nullptr && stretch.stretch().samples() == Range{0, series_.part(0).axis().size};
-  Source& source = is_whole_file ? static_cast<Source&>(*open) : joined;
+  Source& source = is_whole_file ? static_cast<Source&>(*open) : errand->source;
   Computation job{line.recipe.chain, source, encoding, leading.access(), scratch_, stretch.box_of(points, line)};
   if (row.size() > 1) job.portions = {role, std::max<Index>(points.size() / std::ssize(row), 2)};
 
-  std::optional<RunRecord> run = batch_.executor.execute({name, bytes, job, [&] { return stretch.exact_chain(line); }},
-                                                         sink, [&] { leading.open(); });
-  if (!run) return;
-  if (!stretch.shortfall().empty()) run->result.warnings.clear();  // They would blame the input.
-  tables.add(stretch, std::exchange(run->result.side_arrays, {}));
-  Pending* last = row.empty() ? nullptr : row.back().first;
-  const bool ends_series = &stretch == &plan_.stretches().back();
-  if (last != nullptr && last->delivery.full()) {
-    if (last->output != plan_.table_holder()) deliver(*last, {});
-    if (last->output == plan_.table_holder() && ends_series) deliver(*last, tables.joined());
-  }
-  run->seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
-  batch_.journal.record(std::move(*run));
+  errand->work.emplace(Work{name, bytes, job, [&stretch, &line] { return stretch.exact_chain(line); }});
+  errand->starting = [&leading, &row] {
+    leading.open();
+    if (row.size() <= 1) leading.throw_any_failure();
+  };
+  errand->failed = [this, &row] { give_up(row); };
+  errand->done = [this, &stretch, &row, &tables](std::vector<SideArray> own) {
+    tables.add(stretch, std::move(own));
+    Pending* last = row.empty() ? nullptr : row.back().first;
+    if (last == nullptr || !last->delivery.full()) return;
+    if (last->output != plan_.table_holder()) return deliver(*last, {});
+    if (&stretch == &plan_.stretches().back()) deliver(*last, tables.joined());
+  };
+  return errand;
 }
 
 void SeriesRun::deliver(Pending& pending, std::vector<SideArray> tables) {
   const Target& target = pending.delivery.target();
-  if (!batch_.options.dry_run) {
-    const InputSource* input = first_part(pending.output).recording.get();
-    pending.delivery.commit(input != nullptr ? with_inherited(std::move(tables), *input) : tables);
-    draw_picture(batch_.config, batch_.options, target, true);
-  }
-  if (const std::string& old = first_part(pending.output).earlier_path; !old.empty() && old != target.options.path) {
-    remove_stale(batch_, target.input, old, "its output has a new start");
+  try {
+    const Part& own = first_part(pending.output);
+    if (!batch_.options.dry_run) {
+      pending.delivery.commit(own.recording ? with_inherited(std::move(tables), *own.recording) : tables);
+    }
+    if (!own.earlier_path.empty() && own.earlier_path != target.options.path) {
+      remove_stale(batch_, target.input, own.earlier_path, "its output has a new start");
+    }
+  } catch (const std::exception&) {
+    return fail(pending);
   }
   batch_.journal.record(target, batch_.options.dry_run ? Status::planned : Status::written);
   pending.done = true;
+  draw(batch_, target, true);
 }
 
-/// Fails the outputs that need a bad file, or else those of the row. The others are tried again.
+void SeriesRun::fail(Pending& pending) {
+  if (pending.done) return;
+  pending.done = true;
+  pending.delivery.discard();
+  batch_.journal.record_failure(pending.delivery.target().input, pending.delivery.target().options.path);
+}
+
+bool SeriesRun::breaks_at_faults() const {
+  return batch_.round > 0 && series_.size() > 1 && !is_standard_stream(plan_.path(0));
+}
+
+/// Fails the outputs of a run that has failed, and the one that would hold its tables.
 void SeriesRun::give_up(const Row& row) {
-  std::vector<Pending*> failed;
-  const auto fail_if = [&](auto test) {
-    for (Pending& pending : pending_) {
-      if (!pending.done && test(pending)) failed.push_back(&pending);
+  if (breaks_at_faults()) {
+    try {
+      throw;
+    } catch (const PartFault&) {
+      throw;
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it is recorded below.
     }
-  };
-  if (const std::optional<Index> bad = parts_.take_failed_part()) {
-    fail_if([&](const Pending& pending) {
-      return !intersect(plan_.reach(pending.output).parts, {*bad, *bad + 1}).empty();
-    });
   }
-  if (failed.empty() && !row.empty()) {
-    const Range outputs{row.front().first->output, row.back().first->output + 1};
-    fail_if([&](const Pending& pending) { return pending.output >= outputs.begin && pending.output < outputs.end; });
+  for (const auto& entry : row) fail(*entry.first);
+  if (pending_.back().output == plan_.table_holder()) fail(pending_.back());
+}
+
+bool SeriesRun::try_reading(const std::set<Index>& places) {
+  bool sound = true;
+  for (const Index place : places) {
+    try {
+      if (!batch_.damaged.contains(series_.part(place).path)) read_through(series_.part(place), batch_.options.memory);
+    } catch (const PartFault&) {
+      set_aside(place);
+      sound = false;
+    }
   }
-  if (failed.empty()) fail_if([](const Pending& /*pending*/) { return true; });
-  for (Pending* pending : failed) {
-    batch_.journal.record_failure(pending->delivery.target().input, pending->delivery.target().options.path);
-    pending->done = true;
+  return sound;
+}
+
+void SeriesRun::set_aside(Index place) {
+  const std::string& path = series_.part(place).path;
+  batch_.damaged.insert(path);
+  batch_.journal.record_failure(path, batch_.output.for_input(path));
+  // The other shards do not know of the break, so this one keeps the outputs that it had.
+  if (plan_.table_holder()) {
+    for (const Part& part : series_.parts) batch_.own_inputs.insert(part.path);
+  } else if (plan_.by_clock() && place + 1 < series_.size() && batch_.own_inputs.contains(path)) {
+    batch_.own_inputs.insert(series_.part(place + 1).path);
   }
+}
+
+void SeriesRun::break_at(const PartFault& fault) {
+  if (!breaks_at_faults()) {
+    for (Pending& pending : pending_) fail(pending);
+    return;
+  }
+  const Index place = std::ranges::find(series_.parts, fault.path(), &Part::path) - series_.parts.begin();
+  set_aside(place);
+  Range unread{place + 1, place + 1};
+  for (Pending& pending : pending_) {
+    const Range parts = plan_.reach(pending.output).parts;
+    if (!pending.done) unread.end = std::max(unread.end, parts.end);
+    // What was made with its sound samples, or from later ones, would look like the rest of a longer recording.
+    const Target& target = pending.delivery.target();
+    if (parts.end <= place || !batch_.journal.written_as(target.options.path)) continue;
+    remove_output(target.options.path, true, false);
+    batch_.journal.retract(target.options.path);
+  }
+  // Each round opens all files again, so many faults are better found in one reading.
+  constexpr int few_rounds = 3;
+  std::set<Index> later;
+  for (Index each = unread.begin; each < unread.end && batch_.round >= few_rounds; ++each) later.insert(each);
+  try_reading(later);
 }
 
 }  // namespace framepipe

@@ -3,17 +3,19 @@
 
 #include <list>
 
-#include "pipeline/batch/executor.hpp"
-#include "pipeline/batch/joined_source.hpp"
+#include "pipeline/batch/junction.hpp"
 #include "pipeline/batch/routing_sink.hpp"
-#include "pipeline/batch/series_plan.hpp"
 #include "pipeline/batch/tables.hpp"
 #include "pipeline/batch/timeline.hpp"
 
 namespace framepipe {
 
-/// What all series of a batch share.
+/// What all series of a batch share. A config with `outputs` has one for each.
 struct Batch {
+  Batch(const Config& own_config, const RunOptions& run_options, const PathPattern& pattern, Journal& record,
+        Executor& engine)
+      : config(own_config), options(run_options), output(pattern), journal(record), executor(engine) {}
+
   const Config& config;
   const RunOptions& options;
   const PathPattern& output;
@@ -23,11 +25,17 @@ struct Batch {
   Roster roster;
   Index longest_stretch = 0;
   PathClaims claims;
+  std::string key;  ///< Of its output in the config, such as outputs.1.
+  SharedParts* parts = nullptr;
+  /// The inputs whose samples could not be read. While `round` is above 0, a series ends at such a one, and the
+  /// recording is laid out again without it for the next round.
+  std::set<std::string> damaged;
+  int round = 0;
+  std::set<std::string> own_inputs;  ///< This shard's, which stay the same from round to round.
 };
 
 /// Warns of a stretch that is too short to have a result.
 void warn_if_short(Journal& journal, const Series& series, const StretchPlan& plan);
-void warn_of_deleted(Journal& journal, const std::string& name);
 
 class SeriesRun {
  public:
@@ -38,7 +46,7 @@ class SeriesRun {
   /// That of the longest stretch.
   const Chain& chain() const { return plan_.longest_stretch().chain(); }
   Index samples() const;
-  void run();
+  void run(Junction& junction);
 
  private:
   struct Pending {
@@ -49,16 +57,25 @@ class SeriesRun {
     Delivery delivery;
     bool done = false;
   };
-  /// Outputs that follow each other in one stretch's result, with their shares of it.
+  /// Outputs that one run makes of a stretch's result, with their shares of it.
   using Row = std::vector<std::pair<Pending*, const Share*>>;
 
   void consider(Index output);
-  void run_pending(Row& current);
-  void run_tails(Row& current);
-  void run_row(const StretchPlan& stretch, const Row& row, Tables& tables);
+  void run_pending(const SeriesReading& from);
+  void run_tails(const SeriesReading& from);
+  bool continues(const Row& row, const Share& next) const;
+  std::unique_ptr<Errand> errand_for(const SeriesReading& from, const StretchPlan& stretch, const Row& row,
+                                     Tables& tables);
   std::string name_of_row(const StretchPlan& stretch, const Row& row) const;
   void deliver(Pending& pending, std::vector<SideArray> tables);
+  /// These record the exception that is being handled.
+  void fail(Pending& pending);
   void give_up(const Row& row);
+  void break_at(const PartFault& fault);
+  void set_aside(Index place);
+  /// Returns whether all of these parts can be read.
+  bool try_reading(const std::set<Index>& places);
+  bool breaks_at_faults() const;
   const Part& first_part(Index output) const { return series_.part(plan_.parts_of(output).begin); }
 
   Batch& batch_;
@@ -68,6 +85,7 @@ class SeriesRun {
   OpenParts parts_;
   std::list<Pending> pending_;
   std::vector<std::string> outdated_;
+  std::set<Index> passed_over_;  ///< The parts that an earlier run may have found damaged.
 };
 
 }  // namespace framepipe

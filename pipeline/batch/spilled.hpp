@@ -4,9 +4,15 @@
 #include <memory>
 #include <string>
 
-#include "io/stream.hpp"
+#include "io/input.hpp"
 
 namespace framepipe {
+
+/// In small unbroken runs, to the source's end.
+void copy_in_order(Source& from, Sink& to);
+
+/// Reads `pipe` to its end, for several outputs to read again.
+std::shared_ptr<InputSource> spilled_input(std::shared_ptr<InputSource> pipe, const std::string& scratch);
 
 /// Reads `pipe` to its end. The copy has no decoding of its own.
 std::unique_ptr<Source> spilled(Source& pipe, const std::string& scratch);

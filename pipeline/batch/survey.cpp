@@ -20,9 +20,13 @@ std::vector<Part> readable_parts(Batch& batch, const std::vector<std::string>& i
   for (std::size_t place = 0; place < inputs.size(); ++place) {
     const std::string& path = inputs[place];
     check_interrupt();
+    if (batch.damaged.contains(path)) {
+      hole = true;
+      continue;
+    }
     try {
-      Part part(batch.config, path);
-      batch.journal.note(path, std::exchange(part.recording, nullptr)->facts().notes);
+      Part part = batch.parts != nullptr ? batch.parts->open(batch.config, path) : Part(batch.config, path);
+      if (part.recording) batch.journal.note(path, std::exchange(part.recording, nullptr)->facts().notes);
       if (batch.output.has_time()) {
         part.name += fmt::format("@{}", instant_of(part.moment(0)).value_or(0));
       } else if (batch.options.resume && batch.output.per_input()) {

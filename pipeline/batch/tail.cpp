@@ -7,6 +7,7 @@
 #include "kernels/reshape/reshape.hpp"
 #include "pipeline/batch/dense_pieces.hpp"
 #include "pipeline/batch/holes.hpp"
+#include "pipeline/batch/junction.hpp"
 #include "pipeline/batch/series_run.hpp"
 
 namespace framepipe {
@@ -110,13 +111,6 @@ const std::string& name_of(const SeriesReading& from, const Share& share) {
   return from.series.part(share.plan->stretch().pieces[static_cast<std::size_t>(share.pieces.begin)].part).path;
 }
 
-/// The line to compute some points from: without as much of a deleted past as they can do without.
-std::optional<Line> shortened_for(const SeriesReading& from, const Share& share, Range needed) {
-  if (needed.empty() || needed.begin >= share.plan->stretch().samples().begin) return std::nullopt;
-  warn_of_deleted(from.executor.journal(), name_of(from, share));
-  return share.plan->without_past();
-}
-
 /// A tail's input: shares that lie in a scratch file, and missing values around them.
 class SpilledShares final : public Source {
  public:
@@ -167,22 +161,22 @@ void compute_shares(const SeriesReading& from, const std::vector<Share>& shares,
     const Range points = points_at(share, to.wanted[role]);
     if (points.empty()) continue;
     const std::string& name = name_of(from, share);
-    const Range needed = stretch.needed_samples(points);
-    const std::optional<Line> shortened = shortened_for(from, share, needed);
-    const Line& line = shortened ? *shortened : stretch.line();
-    JoinedSource source(from.parts, from.series, stretch, line, needed);
+    Errand errand(from, stretch, points, name);
+    const Line& line = errand.line;
     const Box box = with_range(to.wanted, role, stretch.box_of(points, line)[role]);
-    const Computation job{line.recipe.chain, source, to.encoding, to.access, to.scratch_folder, box};
+    const Computation job{line.recipe.chain, errand.source, to.encoding, to.access, to.scratch_folder, box};
     const double bytes = input_bytes * static_cast<double>(points.size()) / static_cast<double>(to.wanted[role].size());
     sink.move_by(role, share.at - share.points.begin + line.first_point);
     warn_if_short(journal, from.series, stretch);
     if (stretch.shortfall().empty()) journal.note(name, stretch.chain().notes());
-    std::optional<RunRecord> run =
-        from.executor.execute({name, bytes, job, [&] { return stretch.exact_chain(line); }}, sink, [] {});
-    if (!run) continue;
-    if (!stretch.shortfall().empty()) run->result.warnings.clear();  // They would blame the input.
-    if (tables != nullptr) tables->add(stretch, std::move(run->result.side_arrays));
-    journal.record(std::move(*run));
+    errand.work.emplace(Work{name, bytes, job, [&] { return stretch.exact_chain(line); }});
+    errand.sink = &sink;
+    errand.done = [&](std::vector<SideArray> own) {
+      if (tables != nullptr) tables->add(stretch, std::move(own));
+    };
+    // The other outputs read a stretch once, so only the larger part of it should go with them.
+    const bool joins = from.junction != nullptr && 2 * errand.needed.size() > stretch.stretch().samples().size();
+    joins ? from.junction->run(errand) : errand.run();
   }
 }
 
@@ -244,43 +238,56 @@ Tails::Tails(const SeriesReading& from, const std::vector<Index>& outputs) : fro
 
 Tails::~Tails() = default;
 
-std::vector<SideArray> Tails::compute(Index output, const WantedPart& to) {
-  const auto started = std::chrono::steady_clock::now();
+Line Tails::tail_of(Index output) const {
+  Line tail = from_.plan.tail(output);
+  from_.executor.journal().note(name_of(from_, from_.plan.shares(output).front()), tail.recipe.chain.notes());
+  return tail;
+}
+
+const StretchPlan* Tails::sole_stretch(Index output) const {
   const Cutout& cutout = from_.plan.cutout(output);
-  const Line tail = from_.plan.tail(output);
-  from_.executor.journal().note(name_of(from_, cutout.shares.front()), tail.recipe.chain.notes());
-  const bool unbroken = cutout.shares.size() == 1 && cutout.holes().empty();
-  std::optional<RunRecord> run =
-      unbroken && !shares_head_ ? in_one_run(output, tail, to) : through_scratch(output, tail, to);
+  return cutout.shares.size() == 1 && cutout.holes().empty() && !shares_head_ ? cutout.shares.front().plan : nullptr;
+}
+
+std::vector<SideArray> Tails::compute(Index output, const WantedPart& to) {
+  std::vector<SideArray> tables;
+  if (sole_stretch(output) != nullptr) {
+    const std::unique_ptr<Errand> own = errand(output, to);
+    own->done = [&](std::vector<SideArray> made) { tables = std::move(made); };
+    own->run();
+    return tables;
+  }
+  const auto started = std::chrono::steady_clock::now();
+  std::optional<RunRecord> run = through_scratch(output, tail_of(output), to);
   if (!run) return {};
-  std::vector<SideArray> tables = std::move(run->result.side_arrays);
+  tables = std::move(run->result.side_arrays);
   run->seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
   from_.executor.journal().record(std::move(*run));
   return tables;
 }
 
-std::optional<RunRecord> Tails::in_one_run(Index output, const Line& tail, const WantedPart& to) {
+std::unique_ptr<Errand> Tails::errand(Index output, const WantedPart& to) {
   const Cutout& cutout = from_.plan.cutout(output);
   const Share& share = cutout.shares.front();
   const StretchPlan& stretch = *share.plan;
-  const Range needed = stretch.needed_samples(share.points);
-  const std::optional<Line> shortened = shortened_for(from_, share, needed);
-  const Line& line = shortened ? *shortened : stretch.line();
-  const auto joined = [&](Chain head, const Chain& rest) {
+  auto own = std::make_unique<Errand>(from_, stretch, share.points, name_of(from_, share));
+  const Line& line = own->line;
+  const auto joined = [&share, &line](Chain head, const Chain& rest) {
     const Index first = share.points.begin - line.first_point;
-    head.add(select_evenly(head.array(), stretch.role(), first, 1, share.points.size(), true));
+    head.add(select_evenly(head.array(), share.plan->role(), first, 1, share.points.size(), true));
     head.end_step("select");
     head.append(rest);
     return head;
   };
-  const auto exact = [&] {
+  const auto exact = [this, &stretch, &line, joined, output] {
     return joined(stretch.exact_chain(line), from_.plan.tail(output, Scalar::f64).recipe.chain);
   };
-  const Chain chain = joined(line.recipe.chain, tail.recipe.chain);
-  JoinedSource source(from_.parts, from_.series, stretch, line, needed);
-  const Computation job{chain, source, to.encoding, to.access, to.scratch_folder, to.wanted};
+  own->chain = joined(line.recipe.chain, tail_of(output).recipe.chain);
+  const Computation job{*own->chain, own->source, to.encoding, to.access, to.scratch_folder, to.wanted};
+  own->work.emplace(Work{name_of(from_, share), cutout.input_bytes, job, exact});
+  own->sink = &to.sink;
   warn_if_short(from_.executor.journal(), from_.series, stretch);
-  return from_.executor.execute({name_of(from_, share), cutout.input_bytes, job, exact}, to.sink, [] {});
+  return own;
 }
 
 std::optional<RunRecord> Tails::through_scratch(Index output, const Line& tail, const WantedPart& to) {

@@ -1,9 +1,7 @@
 // Computes one output of a series into a sink, as a whole: the way of the library, and of chains with a tail.
 #pragma once
 
-#include "pipeline/batch/executor.hpp"
-#include "pipeline/batch/joined_source.hpp"
-#include "pipeline/batch/series_plan.hpp"
+#include "pipeline/batch/errand.hpp"
 #include "pipeline/batch/tables.hpp"
 
 namespace framepipe {
@@ -15,14 +13,6 @@ struct WantedPart {
   Encoding encoding;
   Access access;
   std::string scratch_folder;
-};
-
-/// What computing reads from. `series` is the planned one, or a copy of it.
-struct SeriesReading {
-  Executor& executor;
-  const SeriesPlan& plan;
-  const Series& series;
-  OpenParts& parts;
 };
 
 /// Computes the wanted points of some shares, each stretch in a run of its own. `tables` may be null.
@@ -38,11 +28,14 @@ class Tails {
 
   /// Returns the tail's tables.
   std::vector<SideArray> compute(Index output, const WantedPart& to);
+  /// The stretch from which one run makes an output, or null. Only then is there an `errand`, which lacks its `done`.
+  const StretchPlan* sole_stretch(Index output) const;
+  std::unique_ptr<Errand> errand(Index output, const WantedPart& to);
 
  private:
   class Gathered;
 
-  std::optional<RunRecord> in_one_run(Index output, const Line& tail, const WantedPart& to);
+  Line tail_of(Index output) const;
   std::optional<RunRecord> through_scratch(Index output, const Line& tail, const WantedPart& to);
 
   SeriesReading from_;

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "kernels/runtime/windowed.hpp"
 #include "pipeline/engine/fan.hpp"
 #include "pipeline/engine/measure.hpp"
 
@@ -33,6 +34,16 @@ std::ptrdiff_t shared_operations(const Computation& job, const Request& request,
     return std::ranges::find(request.operations, operations.back()) - request.operations.begin() + 1;
   }
   return 0;
+}
+
+/// An observer with a window is its job's own, so no step from it on is shared.
+std::size_t steps_before_window(const Chain& chain, std::size_t most) {
+  const auto has_window = [](const auto& operation) {
+    return dynamic_cast<const Windowed*>(operation.get()) != nullptr;
+  };
+  std::size_t steps = 0;
+  while (steps < most && std::ranges::none_of(chain.steps()[steps].operations, has_window)) ++steps;
+  return steps;
 }
 
 struct Choice {
@@ -193,6 +204,7 @@ class ForkPlanner {
 Fork::Fork(const Engine& engine, std::vector<const Computation*> jobs, std::size_t shared_steps)
     : engine_(engine), jobs_(std::move(jobs)) {
   if (jobs_.size() < 2 || jobs_.front()->source.access().sequential) return;
+  for (const Computation* job : jobs_) shared_steps = steps_before_window(job->chain, shared_steps);
   std::vector<Request> requests;
   std::vector<std::ptrdiff_t> shared;
   for (const Computation* job : jobs_) {
@@ -201,11 +213,14 @@ Fork::Fork(const Engine& engine, std::vector<const Computation*> jobs, std::size
   ForkPlanner planner(std::move(requests), shared);
   std::optional<Choice> choice = planner.cheapest();
   if (!choice) return;
-  check_scratch_room(choice->trunk, jobs_.front()->scratch_folder);
-  for (const Branch& branch : choice->fan->branches()) {
-    check_scratch_room(branch.plan, jobs_[branch.job]->scratch_folder);
-    members_.push_back(branch.job);
+  try {
+    check_scratch_room(choice->trunk, jobs_.front()->scratch_folder);
+    for (const Branch& branch : choice->fan->branches())
+      check_scratch_room(branch.plan, jobs_[branch.job]->scratch_folder);
+  } catch (const RunError&) {
+    return;  // Each job alone may still fit, or else says why not.
   }
+  for (const Branch& branch : choice->fan->branches()) members_.push_back(branch.job);
   trunk_ = std::make_shared<const Plan>(std::move(choice->trunk));
   fan_ = std::move(choice->fan);
   time_ = planner.time();

@@ -16,7 +16,7 @@ struct Recipient {
   Sink* sink = nullptr;
   std::function<void()> starting;       ///< Before its first value.
   std::function<void(RunResult)> done;  ///< After its last, and while no other job's is called.
-  std::exception_ptr failure;           ///< Set by `Fork::run` instead, if any of these or the job's steps throw.
+  std::exception_ptr failure;  ///< Set if any of these or the job's steps throw. A job that has one is left out.
 };
 
 class Fork {

@@ -5,28 +5,14 @@
 #include <map>
 
 #include "base/compute_error.hpp"
-#include "base/error.hpp"
 #include "pipeline/engine/fan.hpp"
 #include "pipeline/engine/fork.hpp"
 #include "pipeline/engine/pass_runner.hpp"
 #include "pipeline/engine/result_watch.hpp"
+#include "pipeline/failure.hpp"
 
 namespace framepipe {
 namespace {
-
-/// What `work` throws, unless that ends the whole batch.
-std::exception_ptr failure_of(FunctionRef<void()> work) {
-  try {
-    work();
-    return nullptr;
-  } catch (const Interrupted&) {
-    throw;
-  } catch (const BackendLost&) {
-    throw;
-  } catch (const std::exception&) {
-    return std::current_exception();
-  }
-}
 
 /// One branch, from its first block to its result.
 class BranchRun {
@@ -147,7 +133,8 @@ class Followers final : public Outlet {
           recipient(to),
           in_turn(ordered),
           early(ends_early),
-          values_left(count(own.sweep.box)) {}
+          values_left(count(own.sweep.box)),
+          over(to.failure != nullptr) {}
 
     const Branch& branch;
     const Computation& job;
@@ -155,7 +142,7 @@ class Followers final : public Outlet {
     bool in_turn;
     bool early;  ///< Whether it ends while the trunk goes on, so that an interrupted run keeps its output.
     std::atomic<Index> values_left;
-    std::atomic<bool> over{false};
+    std::atomic<bool> over;
     bool reported_trunk = false;
     std::mutex mutex;
     std::unique_ptr<BranchRun> run;

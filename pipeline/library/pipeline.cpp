@@ -1,3 +1,4 @@
+#include "io/standard_stream.hpp"
 #include "pipeline/config/arguments.hpp"
 #include "pipeline/config/yaml.hpp"
 #include "pipeline/library/entry.hpp"
@@ -68,12 +69,32 @@ Pipeline Pipeline::with(const std::string& section, const Options& keys) const {
 
 Pipeline Pipeline::set(const std::string& key, const Value& value) const { return with("", {{key, value}}); }
 
+Pipeline Pipeline::branch(const Pipeline& output) const {
+  return Pipeline([&] {
+    const ConfigNode& own = output.config_->tree();
+    for (const char* key : {"input", "precision", "outputs"}) {
+      if (own.find(key) == nullptr) continue;
+      throw UsageError(std::string("a branch has only stages and output keys, but this one has ") + key +
+                       "; set that on the pipeline that it branches from");
+    }
+    ConfigNode outputs = entry_of(config_->tree(), "outputs", ConfigNode::Kind::list);
+    outputs.items.push_back(entry_of(own, "output", ConfigNode::Kind::map));
+    outputs.items.back().set(ConfigNode::scalar("stages"), stages_of(own));
+    return with_entry(config_->tree(), "outputs", std::move(outputs));
+  });
+}
+
 std::string Pipeline::to_yaml() const {
   if (config_->has_own_step()) throw Error(Error::Kind::config, "a chain with a map has no YAML; leave the map out");
   return framepipe::to_yaml(config_->detached_tree()) + '\n';
 }
 
-std::string Pipeline::output_path() const { return config_->output_path(); }
+std::string Pipeline::output_path() const {
+  for (const Config* each : config_->per_output()) {
+    if (is_standard_stream(each->output_path())) return each->output_path();
+  }
+  return config_->output_path();
+}
 
 bool Pipeline::plots() const { return config_->plots(); }
 
@@ -98,7 +119,7 @@ Pipeline Internals::from_yaml(const std::string& text) {
 Pipeline Internals::joined(const Pipeline& first, const Pipeline& second) {
   return Pipeline([&] {
     ConfigNode tree = first.config_->tree();
-    for (const char* key : {"precision", "output"}) {
+    for (const char* key : {"precision", "output", "outputs"}) {
       if (const ConfigNode* own = second.config_->tree().find(key)) tree.set(ConfigNode::scalar(key), *own);
     }
     ConfigNode stages = stages_of(tree);

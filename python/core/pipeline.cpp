@@ -151,6 +151,8 @@ void bind_pipeline(nb::module_& module) {
            })
       .def("joined", [](const Pipeline& self,
                         const Pipeline& next) { return briefly([&] { return Internals::joined(self, next); }); })
+      .def("branch",
+           [](const Pipeline& self, const Pipeline& output) { return briefly([&] { return self.branch(output); }); })
       .def("to_yaml", [](const Pipeline& self) { return str_of(self.to_yaml()); })
       .def("stages", stages_in)
       .def("input_keys", input_keys)

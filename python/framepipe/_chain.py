@@ -53,6 +53,9 @@ class Chain:
     def joined(self, other: Chain) -> Chain:
         return self._edited("joined", other)
 
+    def branch(self, output: Chain) -> Chain:
+        return self._edited("branch", output)
+
     def lines(self) -> list[str]:
         """One for each stage."""
         texts = [(name, options[1:-1]) for name, options in self.core.stages()]

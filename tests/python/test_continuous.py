@@ -117,7 +117,7 @@ def test_an_unreadable_file_is_a_gap_even_without_times(tmp_path):
     assert_close(outputs(tmp_path)[1], in_one_piece(tmp_path, array[..., 1000:], LOWPASS))
 
 
-def test_a_damaged_chunk_fails_only_the_outputs_that_need_it(tmp_path):
+def test_a_damaged_chunk_is_a_gap_even_without_times(tmp_path):
     array = random_array(1, 3, 7000)
     damaged = write_parts(tmp_path, array, list(range(1000, 7000, 1000)), fletcher32=True, chunks=(1000, 3))[3]
     with h5py.File(damaged) as file:
@@ -126,8 +126,8 @@ def test_a_damaged_chunk_fails_only_the_outputs_that_need_it(tmp_path):
         file.seek(offset)
         file.write(b"damage")
     _, report = run(tmp_path, LOWPASS, status=1)
-    assert with_status(report, "failed") == [2, 3, 4]
-    assert_close(np.concatenate(outputs(tmp_path)[2:], 2), in_one_piece(tmp_path, array, LOWPASS)[..., 5000:])
+    assert with_status(report, "failed") == [3]
+    assert_close(np.concatenate(outputs(tmp_path)[3:], 2), in_one_piece(tmp_path, array[..., 4000:], LOWPASS))
 
 
 @pytest.mark.parametrize(
