@@ -41,11 +41,44 @@ void check_intervals(const PathPattern& pattern, const char* key) {
       fmt::format("with output.every, files are named by their intervals; put {{time}} in {}, and no {{stem}}", key));
 }
 
+/// That of the first table, which stands for all.
+PathPattern table_pattern(const Config& config) {
+  const std::string first = config.first_table();
+  return {TablePaths(config.tables_path(), config.every() > 0).pattern_of(first.empty() ? "table" : first), ".csv"};
+}
+
 PathPattern pattern_of(const Config& config, const std::string& given, const std::string& key) {
   const std::string path = given.empty() ? config.output_path() : given;
   if (!path.empty()) return {path, output_suffix(config.output_format()), config.every() > 0};
-  if (key != "output") throw UsageError(key + " has no output; give it a path");
+  if (!config.tables_path().empty()) return table_pattern(config);
+  if (key != "output") throw UsageError(key + " has no output; give it a path, or tables");
   throw UsageError("there is no output; set output.path in the config, or pass " + setting("output"));
+}
+
+bool has_only_tables(const Config& config, const std::string& given) {
+  return given.empty() && config.output_path().empty();
+}
+
+/// Refuses paths that an output's tables cannot have. Returns those that are not the output's own.
+std::vector<std::string> checked_tables(const Config& config, const PathPattern& output, bool only_tables,
+                                        const std::vector<std::string>& inputs, const RunOptions& options) {
+  if (config.tables_path().empty()) return {};
+  if (config.first_table().empty() && !is_standard_stream(inputs.front())) refuse_no_tables();
+  if (only_tables && config.plots())
+    throw UsageError("output.plot draws the samples; set output.path, or leave it out");
+  const PathPattern tables = table_pattern(config);
+  if (tables.has_time() != output.has_time() || (tables.per_input() != output.per_input() && inputs.size() > 1) ||
+      (config.every() > 0 && tables.has_stem())) {
+    throw UsageError(
+        "an output's tables are cut as its samples are; put {stem} or {time} in both paths or in neither, or make the "
+        "tables an entry of outputs");
+  }
+  const std::vector<std::string> paths = paths_for(tables, inputs, config.continuous());
+  check_outputs(inputs, paths, "which is no table");
+  check_spares_companions(inputs, paths);
+  if (!options.report.empty()) check_apart(setting("report"), {options.report}, "a table", paths);
+  if (only_tables) return {};
+  return tables.has_time() ? std::vector{tables.for_input(inputs.front())} : paths;
 }
 
 /// Refuses paths that one output cannot have. Returns those of all that it writes, with {time} left as it is.
@@ -111,6 +144,10 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
   std::vector<std::string> taken;
   for (std::size_t i = 0; i < configs.size(); ++i) {
     std::vector<std::string> own = checked_paths(*configs[i], patterns[i], inputs, options, configs.size() == 1);
+    const std::vector<std::string> tables =
+        checked_tables(*configs[i], patterns[i], has_only_tables(*configs[i], given_output), inputs, options);
+    check_apart("output.tables", tables, "an output", own);
+    own.insert(own.end(), tables.begin(), tables.end());
     if (i > 0) check_apart(key_of(i), own, "a file of an earlier entry", taken);
     std::ranges::move(own, std::back_inserter(taken));
   }
@@ -131,6 +168,9 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
         options.resume ? config.continuous() || configs[i]->every() > 0 : config.continuous() && inputs.size() > 1;
     Batch& batch = (joins ? joined : separate).emplace_back(*configs[i], options, patterns[i], journal, executor);
     batch.key = key_of(i);
+    batch.only_tables = has_only_tables(*configs[i], given_output);
+    if (const std::string path = configs[i]->tables_path(); !path.empty())
+      batch.tables.emplace(path, configs[i]->every() > 0);
     if (patterns[i].has_time()) batch.claims.add_inputs(inputs);
   }
   bool interrupted = false;

@@ -7,11 +7,22 @@ namespace {
 
 std::optional<Line> shortened_for(Journal& journal, const StretchPlan& stretch, Range needed, const std::string& name) {
   if (needed.empty() || needed.begin >= stretch.stretch().samples().begin) return std::nullopt;
-  journal.warn(name, "the result also depends on earlier inputs, which are gone, and is made without them");
+  warn_of_deleted(journal, name);
   return stretch.without_past();
 }
 
 }  // namespace
+
+void warn_of_deleted(Journal& journal, const std::string& name) {
+  journal.warn(name, "the result also depends on earlier inputs, which are gone, and is made without them");
+}
+
+Errand::Errand(const SeriesReading& reading, const StretchPlan& plan, Range samples)
+    : from(reading),
+      stretch(plan),
+      needed(samples),
+      line(plan.line()),
+      source(reading.parts, reading.series, plan, line, needed) {}
 
 Errand::Errand(const SeriesReading& reading, const StretchPlan& plan, Range points, const std::string& name)
     : from(reading),

@@ -21,9 +21,13 @@ struct SeriesReading {
   std::string output;  ///< Its key in the config, which tells it from the others at the junction.
 };
 
+void warn_of_deleted(Journal& journal, const std::string& name);
+
 struct Errand {
   /// Chooses the line to compute some points from: without as much of a deleted past as they can do without.
   Errand(const SeriesReading& reading, const StretchPlan& plan, Range points, const std::string& name);
+  /// Takes the whole line, of which it reads `samples`.
+  Errand(const SeriesReading& reading, const StretchPlan& plan, Range samples);
   Errand(const Errand&) = delete;
   Errand& operator=(const Errand&) = delete;
 

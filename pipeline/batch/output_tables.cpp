@@ -32,6 +32,12 @@ TableShapes table_shapes(const Chain& chain) {
   return shapes;
 }
 
+std::vector<std::string> OutputTables::Setting::paths_of(const OutputName& name) const {
+  std::vector<std::string> all;
+  for (const auto& [table, dimensions] : shapes) all.push_back(paths.path_of(table, name));
+  return all;
+}
+
 OutputTables::OutputTables(const Setting& setting, const Target& target, const InputSource* input, Index shares,
                            bool replaces_own)
     : setting_(setting),

@@ -22,6 +22,8 @@ class OutputTables {
     const RunOptions& options;
     TableShapes shapes;
     bool copied = false;  ///< Whether the file of samples holds the tables too.
+
+    std::vector<std::string> paths_of(const OutputName& name) const;
   };
 
   /// The rows come from `shares` stretches. Refuses what cannot be written.

@@ -18,14 +18,6 @@ namespace {
 
 using Status = Outcome::Status;
 
-/// Takes away what an earlier run wrote for an input that has no output any more.
-void remove_stale(Batch& batch, const std::string& input, const std::string& path, const char* why) {
-  remove_output(path, batch.options.overwrite || batch.options.resume, batch.options.dry_run);
-  batch.journal.warn(input, fmt::format("{}, so {} {} removed", why, path, batch.options.dry_run ? "would be" : "is"));
-  if (!batch.options.dry_run)
-    remove_picture(batch.config, batch.options, {stem_of(input), batch.output.time_in(path)}, path);
-}
-
 /// A picture that fails costs only itself.
 void draw(Batch& batch, const Target& target, bool fresh) {
   try {
@@ -51,7 +43,9 @@ SeriesRun::SeriesRun(Batch& batch, Series series, Range own)
       plan_(batch.config, series_, batch.output, batch.longest_stretch),
       scratch_(batch.options.scratch.empty() ? folder_beside(plan_.outputs() > 0 ? plan_.path(0) : ".")
                                              : batch.options.scratch),
-      parts_(series_, scratch_) {
+      parts_(series_, scratch_),
+      writes_samples_(!batch.only_tables) {
+  plan_tables();
   const Range all{0, plan_.outputs()};
   for (const Warning& warning : plan_.warnings()) batch.journal.warn(warning.input, warning.text);
   // Tables come from one run over the whole series, which falls to the shard that has its start.
@@ -79,6 +73,16 @@ Index SeriesRun::samples() const {
   return samples;
 }
 
+/// Takes away what an earlier run wrote for an input that has no output any more.
+void SeriesRun::remove_stale(const std::string& input, const std::string& path, const char* why) {
+  const RunOptions& options = batch_.options;
+  const OutputName name{stem_of(input), batch_.output.time_in(path)};
+  remove_output(path, options.overwrite || options.resume, options.dry_run);
+  remove_tables(name, options.overwrite || options.resume);
+  batch_.journal.warn(input, fmt::format("{}, so {} {} removed", why, path, options.dry_run ? "would be" : "is"));
+  if (!options.dry_run) remove_picture(batch_.config, options, name, path);
+}
+
 void SeriesRun::consider(Index output) {
   const RunOptions& options = batch_.options;
   const Part& own = first_part(output);
@@ -90,9 +94,10 @@ void SeriesRun::consider(Index output) {
   if (options.resume && !options.dry_run) remove_leftovers(path);
   std::optional<Lineage> earlier = own.earlier;
   if (!earlier && (options.resume || empty)) earlier = read_lineage(path);
+  const Lineage now = tables_ && earlier && options.resume ? recall_tables(output, *earlier) : lineage;
   // Nothing tells whether a caller's function is still the same.
   const Verdict verdict = earlier && options.resume && !written && !batch_.config.has_own_step()
-                              ? judge(*earlier, lineage, plan_, output, batch_.roster, options.overwrite)
+                              ? judge(*earlier, now, plan_, output, batch_.roster, options.overwrite)
                               : Verdict::remake;
   // An output that is named by its first sample gets another name when the grid moves.
   const bool moved = !own.earlier_path.empty() && own.earlier_path != path;
@@ -101,11 +106,13 @@ void SeriesRun::consider(Index output) {
   if (empty) {
     if (verdict != Verdict::remake) return batch_.journal.record({Status::current, own.path, path});
     if (earlier && !same_file(path, own.path))
-      remove_stale(batch_, own.path, path, "no point of the result falls in it any more");
+      remove_stale(own.path, path, "no point of the result falls in it any more");
     return batch_.journal.record({Status::empty, own.path});
   }
 
-  Target target = plan_.target(output, lineage);
+  if (verdict == Verdict::remake) plan_.set_overhang(output, {});
+  Target target = plan_.target(output, lineage, batch_.only_tables);
+  if (tables_ && !tables_->copied) target.options.tables.clear();
   target.options.path = path;
   if (batch_.output.has_time()) batch_.claims.claim(path, own.path);
   check_picture(batch_.config, options, target);
@@ -119,7 +126,16 @@ void SeriesRun::consider(Index output) {
   }
   std::list<Pending> added;
   added.emplace_back(output, std::move(target), own, !plan_.has_tail() && plan_.shares(output).size() > 1, scratch_);
-  for (const std::string& warning : added.front().delivery.check()) batch_.journal.warn("", warning);
+  Pending& pending = added.front();
+  if (writes_samples_) {
+    for (const std::string& warning : pending.delivery.check()) batch_.journal.warn("", warning);
+  }
+  if (tables_) {
+    const auto has_points = [](const Share& share) { return !share.points.empty(); };
+    const Index shares = plan_.tables() != nullptr ? std::ranges::count_if(plan_.shares(output), has_points) : 0;
+    pending.tables.emplace(*tables_, pending.delivery.target(), own.recording.get(), shares,
+                           options.resume || batch_.round > 1);
+  }
   pending_.splice(pending_.end(), added);
 }
 
@@ -149,18 +165,33 @@ bool SeriesRun::continues(const Row& row, const Share& next) const {
   const Range last = row.back().second->points;
   // With tables the whole stretch is computed anyway.
   if (plan_.table_holder() || last.end == next.points.begin) return true;
-  const auto read_for = [&](Range points) { return next.plan->needed_samples(points).size(); };
+  const auto read_for = [&, tables = plan_.tables()](Range points) {
+    return (tables != nullptr ? tables->samples_for(*next.plan, points) : next.plan->needed_samples(points)).size();
+  };
   return read_for(last) + read_for(next.points) >= read_for(hull(last, next.points));
 }
 
 void SeriesRun::run_pending(const SeriesReading& from) {
+  while (std::ranges::count(pending_, false, &Pending::done) > 0) {
+    Tables tables;
+    run_rows(from, tables);
+    for (Pending& pending : pending_) {
+      if (!pending.done)
+        deliver(pending, pending.output == plan_.table_holder() ? tables.joined() : std::vector<SideArray>{});
+      // Its events reach further than the run has looked. Its samples wait.
+      if (!pending.done) pending.tables->discard();
+    }
+    writes_samples_ = false;
+  }
+}
+
+void SeriesRun::run_rows(const SeriesReading& from, Tables& tables) {
   std::map<const StretchPlan*, Row> shares;
   for (Pending& pending : pending_) {
     for (const Share& share : plan_.shares(pending.output)) {
       if (!share.points.empty()) shares[share.plan].emplace_back(&pending, &share);
     }
   }
-  Tables tables;
   for (const StretchPlan& stretch : plan_.stretches()) {
     warn_if_short(batch_.journal, series_, stretch);
     std::vector<Row> rows;
@@ -172,10 +203,6 @@ void SeriesRun::run_pending(const SeriesReading& from) {
     if (rows.empty() && !pending_.back().done && pending_.back().output == plan_.table_holder()) rows.emplace_back();
     from.junction->run(rows.size(), [&](std::size_t i) { return errand_for(from, stretch, rows[i], tables); });
   }
-  for (Pending& pending : pending_) {
-    if (!pending.done)
-      deliver(pending, pending.output == plan_.table_holder() ? tables.joined() : std::vector<SideArray>{});
-  }
 }
 
 void SeriesRun::run_tails(const SeriesReading& from) {
@@ -183,9 +210,10 @@ void SeriesRun::run_tails(const SeriesReading& from) {
   std::vector<Pending*> all;
   for (Pending& pending : pending_) outputs.push_back(all.emplace_back(&pending)->output);
   Tails tails(from, outputs);
-  const auto sink_for = [](Pending& pending) {
-    const Range samples{0, pending.delivery.target().signal.axes.sample.size};
-    return std::make_unique<RoutingSink>(Role::sample, std::vector<RoutingSink::Route>{{&pending.delivery, samples}});
+  const auto sink_for = [&](Pending& pending) {
+    std::vector<RoutingSink::Route> routes;
+    if (writes_samples_) routes.push_back({&pending.delivery, {0, pending.delivery.target().signal.axes.sample.size}});
+    return std::make_unique<RoutingSink>(Role::sample, std::move(routes));
   };
   const auto all_of = [&](Pending& pending, Sink& sink) {
     const Target& target = pending.delivery.target();
@@ -231,24 +259,29 @@ std::unique_ptr<Errand> SeriesRun::errand_for(const SeriesReading& from, const S
   const Role role = stretch.role();
   const Range points = plan_.table_holder() ? Range{0, stretch.chain().signal().axes[role].size}
                                             : Range{row.front().second->points.begin, row.back().second->points.end};
-  auto errand = std::make_unique<Errand>(from, stretch, points, name);
+  const std::shared_ptr<TableRun> rows = table_run_for(stretch, row);
+  auto errand = rows ? std::make_unique<Errand>(from, stretch,
+                                                joined(rows->samples(), plan_.tables()->samples_for(stretch, points)))
+                     : std::make_unique<Errand>(from, stretch, points, name);
   const Line& line = errand->line;
 
   Delivery& leading = row.empty() ? pending_.back().delivery : row.front().first->delivery;
-  Encoding encoding = leading.target().options.encoding;
-  encoding.gauge = rounding_gauge(leading.target().options, line.recipe.chain.signal());
+  Encoding encoding =
+      writes_samples_ ? leading.target().options.encoding : Encoding{line.recipe.chain.input().type.scalar};
+  if (writes_samples_) encoding.gauge = rounding_gauge(leading.target().options, line.recipe.chain.signal());
 
   double bytes = 0;
   std::vector<RoutingSink::Route> routes;
   for (const auto& [pending, share] : row) {
     bytes += plan_.cutout(pending->output).input_bytes * static_cast<double>(share->points.size()) /
              static_cast<double>(plan_.points(pending->output));
+    if (!writes_samples_) continue;
     routes.push_back({&pending->delivery, stretch.box_of(share->points, line)[role], share->at});
     // Each output appears as soon as it is full, so that an interrupted run keeps it. The last waits for the run's end.
     if (pending == row.back().first) break;
-    routes.back().filled = [this, gauge = encoding.gauge, done = pending] {
+    routes.back().filled = [this, gauge = encoding.gauge, done = pending, rows, entry = routes.size() - 1] {
       if (gauge) gauge->check();
-      deliver(*done, {});
+      rows ? rows->samples_written(entry) : deliver(*done, {});
     };
   }
   errand->own_sink = std::make_unique<RoutingSink>(role, std::move(routes));
@@ -256,19 +289,31 @@ std::unique_ptr<Errand> SeriesRun::errand_for(const SeriesReading& from, const S
   InputSource* open = series_.parts.front().recording.get();
   const bool is_whole_file = open != nullptr && stretch.stretch().samples() == Range{0, series_.part(0).axis().size};
   Source& source = is_whole_file ? static_cast<Source&>(*open) : errand->source;
-  Computation job{line.recipe.chain, source, encoding, leading.access(), scratch_, stretch.box_of(points, line)};
+  Computation job{rows ? rows->chain() : line.recipe.chain,
+                  source,
+                  encoding,
+                  leading.access(),
+                  scratch_,
+                  stretch.box_of(points, line)};
   if (row.size() > 1) job.portions = {role, std::max<Index>(points.size() / std::ssize(row), 2)};
+  if (rows && !writes_samples_) rows->ask_for_no_samples(job);
 
-  errand->work.emplace(Work{name, bytes, job, [&stretch, &line] { return stretch.exact_chain(line); }});
-  errand->starting = [&leading, &row] {
+  const auto exact = [&stretch, &line, steps = job.chain.steps().size()] {
+    return with_tables_replaced(stretch.exact_chain(line), steps, [](const auto& operation) { return operation; });
+  };
+  errand->work.emplace(Work{name, bytes, job, exact});
+  errand->starting = [this, &leading, &row, rows] {
+    if (rows) rows->start();
+    if (!writes_samples_) return;
     leading.open();
     if (row.size() <= 1) leading.throw_any_failure();
   };
   errand->failed = [this, &row] { give_up(row); };
-  errand->done = [this, &stretch, &row, &tables](std::vector<SideArray> own) {
+  errand->done = [this, &stretch, &row, &tables, rows](std::vector<SideArray> own) {
+    if (rows) rows->finish();
     tables.add(stretch, std::move(own));
     Pending* last = row.empty() ? nullptr : row.back().first;
-    if (last == nullptr || !last->delivery.full()) return;
+    if (last == nullptr || (writes_samples_ && !last->delivery.full())) return;
     if (last->output != plan_.table_holder()) return deliver(*last, {});
     if (&stretch == &plan_.stretches().back()) deliver(*last, tables.joined());
   };
@@ -277,18 +322,23 @@ std::unique_ptr<Errand> SeriesRun::errand_for(const SeriesReading& from, const S
 
 void SeriesRun::deliver(Pending& pending, std::vector<SideArray> tables) {
   const Target& target = pending.delivery.target();
+  const bool dry_run = batch_.options.dry_run;
+  if (pending.done || (pending.tables && !pending.tables->complete() && !dry_run)) return;
   try {
     const Part& own = first_part(pending.output);
-    if (!batch_.options.dry_run) {
+    if (pending.tables && !dry_run) {
+      plan_.set_overhang(pending.output, pending.tables->overhang());
+      commit_with_tables(pending, std::move(tables));
+    } else if (!dry_run) {
       pending.delivery.commit(own.recording ? with_inherited(std::move(tables), *own.recording) : tables);
     }
     if (!own.earlier_path.empty() && own.earlier_path != target.options.path) {
-      remove_stale(batch_, target.input, own.earlier_path, "its output has a new start");
+      remove_stale(target.input, own.earlier_path, "its output has a new start");
     }
   } catch (const std::exception&) {
     return fail(pending);
   }
-  batch_.journal.record(target, batch_.options.dry_run ? Status::planned : Status::written);
+  batch_.journal.record(target, dry_run ? Status::planned : Status::written);
   pending.done = true;
   draw(batch_, target, true);
 }
@@ -297,6 +347,7 @@ void SeriesRun::fail(Pending& pending) {
   if (pending.done) return;
   pending.done = true;
   pending.delivery.discard();
+  if (pending.tables) pending.tables->discard();
   batch_.journal.record_failure(pending.delivery.target().input, pending.delivery.target().options.path);
 }
 
@@ -358,6 +409,7 @@ void SeriesRun::break_at(const PartFault& fault) {
     const Target& target = pending.delivery.target();
     if (parts.end <= place || !batch_.journal.written_as(target.options.path)) continue;
     remove_output(target.options.path, true, false);
+    remove_tables(target.name, true);
     batch_.journal.retract(target.options.path);
   }
   // Each round opens all files again, so many faults are better found in one reading.

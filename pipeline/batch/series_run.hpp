@@ -5,6 +5,7 @@
 
 #include "pipeline/batch/junction.hpp"
 #include "pipeline/batch/routing_sink.hpp"
+#include "pipeline/batch/table_run.hpp"
 #include "pipeline/batch/tables.hpp"
 #include "pipeline/batch/timeline.hpp"
 
@@ -21,6 +22,8 @@ struct Batch {
   const PathPattern& output;
   Journal& journal;
   Executor& executor;
+  std::optional<TablePaths> tables;
+  bool only_tables = false;  ///< Whether no samples are written. `output` then names the first table.
   // Of a continuous recording.
   Roster roster;
   Index longest_stretch = 0;
@@ -55,19 +58,29 @@ class SeriesRun {
 
     Index output;
     Delivery delivery;
+    std::optional<OutputTables> tables;
     bool done = false;
   };
   /// Outputs that one run makes of a stretch's result, with their shares of it.
   using Row = std::vector<std::pair<Pending*, const Share*>>;
 
+  void plan_tables();
   void consider(Index output);
+  /// Takes in what the tables beside an `earlier` output recorded, and returns the lineage to judge that by.
+  Lineage recall_tables(Index output, Lineage& earlier);
+  void remove_stale(const std::string& input, const std::string& path, const char* why);
+  void remove_tables(const OutputName& name, bool allowed);
   void run_pending(const SeriesReading& from);
+  void run_rows(const SeriesReading& from, Tables& tables);
   void run_tails(const SeriesReading& from);
   bool continues(const Row& row, const Share& next) const;
   std::unique_ptr<Errand> errand_for(const SeriesReading& from, const StretchPlan& stretch, const Row& row,
                                      Tables& tables);
+  std::shared_ptr<TableRun> table_run_for(const StretchPlan& stretch, const Row& row);
   std::string name_of_row(const StretchPlan& stretch, const Row& row) const;
+  /// Does nothing while its tables lack rows.
   void deliver(Pending& pending, std::vector<SideArray> tables);
+  void commit_with_tables(Pending& pending, std::vector<SideArray> whole);
   /// These record the exception that is being handled.
   void fail(Pending& pending);
   void give_up(const Row& row);
@@ -83,6 +96,8 @@ class SeriesRun {
   SeriesPlan plan_;
   std::string scratch_;
   OpenParts parts_;
+  std::optional<OutputTables::Setting> tables_;
+  bool writes_samples_;  ///< Not for tables alone, nor in the runs that only look further for the ends of events.
   std::list<Pending> pending_;
   std::vector<std::string> outdated_;
   std::set<Index> passed_over_;  ///< The parts that an earlier run may have found damaged.

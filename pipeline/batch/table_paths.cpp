@@ -45,23 +45,25 @@ std::string TablePaths::path_of(const std::string& table, const OutputName& name
 }
 
 void TablePaths::check_tells_apart(const std::vector<std::string>& tables) const {
-  if (tables.empty())
-    throw UsageError("output.tables is set, but no stage makes a table; add stats, detect or bad_vectors");
+  if (tables.empty()) refuse_no_tables();
   if (tables.size() == 1 || text_.find(name_mark) != std::string::npos) return;
   throw UsageError(fmt::format("the tables {} would share a file; put {{name}} in output.tables",
                                printable(fmt::format("{}", fmt::join(tables, ", ")))));
 }
 
-std::optional<Lineage> joint_lineage(std::optional<Lineage> main, const std::vector<std::string>& tables) {
-  if (!main) return main;
+void refuse_no_tables() {
+  throw UsageError("output.tables is set, but no stage makes a table; add stats, detect or bad_vectors");
+}
+
+Lineage joint_lineage(Lineage main, const std::vector<std::string>& tables) {
   std::optional<Lineage> first;
   const bool agree = std::ranges::all_of(tables, [&](const std::string& path) {
     const std::optional<Lineage> own = read_lineage(path);
     if (!first) first = own;
-    return own && own->whole == main->whole && own->beyond == first->beyond;
+    return own && own->whole == main.whole && own->beyond == first->beyond;
   });
-  if (agree) return first ? first : main;
-  main->whole = main->settings = 0;
+  if (agree) return first.value_or(main);
+  main.whole = main.settings = 0;
   return main;
 }
 

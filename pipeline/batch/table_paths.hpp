@@ -21,7 +21,9 @@ class TablePaths {
   std::string text_;
 };
 
+[[noreturn]] void refuse_no_tables();
+
 /// What an output's files recorded, given the lineage of its `main` one. They are out of date unless all agree.
-std::optional<Lineage> joint_lineage(std::optional<Lineage> main, const std::vector<std::string>& tables);
+Lineage joint_lineage(Lineage main, const std::vector<std::string>& tables);
 
 }  // namespace framepipe

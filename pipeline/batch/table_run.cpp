@@ -155,15 +155,13 @@ Range TableRun::samples() const {
   return all;
 }
 
-Box TableRun::least_wanted() const {
-  const Scan& last = *scans_.back();
-  const Index point = std::min(last.window[last.tiles.time].begin, chain().signal().axes[last.tiles.time].size - 1);
-  return with_range(whole({1, 1, 1}), last.tiles.time, {point, point + 1});
-}
-
-Portions TableRun::portions() const {
-  const Scan& last = *scans_.back();
-  return {last.tiles.time, std::max<Index>(last.window[last.tiles.time].size() / std::ssize(entries_), 2)};
+void TableRun::ask_for_no_samples(Computation& job) const {
+  const Role time = scans_.back()->tiles.time;
+  const Range points = scans_.back()->window[time];
+  const Index point = std::min(points.begin, chain().signal().axes[time].size - 1);
+  job.wanted = with_range(whole({1, 1, 1}), time, {point, point + 1});
+  job.sink_access = {};
+  if (job.portions) job.portions = {time, std::max<Index>(points.size() / std::ssize(entries_), 2)};
 }
 
 void TableRun::start() { started_ = true; }

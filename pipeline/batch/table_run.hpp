@@ -27,9 +27,8 @@ class TableRun {
   const Chain& chain() const { return *chain_; }
   /// Those that the tables read.
   Range samples() const;
-  /// For a run without samples: the one point of its result that it asks for, and how it should advance.
-  Box least_wanted() const;
-  Portions portions() const;
+  /// Leaves one point of the result, so that nothing comes back from a GPU.
+  void ask_for_no_samples(Computation& job) const;
 
   /// Until then the observers ignore their blocks, since verifying runs the chain too.
   void start();
