@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import ModuleType
 
-from peers import ambient_noise, beamform, chains, envelope, levels, radar, warps
+from peers import ambient_noise, beamform, chains, envelope, levels, radar, total_focusing, warps
 from peers.chains import MEDIAN
 
 LIBRARIES = ("cupy", "torch", "jax", "scipy", "mach")
@@ -22,12 +22,22 @@ class Case:
     peers: dict[str, levels.Peer]
     dtype: str = "float32"
     # The dimension that is shortened for the CPU and for checking errors.
-    batch: int = 0
+    batch: int | None = 0
+    # Takes the place of a case that has no such dimension.
+    smaller: "Case | None" = None
 
 
 def _from_module(name: str, module: ModuleType) -> Case:
     peers = {library: getattr(module, library) for library in LIBRARIES if hasattr(module, library)}
     return Case(name, module.SHAPE, module.ARGUMENTS, peers, module.DTYPE)
+
+
+def _total_focusing(elements: int, smaller: Case | None = None) -> Case:
+    module = total_focusing
+    peers = {"cupy": module.cupy, "scipy": module.scipy}
+    return Case(
+        "total focusing", module.shape(elements), module.arguments(elements), peers, module.DTYPE, None, smaller
+    )
 
 
 def _in_both_orders(
@@ -76,6 +86,7 @@ CASES = [
     Case("envelope, awkward length", (4096, 60001), ["envelope"], envelope.plain()),
     _from_module("envelope chain", envelope),
     _from_module("beamform", beamform),
+    _total_focusing(128, smaller=_total_focusing(24)),
     _from_module("radar chain", radar),
     Case("groups of frames", (1024, 128, 128), warps.GROUPS.split(), warps.groups(), "complex64", batch=1),
     Case("scan_convert", (256, 256, 1024), warps.SCAN, warps.scan()),

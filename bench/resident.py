@@ -23,7 +23,8 @@ CHECKED_SHARE = 128
 
 def random_input(case: Case, share: int) -> np.ndarray:
     shape = list(case.shape)
-    shape[case.batch] = max(shape[case.batch] // share, 2)
+    if case.batch is not None:
+        shape[case.batch] = max(shape[case.batch] // share, 2)
     parts = 2 if case.dtype.startswith("complex") else 1
     pattern = np.random.default_rng(0).standard_normal(4_000_037, np.float32)
     if case.dtype.startswith("int"):
@@ -100,11 +101,13 @@ def measure(program: str, case: Case, backend: str) -> dict[str, Result]:
     """One result for framepipe and one per peer. Errors are against SciPy in float64, on a shortened input."""
     on_gpu = backend == "cuda"
     flags = ["--backend", backend] + ([] if on_gpu else ["--threads", "1"])
+    checked = case.smaller or case
+    case = case if on_gpu else checked
     shorten = not on_gpu and np.prod(case.shape) > LARGEST_ON_CPU
-    x, small = random_input(case, CPU_SHARE if shorten else 1), random_input(case, CHECKED_SHARE)
+    x, small = random_input(case, CPU_SHARE if shorten else 1), random_input(checked, CHECKED_SHARE)
     exact = case.peers["scipy"](small.astype(np.result_type(small, np.float64)))()
     results = {"framepipe": time_ours(program, case, x.shape, flags)}
-    results["framepipe"]["error"] = relative_error(our_result(program, case, small, flags), exact)
+    results["framepipe"]["error"] = relative_error(our_result(program, checked, small, flags), exact)
     print(f"{case.name}: framepipe {1e3 * results['framepipe']['seconds']:.3g} ms", file=sys.stderr)
     for library, prepare in case.peers.items():
         if (library != "scipy") != on_gpu:

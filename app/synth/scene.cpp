@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "app/synth/must_file.hpp"
 #include "base/time.hpp"
 #include "io/output.hpp"
 
@@ -83,7 +84,7 @@ Scene Scene::part(Range samples) const {
 }
 
 void Scene::check(const std::string& path, bool overwrite) const {
-  check_output(output_options(path, overwrite, scale), signal, nullptr);
+  if (!for_must) check_output(output_options(path, overwrite, scale), signal, nullptr);
 }
 
 void Scene::write(const std::string& path, bool overwrite) const {
@@ -95,6 +96,7 @@ void Scene::write(const std::string& path, bool overwrite) const {
     store(value.real());
     if (signal.type.complex) store(value.imag());
   }
+  if (for_must) return write_must_file(path, overwrite, signal.shape(), counts, side_arrays_);
   const Type type{Scalar::i16, signal.type.complex};
   const Box box = whole(signal.shape());
   std::vector<std::int16_t> ordered(counts.size());

@@ -67,7 +67,8 @@ class Scene {
   void write(const std::string& path, bool overwrite) const;
 
   Signal signal;
-  double scale = 1;  ///< What one count stands for. The values here are counts.
+  bool for_must = false;  ///< Whether it is written as a MATLAB file, which states only the side arrays.
+  double scale = 1;       ///< What one count stands for. The values here are counts.
 
  private:
   std::size_t offset(Index frame, Index vector, Index sample) const;

@@ -1,4 +1,4 @@
-// Pulse-echo ultrasound from point scatterers, for a 5 MHz linear array.
+// Pulse-echo ultrasound from point scatterers, for 5 MHz arrays.
 #include <cmath>
 
 #include "app/synth/scene.hpp"
@@ -106,15 +106,22 @@ std::vector<Scene> plane_waves(Random& random) {
   return {scene};
 }
 
-std::vector<Scene> flow(Random& random) {
+/// Adds a longer pulse: shifted down if the scene is complex.
+void add_burst(Scene& scene, Index frame, Index vector, double arrival, double amplitude) {
+  constexpr double sigma = 0.35e-6;
+  const std::complex<double> echo = amplitude * std::polar(1.0, -tau * centre_frequency * arrival);
+  scene.add_pulse(frame, vector, arrival, 4 * sigma, [&](double t) {
+    return (scene.signal.type.complex ? echo : amplitude * std::cos(tau * centre_frequency * t)) * bell(t, sigma);
+  });
+}
+
+Scene vessel(Random& random, const Axis& samples, bool iq) {
   constexpr double depth = 0.016;
   constexpr double radius = 0.002;
   constexpr double slope = std::numbers::pi / 6;  // The blood rises towards the probe as x grows.
   constexpr double blood_speed = 0.3;
   constexpr double tissue_speed = 1.5e-3;
-  constexpr double long_pulse_sigma = 0.35e-6;
-  Scene scene({time_axis(16, 4000), array_of(48), time_axis(72, 5e6, 14e-6)}, {all_roles.begin(), all_roles.end()},
-              true);
+  Scene scene({time_axis(16, 4000), array_of(48), samples}, {all_roles.begin(), all_roles.end()}, iq);
   for (int i = 0; i < 2500; ++i) {
     const Scatterer start{random.uniform(-0.008, 0.008), random.uniform(0.010, 0.022), random.normal(8)};
     const bool blood = std::abs((start.z - depth) * std::cos(slope) + start.x * std::sin(slope)) < radius;
@@ -123,20 +130,113 @@ std::vector<Scene> flow(Random& random) {
       const Scatterer now = blood ? Scatterer{start.x + time * blood_speed * std::cos(slope),
                                               start.z - time * blood_speed * std::sin(slope), start.strength}
                                   : Scatterer{start.x, start.z + time * tissue_speed, 10 * start.strength};
-      scatter(scene.signal.axes.vector, now, 0, [&](Index element, double arrival, double size) {
-        const std::complex<double> echo = size * std::polar(1.0, -tau * centre_frequency * arrival);
-        scene.add_pulse(f, element, arrival, 4 * long_pulse_sigma,
-                        [&](double t) { return echo * bell(t, long_pulse_sigma); });
-      });
+      scatter(scene.signal.axes.vector, now, 0,
+              [&](Index element, double arrival, double size) { add_burst(scene, f, element, arrival, size); });
     }
   }
   scene.add_noise(random, 2);
-  scene.signal.carrier = centre_frequency;
-  describe_transmits(scene, {0});
   scene.state("depth", {depth});
   scene.state("radius", {radius});
   scene.state("slope", {slope});
   scene.state("axial_speed", {blood_speed * std::sin(slope)});
+  return scene;
+}
+
+std::vector<Scene> flow(Random& random) {
+  Scene scene = vessel(random, time_axis(72, 5e6, 14e-6), true);
+  scene.signal.carrier = centre_frequency;
+  describe_transmits(scene, {0});
+  return {scene};
+}
+
+/// Four samples in three periods suffice for so narrow a band.
+std::vector<Scene> flow_for_must(Random& random) {
+  constexpr double rate = centre_frequency * 4 / 3;
+  constexpr double start = 14e-6;
+  Scene scene = vessel(random, time_axis(104, rate, start), false);
+  scene.for_must = true;
+  for (const auto& [name, value] : {std::pair{"fs", rate},
+                                    {"t0", start},
+                                    {"fc", centre_frequency},
+                                    {"pitch", pitch},
+                                    {"c", sound_speed},
+                                    {"PRF", 4000}}) {
+    scene.attach("param", name, std::vector{value});
+  }
+  scene.attach("param", "TXdelay", std::vector<double>(48));
+  return {scene};
+}
+
+/// Three waves diverge from near the centre of a convex probe.
+std::vector<Scene> sector(Random& random) {
+  constexpr double radius = 0.015;
+  constexpr double edge = 0.7;  // Of the waves, in radians.
+  const std::vector<double> sources{-3e-3, 0, 3e-3};
+  const Scatterer cyst{-0.008, 0.020, 0.004};
+  const std::vector<Scatterer> wires{{0, 0.010, 400}, {0.009, 0.018, 400}, {0.016, 0.024, 400}};
+  Scene scene({.frame = {std::ssize(sources)}, .vector = {64}, .sample = time_axis(230, 5e6)},
+              {all_roles.begin(), all_roles.end()}, true);
+  std::vector<Scatterer> points = wires;
+  while (points.size() < 5000) {
+    const double range = std::sqrt(random.uniform(0.018 * 0.018, 0.047 * 0.047));
+    const double angle = random.uniform(-edge, edge);
+    const Scatterer point{range * std::sin(angle), range * std::cos(angle) - radius, random.normal(20)};
+    if (std::hypot(point.x - cyst.x, point.z - cyst.z) > cyst.strength) points.push_back(point);
+  }
+  Geometry& geometry = scene.signal.geometry;
+  for (Index e = 0; e < scene.signal.axes.vector.size; ++e) {
+    const double facing = (static_cast<double>(e) - 31.5) * pitch / radius;
+    const double x = geometry[element_lists[0]].emplace_back(radius * std::sin(facing));
+    const double z = geometry[element_lists[2]].emplace_back(radius * (std::cos(facing) - 1));
+    for (const Scatterer& point : points) {
+      const double aside = std::atan2(point.x - x, point.z - z) - facing;
+      for (Index f = 0; std::abs(aside) < 0.8 && f < std::ssize(sources); ++f) {
+        const double source = sources[static_cast<std::size_t>(f)];
+        const double outward = std::hypot(point.x - source, point.z + radius) - std::hypot(source, radius);
+        add_burst(scene, f, e, (outward + std::hypot(point.x - x, point.z - z)) / sound_speed,
+                  point.strength * bell(aside, 0.3));
+      }
+    }
+  }
+  scene.add_noise(random, 1);
+  scene.signal.carrier = centre_frequency;
+  geometry.insert({{"wavefronts", {number_of(Wavefront::curved)}},
+                   {source_lists[0], sources},
+                   {source_lists[2], {-radius}},
+                   {speed_list, {sound_speed}}});
+  state_places(scene, wires);
+  scene.state("cyst", {cyst.x, cyst.z, cyst.strength});
+  return {scene};
+}
+
+/// Each element in turn sends into a steel block, and it and the later ones listen.
+std::vector<Scene> half_matrix(Random& random) {
+  constexpr double steel_speed = 5900;
+  constexpr double back_wall = 0.025;
+  constexpr Index elements = 24;
+  const Axis probe = space_axis(elements, 0.6e-3, -0.3e-3 * (elements - 1));
+  const std::vector<Scatterer> holes{{-0.005, 0.009, 100}, {0, 0.013, 100}, {0.002, 0.013, 100}, {0.005, 0.019, 100}};
+  Scene scene({.vector = {elements * (elements + 1) / 2}, .sample = time_axis(320, 40e6, 2e-6)},
+              {Role::vector, Role::sample});
+  Geometry& geometry = scene.signal.geometry;
+  Index pair = 0;
+  for (Index sender = 0; sender < elements; ++sender) {
+    const double from = geometry[element_lists[0]].emplace_back(probe.coordinate(sender));
+    for (Index listener = sender; listener < elements; ++listener, ++pair) {
+      const double to = probe.coordinate(listener);
+      geometry[pair_lists[0]].push_back(static_cast<double>(sender));
+      geometry[pair_lists[1]].push_back(static_cast<double>(listener));
+      add_echo(scene, 0, pair, std::hypot(to - from, 2 * back_wall) / steel_speed, 200);
+      for (const Scatterer& hole : holes) {
+        const double way = std::hypot(hole.x - from, hole.z) + std::hypot(hole.x - to, hole.z);
+        add_echo(scene, 0, pair, way / steel_speed, hole.strength);
+      }
+    }
+  }
+  scene.add_noise(random, 10);
+  geometry[speed_list] = {steel_speed};
+  state_places(scene, holes);
+  scene.state("back_wall", {back_wall});
   return {scene};
 }
 
@@ -201,6 +301,9 @@ std::vector<Kind> ultrasound_kinds() {
   return {{"ultrasound-lines", "RF scan lines: wires 10, 20 and 30 mm deep, and a cyst", scan_lines},
           {"ultrasound-plane-waves", "RF channel data at three angles: nine point targets", plane_waves},
           {"ultrasound-doppler", "IQ channel data: blood that nears the probe at 0.15 m/s", flow},
+          {"ultrasound-must", "the same flow as RF, in a MATLAB file with MUST's param", flow_for_must},
+          {"ultrasound-sector", "IQ channel data of a convex probe: three wires and a cyst", sector},
+          {"ultrasound-total-focusing", "half-matrix capture of a steel block with four holes", half_matrix},
           {"ultrasound-vessels", "IQ images: three small vessels under tissue that sways", small_vessels}};
 }
 

@@ -1,26 +1,34 @@
-"""Total focusing of a full matrix of 128 x 128 analytic signals onto 512 x 512 pixels.
+"""Total focusing of a full matrix of analytic signals onto 512 x 512 pixels.
 
 The peers are given each element's travel times to the pixels, which are computed beforehand and not timed.
 """
 
 from collections.abc import Callable
+from math import isqrt
 from typing import Any
 
 import numpy as np
 
-ELEMENTS, SAMPLES, PIXELS = 128, 2048, 512
+SAMPLES, PIXELS = 2048, 512
 RATE, PITCH, SPEED = 50e6, 0.5e-3, 5900.0
 X, Z = (-0.03, 0.03), (0.005, 0.06)
-SHAPE = (1, ELEMENTS**2, SAMPLES)
 DTYPE = "complex64"
-_SENDERS, _LISTENERS = np.divmod(np.arange(ELEMENTS**2), ELEMENTS)
-ARGUMENTS = [
-    "beamform",
-    *(f"{name}={{start: {ends[0]}, stop: {ends[1]}, count: {PIXELS}}}" for name, ends in (("x", X), ("z", Z))),
-    f"transmitters={_SENDERS.tolist()}",
-    f"receivers={_LISTENERS.tolist()}",
-    *f"pitch={PITCH} sound_speed={SPEED} f_number=0 carrier=0 --set input.sample_rate={RATE}".split(),
-]
+
+
+def shape(elements: int) -> tuple[int, int, int]:
+    return 1, elements**2, SAMPLES
+
+
+def arguments(elements: int) -> list[str]:
+    senders, listeners = np.divmod(np.arange(elements**2), elements)
+    return [
+        "beamform",
+        *(f"{name}={{start: {ends[0]}, stop: {ends[1]}, count: {PIXELS}}}" for name, ends in (("x", X), ("z", Z))),
+        f"transmitters={senders.tolist()}",
+        f"receivers={listeners.tolist()}",
+        *f"pitch={PITCH} sound_speed={SPEED} f_number=0 carrier=0 --set input.sample_rate={RATE}".split(),
+    ]
+
 
 _KERNEL = """
 extern "C" __global__ void focus(const float2* lines, const float* times, float2* image, int elements, int samples) {
@@ -41,16 +49,17 @@ extern "C" __global__ void focus(const float2* lines, const float* times, float2
 }"""
 
 
-def _times() -> np.ndarray:
+def _times(x: np.ndarray) -> np.ndarray:
     """[element, x, z], in samples."""
-    elements = (np.arange(ELEMENTS) - (ELEMENTS - 1) / 2) * PITCH
+    count = isqrt(x.shape[1])
+    elements = (np.arange(count) - (count - 1) / 2) * PITCH
     aside = np.linspace(*X, PIXELS) - elements[:, None]
     return np.hypot(aside[..., None], np.linspace(*Z, PIXELS)) * RATE / SPEED
 
 
 def scipy(x: np.ndarray) -> Callable[[], Any]:
-    times, samples = _times(), np.arange(SAMPLES)
-    pairs = list(zip(_SENDERS, _LISTENERS, x[0], strict=True))
+    times, samples = _times(x), np.arange(SAMPLES)
+    pairs = list(zip(*np.divmod(np.arange(x.shape[1]), len(times)), x[0], strict=True))
     return lambda: sum(np.interp(times[a] + times[b], samples, line, 0, 0) for a, b, line in pairs)[None]
 
 
@@ -58,10 +67,10 @@ def cupy(x: np.ndarray) -> Callable[[], Any]:
     import cupy as cp
 
     kernel, threads = cp.RawKernel(_KERNEL, "focus"), 128
-    lines, times, image = cp.asarray(x), cp.asarray(_times(), cp.float32), cp.empty((1, PIXELS, PIXELS), cp.complex64)
+    lines, times, image = cp.asarray(x), cp.asarray(_times(x), cp.float32), cp.empty((1, PIXELS, PIXELS), cp.complex64)
 
     def run() -> Any:
-        kernel((PIXELS**2 // threads,), (threads,), (lines, times, image, np.int32(ELEMENTS), np.int32(SAMPLES)))
+        kernel((PIXELS**2 // threads,), (threads,), (lines, times, image, np.int32(len(times)), np.int32(SAMPLES)))
         return image
 
     return run

@@ -9,8 +9,10 @@
 namespace framepipe::beams {
 namespace {
 
-constexpr int pack_threads = 128;
-constexpr int most_threads = 256;
+// Neighbours in x hear nearly the same sample, so a quarter warp of them reads one cache line.
+constexpr int block_x = 8;
+constexpr int block_z = 16;
+constexpr int threads = block_x * block_z;
 constexpr unsigned all_lanes = ~0U;
 
 /// One sample of some of N images. Packs lie as [group of N images][line][pack][sample].
@@ -23,11 +25,11 @@ struct alignas(std::min<std::size_t>(N * sizeof(V), 16)) ImagePack {
 };
 
 template <class V, int N>
-__global__ void __launch_bounds__(pack_threads)
+__global__ void __launch_bounds__(threads)
     pack_images(const Scene<V> scene, unsigned blocks_per_line, ImagePack<V, N>* packs) {
   using Pack = ImagePack<V, N>;
   constexpr int samples = Pack::samples_per_thread;
-  const Index first_sample = Index{blockIdx.x % blocks_per_line} * pack_threads * samples + threadIdx.x;
+  const Index first_sample = Index{blockIdx.x % blocks_per_line} * threads * samples + threadIdx.x;
   const unsigned number = blockIdx.x / blocks_per_line;
   const int line = number % scene.lines;
   const Index first_image = Index{number / scene.lines} * N;
@@ -39,14 +41,14 @@ __global__ void __launch_bounds__(pack_threads)
 #pragma unroll
       for (int i = 0; i < N; ++i) {
         const bool recorded =
-            first_image + i < scene.out.size.frame && first_sample + j * pack_threads < scene.in.size.sample;
-        sums[j][i / Pack::size].values[i % Pack::size] += recorded ? from[i * scene.in_stride + j * pack_threads] : V{};
+            first_image + i < scene.out.size.frame && first_sample + j * threads < scene.in.size.sample;
+        sums[j][i / Pack::size].values[i % Pack::size] += recorded ? from[i * scene.in_stride + j * threads] : V{};
       }
     }
   }
 #pragma unroll
   for (int j = 0; j < samples; ++j) {
-    const Index sample = first_sample + j * pack_threads;
+    const Index sample = first_sample + j * threads;
     if (sample >= scene.packed_length()) return;
 #pragma unroll
     for (int p = 0; p < Pack::count; ++p) {
@@ -66,14 +68,11 @@ __device__ void add_product(V& sum, V weight, V x) {
   }
 }
 
-/// The lines of the next element are far off in memory, so its first loads would each wait for the second cache.
-__device__ void prefetch(const void* address) { asm volatile("prefetch.global.L1 [%0];" : : "l"(address)); }
-
 /// One branch serves all, so that their instructions overlap. Those past `last` have no weight.
-template <class V, int U>
+template <bool straight, class V, int U>
 __device__ __forceinline__ void find_paths(const Scene<V>& scene, const Pixel<V>& pixel, int first, int last,
                                            Path<RealOf<V>> (&paths)[U]) {
-  if (scene.shaped) {
+  if (!straight && scene.shaped) {
 #pragma unroll
     for (int u = 0; u < U; ++u) paths[u] = pixel.template rough_path<true>(scene, first + u);
 #pragma unroll
@@ -89,12 +88,12 @@ __device__ __forceinline__ void find_paths(const Scene<V>& scene, const Pixel<V>
 }
 
 /// A stripe of one transmit, for N images.
-template <class V, int N>
+template <bool straight, class V, int N>
 __device__ __forceinline__ void add_for_images(const Scene<V>& scene, const Pixel<V>& pixel, const Stripe& stripe,
-                                               const ImagePack<V, N>* line, V (&sums)[N], int ahead) {
+                                               const ImagePack<V, N>* line, V (&sums)[N]) {
   using T = RealOf<V>;
   using Pack = ImagePack<V, N>;
-  constexpr int U = Pack::count == 1 && sizeof(T) == 4 ? 4 : 1;
+  constexpr int U = sizeof(T) == 4 && Pack::count <= 2 ? 4 / Pack::count : 1;
   const Arrival<T> arrival = pixel.template arrival<1>(scene, stripe.transmit);
   if (!__any_sync(all_lanes, arrival.weight != 0)) return;
   const Index length = scene.packed_length();
@@ -103,14 +102,14 @@ __device__ __forceinline__ void add_for_images(const Scene<V>& scene, const Pixe
 #pragma unroll 1
   for (int first = stripe.begin; first <= last; first += U, line += U * Pack::count * length) {
     Path<T> paths[U];
-    find_paths(scene, pixel, first, last, paths);
-    if (scene.diagonal) {
+    find_paths<straight>(scene, pixel, first, last, paths);
+    if (!straight && scene.diagonal) {
       Path<T> outward[U];
-      find_paths(scene, pixel, first + stripe.transmit, last + stripe.transmit, outward);
+      find_paths<straight>(scene, pixel, first + stripe.transmit, last + stripe.transmit, outward);
 #pragma unroll
       for (int u = 0; u < U; ++u) paths[u] = {paths[u].detour + outward[u].detour, paths[u].weight * outward[u].weight};
     }
-    if (scene.shaped) {
+    if (!straight && scene.shaped) {
       T weights = 0;
       for (const Path<T>& path : paths) weights += path.weight;
       if (!__any_sync(all_lanes, weights != 0)) continue;
@@ -123,8 +122,6 @@ __device__ __forceinline__ void add_for_images(const Scene<V>& scene, const Pixe
       const V early_weight = turn - late_weight;
       const Pack* samples =
           line + min(u, last - first) * Pack::count * length + tap.index_within(static_cast<int>(scene.in.size.sample));
-      if (Pack::count > 1 && ahead > 0 && first + ahead <= last)
-        prefetch(samples + (ahead * Pack::count + threadIdx.x % Pack::count) * length);
 #pragma unroll
       for (int p = 0; p < Pack::count; ++p, samples += length) {
         const Pack early = samples[0];
@@ -171,9 +168,10 @@ class Slots {
   /// Whether an element hears all of them within the recording.
   __device__ bool all_recorded(T detour) const { return detour >= least_detour_ && detour <= most_detour_; }
 
-  /// Each lane asks for one slot's samples.
+  /// Each lane brings one slot's samples into the cache, for an element with about that detour.
   __device__ void ask_for(const V* lines, T detour) const {
-    prefetch(lines + threadIdx.x % size * length_ + Tap<T>(own_, detour).index_within(samples_));
+    const V* samples = lines + threadIdx.x % size * length_ + Tap<T>(own_, detour).index_within(samples_);
+    asm volatile("prefetch.global.L1 [%0];" : : "l"(samples));
   }
 
   template <bool checked>
@@ -212,41 +210,38 @@ class Slots {
 };
 
 /// A stripe of several transmits, for one image.
-template <class V>
+template <bool straight, class V>
 __device__ __forceinline__ void add_for_transmits(const Scene<V>& scene, const Pixel<V>& pixel, const Stripe& stripe,
-                                                  const V* lines, V& sum, int ahead) {
+                                                  const V* lines, V& sum) {
   using T = RealOf<V>;
+  constexpr int ahead = 2;
   const Slots<V> slots(scene, pixel, stripe.transmit);
   if (!__any_sync(all_lanes, slots.heard())) return;
   const auto cycles_per_sample = static_cast<T>(scene.cycles_per_sample);
 #pragma unroll 1
   for (int element = stripe.begin; element < stripe.end; ++element, lines += Slots<V>::size * scene.packed_length()) {
     Path<T> path[1];
-    find_paths(scene, pixel, element, element, path);
+    find_paths<straight>(scene, pixel, element, element, path);
     const auto [detour, weight] = path[0];
-    if (scene.shaped && !__any_sync(all_lanes, weight != 0)) continue;
-    if (ahead > 0 && element + ahead < stripe.end)
-      slots.ask_for(lines + ahead * Slots<V>::size * scene.packed_length(), detour);
+    if (!straight && scene.shaped && !__any_sync(all_lanes, weight != 0)) continue;
+    if (element + ahead < stripe.end) slots.ask_for(lines + ahead * Slots<V>::size * scene.packed_length(), detour);
     const V echoes = __all_sync(all_lanes, slots.all_recorded(detour)) ? slots.template sum<false>(lines, detour)
                                                                        : slots.template sum<true>(lines, detour);
     add_product(sum, turned<V>(weight, detour * cycles_per_sample), echoes);
   }
 }
 
-/// How the threads lie on the pixels. Neighbours in x hear nearly the same sample, so they read one cache line.
-struct Patches {
-  int warp_x;
-  int warps_across;
-  int block_z;
-  unsigned across;
-  unsigned groups;
-  unsigned planes;
-  int ahead;
-};
+/// The blocks that should fit in a multiprocessor, which limits their registers.
+template <class V, int N, bool straight, bool slotted>
+constexpr int resident_blocks = sizeof(RealOf<V>) == 8 ? 2
+                                : !straight || N == 16 ? 4
+                                : slotted              ? 5
+                                                       : 7;
 
-template <class V, int N, bool slotted>
-__global__ void __launch_bounds__(most_threads, sizeof(RealOf<V>) == 4 ? 2 : 1)
-    sum_echoes(const Scene<V> scene, const Patches patches, const ImagePack<V, N>* __restrict__ packs) {
+/// A `straight` kernel leaves out shaped probes and diagonals, and so has more warps at work.
+template <class V, int N, bool straight, bool slotted>
+__global__ void __launch_bounds__(threads, resident_blocks<V, N, straight, slotted>)
+    sum_echoes(const Scene<V> scene, unsigned x_blocks, unsigned groups, const ImagePack<V, N>* __restrict__ packs) {
   // Deep pixels have the widest apertures, so they go first.
   unsigned number = gridDim.x - 1 - blockIdx.x;
   const auto take = [&number](unsigned size) {
@@ -254,14 +249,10 @@ __global__ void __launch_bounds__(most_threads, sizeof(RealOf<V>) == 4 ? 2 : 1)
     number /= size;
     return digit;
   };
-  const int lane = threadIdx.x % 32;
-  const int warp = threadIdx.x / 32;
-  const int column = (take(patches.across) * patches.warps_across + warp % patches.warps_across) * patches.warp_x +
-                     lane % patches.warp_x;
-  const unsigned plane = take(patches.planes);
-  const Index group = take(patches.groups);
-  const int depth =
-      number * patches.block_z + warp / patches.warps_across * (32 / patches.warp_x) + lane / patches.warp_x;
+  const int column = take(x_blocks) * block_x + threadIdx.x;
+  const unsigned plane = take(static_cast<unsigned>(scene.planes));
+  const Index group = take(groups);
+  const int depth = number * block_z + threadIdx.y;
   const Pixel<V> pixel(scene, {scene.x[std::min<Index>(column, scene.out.size.vector - 1)], scene.y[plane],
                                scene.z[std::min<Index>(depth, scene.out.size.sample - 1)]});
 
@@ -280,9 +271,9 @@ __global__ void __launch_bounds__(most_threads, sizeof(RealOf<V>) == 4 ? 2 : 1)
     const Index line = group * scene.lines + whole.line + (stripe.begin - whole.begin) * scene.slots;
     const auto* lines = packs + line * ImagePack<V, N>::count * scene.packed_length();
     if constexpr (slotted) {
-      add_for_transmits(scene, pixel, stripe, lines->values, sums[0], patches.ahead);
+      add_for_transmits<straight>(scene, pixel, stripe, lines->values, sums[0]);
     } else {
-      add_for_images(scene, pixel, stripe, lines, sums, patches.ahead);
+      add_for_images<straight>(scene, pixel, stripe, lines, sums);
     }
   }
 
@@ -301,18 +292,15 @@ void form_images(GpuContext& gpu, const Scene<V>& scene) {
   const unsigned groups = blocks_for(scene.out.size.frame, N);
   const unsigned lines = groups * scene.lines;
   auto* packs = gpu.scratch<Pack>(Index{lines} * Pack::count * scene.packed_length());
-  const unsigned blocks_per_line = blocks_for(scene.packed_length(), pack_threads * Pack::samples_per_thread);
-  gpu.launch(pack_images<V, N>, lines * blocks_per_line, pack_threads, 0, scene, blocks_per_line, packs);
-  const int warp_x = 8, across = 1, down = 4;
-  const Patches patches{warp_x,
-                        across,
-                        down * 32 / warp_x,
-                        blocks_for(scene.out.size.vector, warp_x * across),
-                        groups,
-                        static_cast<unsigned>(scene.planes),
-                        0};
-  const unsigned blocks = patches.across * patches.planes * groups * blocks_for(scene.out.size.sample, patches.block_z);
-  gpu.launch(sum_echoes<V, N, slotted>, blocks, 32 * across * down, 0, scene, patches, packs);
+  const unsigned blocks_per_line = blocks_for(scene.packed_length(), threads * Pack::samples_per_thread);
+  gpu.launch(pack_images<V, N>, lines * blocks_per_line, threads, 0, scene, blocks_per_line, packs);
+  auto kernel = sum_echoes<V, N, false, slotted>;
+  if constexpr (sizeof(RealOf<V>) == 4) {
+    if (!scene.shaped && !scene.diagonal) kernel = sum_echoes<V, N, true, slotted>;
+  }
+  const unsigned x_blocks = blocks_for(scene.out.size.vector, block_x);
+  const Index blocks = x_blocks * scene.planes * groups * blocks_for(scene.out.size.sample, block_z);
+  gpu.launch(kernel, static_cast<unsigned>(blocks), dim3(block_x, block_z), 0, scene, x_blocks, groups, packs);
 }
 
 }  // namespace
@@ -322,7 +310,8 @@ void form_images_gpu(Context& context, const Scene<V>& scene) {
   GpuContext& gpu = gpu_of(context);
   if (scene.slots > 1) return form_images<V, 1, true>(gpu, scene);
   const int at_once = images_at_once(scene.out.size.frame);
-  (at_once == 16 ? form_images<V, 16> : at_once == 4 ? form_images<V, 4> : form_images<V, 1>)(gpu, scene);
+  constexpr int most = sizeof(V) == 16 ? 4 : 16;  // The sums must fit in registers.
+  (at_once == 16 ? form_images<V, most> : at_once == 4 ? form_images<V, 4> : form_images<V, 1>)(gpu, scene);
 }
 template void form_images_gpu(Context&, const Scene<float>&);
 template void form_images_gpu(Context&, const Scene<double>&);

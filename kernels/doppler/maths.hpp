@@ -102,7 +102,7 @@ struct Pass {
 #endif
     for (Index n = 0; n < group; ++n, x += in.stride.frame) {
       for (int i = 0; i < W; ++i) {
-        const V value{x[i]};
+        const V value{x[i].re, x[i].im};  // A copy of the whole would not vectorise.
         const bool absent = gaps && is_missing(value);
         const double re = absent ? 0 : real_part(value);
         const double im = absent ? 0 : imaginary_part(value);

@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pytest
+import scipy.io
 from scipy import signal
 
 import instruments
@@ -51,7 +52,7 @@ def rms(values):
 @pytest.mark.parametrize("name", sorted(KINDS))
 def test_a_config_runs_as_it_stands_on_data_that_synth_remakes(tmp_path, name):
     kind = KINDS[name]
-    example = kind if (ROOT / "data" / kind).is_dir() else f"{kind}.h5"
+    example = kind if (ROOT / "data" / kind).is_dir() else next((ROOT / "data").glob(f"{kind}.*")).name
     framepipe("synth", kind, tmp_path / "data" / example)
     for made in (tmp_path / "data").rglob("*.h5"):
         with h5py.File(made) as new, h5py.File(ROOT / made.relative_to(tmp_path)) as kept:
@@ -122,6 +123,41 @@ def test_colour_doppler_gives_the_flow_speed_within_two_percent(tmp_path):
     lumen, tissue = off_axis < truth["radius"] / 2, off_axis > truth["radius"] * 1.5
     assert np.median(speeds[lumen]) == pytest.approx(truth["axial_speed"][0], rel=0.02)
     assert np.median(abs(speeds[tissue])) < truth["axial_speed"] / 10
+
+
+def test_a_must_file_gives_masked_doppler_and_its_b_mode(tmp_path):
+    path, config = tmp_path / "in.mat", tmp_path / "configs/job.yaml"
+    framepipe("synth", "ultrasound-must", path, "--seed", SEED)
+    config.parent.mkdir()
+    config.write_text((ROOT / "configs/ultrasound-must.yaml").read_text())
+    framepipe("run", config, path)
+    truth = scipy.io.loadmat(path, simplify_cells=True)["truth"]
+    speeds, levels = (read_output(tmp_path / f"out/in-{name}.h5")[0] for name in ("flow", "b-mode"))
+    with h5py.File(tmp_path / "out/in-flow.h5") as file:
+        x, z = file["vector"][()], file["sample"][()]
+    off_axis = abs((z - truth["depth"]) * np.cos(truth["slope"]) + x[:, None] * np.sin(truth["slope"]))
+    lumen, tissue = off_axis < truth["radius"] / 2, off_axis > truth["radius"] * 1.5
+    assert np.nanmedian(speeds[lumen]) == pytest.approx(truth["axial_speed"], rel=0.03)
+    assert np.isnan(speeds[lumen]).mean() < 0.05 and np.isnan(speeds[tissue]).mean() > 0.95
+    assert np.median(levels[tissue]) > np.median(levels[lumen]) + 10
+
+
+def test_a_sector_image_shows_its_wires_and_its_cyst(tmp_path):
+    job = Job("ultrasound-sector", tmp_path)
+    image, x, z = job.run()
+    for wire in zip(job.truth["x"], job.truth["z"], strict=True):
+        assert np.linalg.norm(peak_near(image, x, z, wire, 2e-3) - wire) < WAVELENGTH / 2
+    across, down, radius = job.truth["cyst"]
+    off_centre = np.hypot(x[:, None] - across, z - down) / radius
+    assert np.median(image[off_centre < 0.5]) < np.median(image[abs(off_centre - 1.5) < 0.3]) - 15
+
+
+def test_total_focusing_tells_holes_apart(tmp_path):
+    job = Job("ultrasound-total-focusing", tmp_path)
+    image, x, z = job.run()
+    for hole in zip(job.truth["x"], job.truth["z"], strict=True):
+        assert np.linalg.norm(peak_near(image, x, z, hole, 1e-3) - hole) < 5900 / 5e6 / 4
+    assert z[image.mean(0).argmax()] == pytest.approx(job.truth["back_wall"][0], abs=2e-4)
 
 
 def as_prodml(part, path):

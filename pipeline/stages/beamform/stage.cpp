@@ -6,6 +6,7 @@
 #include "kernels/beamform/beamform.hpp"
 #include "pipeline/stage.hpp"
 #include "pipeline/stages/beamform/given.hpp"
+#include "pipeline/stages/grid_axis.hpp"
 
 namespace framepipe {
 namespace {
@@ -25,14 +26,6 @@ std::vector<double> points_of(const char* option, const Grid& grid) {
   for (std::size_t i = 1; i < points.size(); ++i) points[i] += grid.start;
   if (grid.count > 1) points.back() = grid.stop;
   return points;
-}
-
-Axis axis_of(const Grid& grid) {
-  Axis axis{.size = grid.count, .start = grid.start, .unit = "m"};
-  if (grid.count > 1 && grid.stop != grid.start) {
-    axis.step = (grid.stop - grid.start) / static_cast<double>(grid.count - 1);
-  }
-  return axis;
 }
 
 /// An image takes the coordinate of its first frame.
