@@ -16,5 +16,5 @@ outputs:
     path: ../out/{stem}-b-mode.h5
   - stages:
       - detrend: {along: frame}       # the wall filter
-      - doppler: {window: [15, 15], threshold: -10 dB}
+      - doppler: {window: [15, 15], threshold: -12 dB}
     path: ../out/{stem}-flow.h5
