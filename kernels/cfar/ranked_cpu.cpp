@@ -30,7 +30,7 @@ void rank_lanes(const ring::RankedJob<T>& job, const T* centre, T* cells, T* out
     return hn::Xor(bits, hn::And(hn::BroadcastSignBit(bits), hn::Set(keys, std::numeric_limits<Key>::max())));
   };
   const auto counted = [&](auto count, auto mask)
-                           HWY_ATTR { return hn::IfThenElse(hn::RebindMask(keys, mask), hn::Add(count, one), count); };
+                           HWY_ATTR { return hn::Sub(count, hn::VecFromMask(keys, hn::RebindMask(keys, mask))); };
 
   auto present = hn::Zero(keys);
   auto smallest = infinity;

@@ -76,7 +76,9 @@ template <class T>
 void rank_on_gpu(Context& context, const RankedJob<T>& job) {
   auto* kernel = rank_cells<T, 0>;
   if constexpr (sizeof(T) == 4) {
-    if (job.cells <= 128) kernel = rank_cells<T, 128>;
+    if (job.cells <= 216) kernel = rank_cells<T, 216>;
+    if (job.cells <= 144) kernel = rank_cells<T, 144>;
+    if (job.cells <= 108) kernel = rank_cells<T, 108>;
     if (job.cells <= 80) kernel = rank_cells<T, 80>;
     if (job.cells <= 50) kernel = rank_cells<T, 50>;
     if (job.cells <= 32) kernel = rank_cells<T, 32>;

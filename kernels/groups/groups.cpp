@@ -315,6 +315,10 @@ std::shared_ptr<const Operation> swap_roles(const ArrayInfo& array, Role first, 
   return std::make_shared<Swap>(array, first, second, first == Role::frame ? groups : 1);
 }
 
+bool swaps(const Operation& operation, Role role) {
+  return dynamic_cast<const Swap*>(&operation) != nullptr && operation.need(role) != Need::point;
+}
+
 FusionRule within_groups_rule() {
   return {"within-groups", [](const Neighbours& pair) { return joined_within_groups(pair) != nullptr; },
           joined_within_groups};

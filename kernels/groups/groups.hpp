@@ -10,6 +10,8 @@ std::shared_ptr<const Operation> in_groups(const std::shared_ptr<const Operation
 
 /// Exchanges two roles within each of `groups` groups of frames.
 std::shared_ptr<const Operation> swap_roles(const ArrayInfo& array, Role first, Role second, Index groups);
+/// Whether `swap_roles` made the operation, with that role as one of the two.
+bool swaps(const Operation& operation, Role role);
 
 /// The engine would bridge from one group to the next, so the results of `in_groups` do that themselves.
 class SelfBridging {

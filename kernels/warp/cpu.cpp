@@ -1,4 +1,6 @@
 // Places are worked out once for a batch of results, and then serve all lines or frames.
+#include <cstring>
+
 #include "base/parallel.hpp"
 #include "kernels/runtime/dispatch.hpp"
 #include "kernels/warp/maths.hpp"
@@ -21,11 +23,11 @@ constexpr Index batch = 256;
 
 /// Complex values blend part by part.
 template <class T>
-HWY_NOINLINE void blend_rows(const std::byte* low, const std::byte* high, T fraction, Index bytes, std::byte* to) {
-  const T* lows = reinterpret_cast<const T*>(low);
-  const T* highs = reinterpret_cast<const T*>(high);
-  T* HWY_RESTRICT results = reinterpret_cast<T*>(to);
-  for (Index i = 0; i < bytes / Index{sizeof(T)}; ++i) results[i] = blend(lows[i], highs[i], fraction);
+HWY_NOINLINE void blend_rows(const void* low, const void* high, T fraction, Index parts, void* to) {
+  const T* lows = static_cast<const T*>(low);
+  const T* highs = static_cast<const T*>(high);
+  T* HWY_RESTRICT results = static_cast<T*>(to);
+  for (Index i = 0; i < parts; ++i) results[i] = blend(lows[i], highs[i], fraction);
 }
 
 template <class T>
@@ -42,7 +44,7 @@ void hang_rows(const View& in, const View& out, const Slide* slides, Index lengt
       mark_missing(wanted.begin, covered.empty() ? wanted.end : covered.begin);
       if (covered.empty()) continue;
       const std::byte* low = in.at(f, v, covered.begin + slide.whole);
-      blend_rows(low, low + slide.reach() * bytes, static_cast<T>(slide.fraction), covered.size() * bytes,
+      blend_rows(low, low + slide.reach() * bytes, static_cast<T>(slide.fraction), covered.size() * out.type.parts(),
                  out.at(f, v, covered.begin));
       mark_missing(covered.end, wanted.end);
     }
@@ -79,40 +81,46 @@ void align_rows(const View& in, const View& out, double fraction, Index to) {
   }
 }
 
+/// Blends the pair of adjacent values at each offset. A pair is one move, and the arithmetic then vectorises.
+template <class V>
+HWY_NOINLINE void blend_pairs(const V* values, const Index* offsets, const RealOf<V>* fractions, Index size,
+                              V* HWY_RESTRICT to) {
+  std::array<V, 2 * batch> pairs;  // Clearing it would take as long as the work.
+#pragma GCC unroll 4
+  for (Index k = 0; k < size; ++k) std::memcpy(&pairs[2 * k], values + offsets[k], 2 * sizeof(V));
+  for (Index k = 0; k < size; ++k) to[k] = blend(pairs[2 * k], pairs[2 * k + 1], fractions[k]);
+}
+
 template <class V>
 void regrid_lines(const View& in, const View& out, const Regridding& regridding) {
   const Lines<const V> from = lines_of<const V>(in, regridding.along);
   const Lines<V> to = lines_of<V>(out, regridding.along);
-  const bool columns = to.inner > 1 && from.inner_stride == 1 && to.inner_stride == 1;
+  const bool rows = from.rows() && to.rows() && !regridding.averages;
+  const Index columns = !rows && from.inner_stride == 1 && to.inner_stride == 1 ? to.inner : 1;
   std::array<Between, batch> places{};
+  std::array<Index, batch> offsets{};
+  std::array<RealOf<V>, batch> fractions{};
   for (Index start = 0; start < to.length; start += batch) {
     const Index points = std::min(batch, to.length - start);
     for (Index k = 0; k < points; ++k) {
       places[k] = regridding.at(to.first + start + k);
-      places[k].first = (places[k].first - from.first) * from.point_stride;
+      offsets[k] = (places[k].first - from.first) * from.point_stride;
+      fractions[k] = static_cast<RealOf<V>>(places[k].fraction);
     }
-    const auto single = [](const Between& place) { return place.low == 1 && place.high == 1; };
-    const bool all_single = std::all_of(places.begin(), places.begin() + points, single);
-    for (Index line = 0; line < to.count(); line += columns ? to.inner : 1) {
+    for (Index line = 0; line < to.count(); line += columns) {
       const V* values = from.line(line);
       V* results = to.line(line) + start * to.point_stride;
-      for (Index k = 0; k < points && !columns && all_single; ++k) {
-        const V* low = values + places[k].first;
-        results[k * to.point_stride] =
-            blend(low[0], low[from.point_stride], static_cast<RealOf<V>>(places[k].fraction));
+      if (rows) {
+        blend_pairs(values, offsets.data(), fractions.data(), points, results);
+        continue;
       }
-      for (Index k = 0; k < points && (columns || !all_single); ++k) {
-        const V* low = values + places[k].first;
-        V* result = results + k * to.point_stride;
-        if (columns && single(places[k])) {
-          blend_rows(reinterpret_cast<const std::byte*>(low),
-                     reinterpret_cast<const std::byte*>(low + from.point_stride),
-                     static_cast<RealOf<V>>(places[k].fraction), to.inner * Index{sizeof(V)},
-                     reinterpret_cast<std::byte*>(result));
-          continue;
+      for (Index k = 0; k < points; ++k, results += to.point_stride) {
+        const V* low = values + offsets[k];
+        if (columns >= 8 && places[k].low == 1 && places[k].high == 1) {
+          blend_rows(low, low + from.point_stride, fractions[k], columns * type_of<V>.parts(), results);
+        } else {
+          for (Index i = 0; i < columns; ++i) results[i] = value_between(low + i, from.point_stride, places[k]);
         }
-        for (Index i = 0; i < (columns ? to.inner : 1); ++i)
-          result[i] = value_between(low + i, from.point_stride, places[k]);
       }
     }
   }
@@ -136,28 +144,56 @@ HWY_NOINLINE void locate(const Fan& fan, double x, const EvenPoints& z, Index fi
   }
 }
 
+/// A batch of pixels at one x. Those outside the sector read the frame's first values, and have no place across.
+template <class V>
+class Pixels {
+ public:
+  void find(const Fan& fan, double x, const EvenPoints& z, Index first) {
+    std::array<double, batch> beams{};
+    std::array<double, batch> samples{};
+    locate(fan, x, z, first, beams.data(), samples.data());
+    for (Index k = 0; k < batch; ++k) {
+      const Patch<T> patch = fan.patch_at<T>(beams[k], samples[k]);
+      near_[k] = std::max<Index>(patch.offset, 0);
+      far_[k] = near_[k] + patch.to_next_beam;
+      along_[k] = patch.along;
+      across_[k] = patch.offset < 0 ? missing_value<T>() : patch.across;
+    }
+  }
+
+  void draw(const V* frame, Index size, V* HWY_RESTRICT to) {
+    blend_pairs(frame, near_.data(), along_.data(), size, to);
+    blend_pairs(frame, far_.data(), along_.data(), size, next_.data());
+    for (Index k = 0; k < size; ++k) {
+      const T mark = across_[k] * 0;
+      to[k] = blend(to[k], next_[k], across_[k]) + make_value<V>(mark, mark);
+    }
+  }
+
+ private:
+  using T = RealOf<V>;
+  std::array<Index, batch> near_{};
+  std::array<Index, batch> far_{};
+  std::array<T, batch> along_{};
+  std::array<T, batch> across_{};
+  std::array<V, batch> next_{};
+};
+
 /// A few x at a time, whose pixels share the cache lines of each frame.
 template <class V>
 void scan_rows(const View& in, const View& out, const Sector& sector, Range xs) {
   constexpr Index together = 8;
   const Fan fan(sector, in.stride, in.box.sample.begin);
   const Frames<const V> frames = frames_of<const V>(in);
-  std::array<double, batch> beams{};
-  std::array<double, batch> samples{};
-  std::vector<Patch<RealOf<V>>> patches(together * batch);
+  std::vector<Pixels<V>> pixels(together);
   for (Index x = xs.begin; x < xs.end; x += together) {
     const Index rows = std::min(together, xs.end - x);
     for (Index z = out.box.sample.begin; z < out.box.sample.end; z += batch) {
-      const Index pixels = std::min(batch, out.box.sample.end - z);
-      for (Index row = 0; row < rows; ++row) {
-        locate(fan, sector.x.at(x + row), sector.z, z, beams.data(), samples.data());
-        for (Index k = 0; k < pixels; ++k) patches[row * batch + k] = fan.patch_at<RealOf<V>>(beams[k], samples[k]);
-      }
+      for (Index row = 0; row < rows; ++row) pixels[row].find(fan, sector.x.at(x + row), sector.z, z);
       for (Index f = 0; f < frames.size.frame; ++f) {
         for (Index row = 0; row < rows; ++row) {
-          V* HWY_RESTRICT to = reinterpret_cast<V*>(out.at(out.box.frame.begin + f, x + row, z));
-          const auto* own = &patches[row * batch];
-          for (Index k = 0; k < pixels; ++k) to[k] = own[k].value(frames.vector(f, 0), in.stride.sample);
+          pixels[row].draw(frames.vector(f, 0), std::min(batch, out.box.sample.end - z),
+                           reinterpret_cast<V*>(out.at(out.box.frame.begin + f, x + row, z)));
         }
       }
     }

@@ -27,9 +27,11 @@ struct Hanging {
   template <class V>
   __device__ V value(const Slide& slide, const V* line, Index first, Index stride, Index point) const {
     const Range covered = slide.covered(length);
-    if (point < covered.begin || point >= covered.end) return missing_value<V>();
-    const V* low = line + (point + slide.whole - first) * stride;
-    return blend(low[0], low[slide.reach() * stride], static_cast<RealOf<V>>(slide.fraction));
+    // Without a branch, a thread's loads are all in flight at once.
+    const bool inside = point >= covered.begin && point < covered.end;
+    const V* low = line + (inside ? point + slide.whole - first : 0) * stride;
+    const V value = blend(low[0], low[inside ? slide.reach() * stride : 0], static_cast<RealOf<V>>(slide.fraction));
+    return inside ? value : missing_value<V>();
   }
 };
 

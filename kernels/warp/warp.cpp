@@ -142,8 +142,8 @@ class ScanConvert final : public Operation {
     const auto [first, last] = std::minmax({sample_at(near_x, near_z), sample_at(far_x, far_z)});
     return {out.frame, {0, sector_.angles.count}, kept_within({first - 1, last + 3}, samples, 2)};
   }
-  Order input_order(Backend /*backend*/, const Order& at_hand) const override {
-    return fastest_role(at_hand, input().shape) == Role::frame ? all_roles : at_hand;
+  Order input_order(Backend backend, const Order& at_hand) const override {
+    return backend == Backend::cpu || fastest_role(at_hand, input().shape) == Role::frame ? all_roles : at_hand;
   }
   Order output_order(Backend /*backend*/, const Order& /*input*/) const override { return all_roles; }
 

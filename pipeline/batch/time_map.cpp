@@ -75,6 +75,7 @@ TimeMap::TimeMap(const Chain& probe) {
   const Axis& input = probe.input().axes.sample;
   const double input_step = input.step.value_or(1);
   grids_.push_back({Role::sample, in_steps(input, 0, input_step), 1, input.size});
+  const bool dated = probe.input().start_time.has_value();
   double offset = 0;
   Index stacked = 0;
   Index frames = probe.input().axes.frame.size;
@@ -101,6 +102,7 @@ TimeMap::TimeMap(const Chain& probe) {
     // A group lies at its centre, but needs only its first point.
     if (step.has(&Traits::groups_points, after.role))
       after.span -= static_cast<Index>(after.axis.start - first_taken(step, before) + 1e-6);
+    if (dated && !step.output.start_time) refuse("gives each vector a time of its own");
     if (const char* fault = fault_of(step, before, after)) refuse(fault);
     stacked = step.output.stacked;
     frames = step.output.axes.frame.size;

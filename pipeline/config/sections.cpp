@@ -207,7 +207,8 @@ void OutputSection::declare(OptionTable& options) {
               "Writes each table as CSV: a path, in which {name} is the table's name, or a folder. Without `path`, "
               "nothing else is written.");
   options.add("plot", plot,
-              "A PNG picture of each output's first frame: a path, which may hold {stem}, or true for one beside it.");
+              "A PNG picture of each output's first frame: a path, which may hold {stem}, or true for one beside it. A "
+              "name that ends in .gif animates all frames.");
 }
 
 OutputOptions OutputSection::options(Scalar precision) const {

@@ -42,6 +42,7 @@ class Swap final : public Stage {
       move_points(signal.axes[second], [&](double coordinate) { return coordinate - start; });
       signal.axes.frame = group_starts(before.frame, size);
     }
+    signal.axes[first].regridded = signal.axes[second].regridded = true;
     if (first == Role::vector || second == Role::vector) forget_positions(signal.geometry);
     signal.geometry = without_transmits(std::move(signal.geometry));
     if (second != Role::sample) return;

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "kernels/groups/groups.hpp"
 #include "pipeline/describe/facts.hpp"
 #include "pipeline/describe/report.hpp"
 #include "pipeline/engine/tally.hpp"
@@ -31,6 +32,12 @@ bool needs_whole(const Chain& chain, Role role) {
   });
 }
 
+bool is_swapped(const Chain& chain, Role role) {
+  return std::ranges::any_of(chain.steps(), [&](const ChainStep& step) {
+    return std::ranges::any_of(step.operations, [&](const auto& operation) { return swaps(*operation, role); });
+  });
+}
+
 nb::dict axis_dict(const AxisInfo& info, const Subject& subject, Role role) {
   nb::dict axis;
   axis["size"] = info.size;
@@ -40,6 +47,7 @@ nb::dict axis_dict(const AxisInfo& info, const Subject& subject, Role role) {
   axis["listed"] = info.coordinates;
   axis["breaks"] = info.breaks;
   axis["regridded"] = subject.signal().axes[role].regridded;
+  axis["swapped"] = is_swapped(subject.chain(), role);
   axis["needed_whole"] = needs_whole(subject.chain(), role);
   return axis;
 }

@@ -18,6 +18,7 @@ class Axis(NamedTuple):
     listed: list[float]
     breaks: list[tuple[int, float]]
     regridded: bool
+    swapped: bool
     needed_whole: bool
 
     @property

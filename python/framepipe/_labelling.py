@@ -41,7 +41,7 @@ def before_stages(recording: Recording) -> Description:
 def descent(recording: Recording, role: str, source: Description) -> Descent:
     result = recording._description
     before, after = source.axes[role], result.axes[role]
-    if (role == "sample" and result.lagged) or (role != "vector" and result.split):
+    if after.swapped or (role == "sample" and result.lagged) or (role != "vector" and result.split):
         return Descent()
     if not before.unit and isinstance(recording._source, InMemory):
         # Without a unit, nothing shows what became of the axis. So it is planned once more, with one.

@@ -35,6 +35,13 @@ def test_a_dataarray_keeps_what_is_still_true():
     assert (got.name, got.attrs) == ("pressure", {"units": "Pa", "operator": "someone"})
 
 
+def test_swapped_axes_do_not_inherit_each_others_names():
+    coords = {name: (name, np.arange(3.0), {"units": "m"}) for name in "xz"} | {"station": ("x", [7, 8, 9])}
+    x = xr.DataArray(random_array(3, 3), coords, ("x", "z"))
+    got = fp.Pipeline().swap(roles=["vector", "sample"])(x)
+    assert np.array_equal(got, x.values.T) and got.dims == ("vector", "sample") and "station" not in got.coords
+
+
 def test_new_points_get_new_coordinates():
     got = fp.Pipeline().resample(up=2).stack(size="30 m", along="vector")(section())
     assert np.array_equal(got.time, START + np.arange(4000) * np.timedelta64(500, "us"))

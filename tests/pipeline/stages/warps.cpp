@@ -101,7 +101,7 @@ std::function<Array(const Array&)> ranked(Index vectors) {
       std::vector<double> cells;
       for (Index dv = -vectors; dv <= vectors; ++dv) {
         for (Index at = std::max<Index>(s - 5, 0); at <= std::min(s + 5, x.shape.sample - 1); ++at) {
-          const Value cell = x(f, (v + dv + 9 * x.shape.vector) % x.shape.vector, at);
+          const Value cell = x(f, (v + dv + 10 * x.shape.vector) % x.shape.vector, at);
           if ((dv != 0 || std::abs(at - s) > 1) && !is_gap(cell)) cells.push_back(std::abs(cell));
         }
       }
@@ -156,8 +156,8 @@ const StageCases warps{
      .on_array = ranked(1),
      .gaps = seen,
      .shapes = small_frames},
-    {.arguments = "abs cfar train=[6,4] guard=[0,1] pfa=1e-3 rank=0.75 wrap=true",
-     .on_array = ranked(6),
+    {.arguments = "abs cfar train=[10,4] guard=[0,1] pfa=1e-3 rank=0.75 wrap=true",
+     .on_array = ranked(10),
      .gaps = seen,
      .shapes = small_frames},
 };
