@@ -7,4 +7,5 @@ for kind in fibre fibre-earthquake fibre-noise ultrasound-lines ultrasound-plane
 done
 build/framepipe synth fibre-archive data/fibre-archive --overwrite
 build/framepipe synth fibre-catalogue data/fibre-catalogue --overwrite
+build/framepipe synth electrodes-sorter data/electrodes-sorter --overwrite
 build/framepipe synth radar-hill data/radar-hill --overwrite

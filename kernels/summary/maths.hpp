@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/runtime/context.hpp"
 #include "kernels/runtime/lines.hpp"
 #include "kernels/runtime/squares.hpp"
@@ -104,5 +106,16 @@ void write_means_gpu(Context& context, const Summary* summaries, const View& out
 /// The GPU shares out longer groups in pieces, each with a summary of its own.
 inline constexpr Index shortest_piece = 128;
 inline constexpr Index most_pieces = 1 << 19;
+
+/// The scratch that summing up a block takes.
+inline Index piece_bytes(Backend backend, const Shape& in) {
+  return backend == Backend::cuda ? 3 * std::min(count(in) / shortest_piece, most_pieces) * Index{sizeof(Summary)} : 0;
+}
+
+inline Summary* empty_summaries(Context& context, Index entries) {
+  auto* summaries = context.scratch<Summary>(entries);
+  context.fill_bytes(summaries, 0, entries * Index{sizeof(Summary)});
+  return summaries;
+}
 
 }  // namespace framepipe::summing

@@ -15,16 +15,6 @@ constexpr Index summary_bytes = sizeof(Summary);
 /// The lines whose statistics come down from the GPU at once, so that the host takes them from its cache.
 constexpr Index most_gpu_lines = 1 << 14;
 
-Index piece_bytes(Backend backend, const Shape& in) {
-  return backend == Backend::cuda ? 3 * std::min(count(in) / shortest_piece, most_pieces) * summary_bytes : 0;
-}
-
-Summary* empty_summaries(Context& context, Index entries) {
-  auto* summaries = context.scratch<Summary>(entries);
-  context.fill_bytes(summaries, 0, entries * summary_bytes);
-  return summaries;
-}
-
 void summarize(Context& context, const View& in, const Grouping& grouping, const summing::Target& target) {
   FRAMEPIPE_ON_BACKEND(context, summarize_cpu(in, grouping, target), summarize_gpu(context, in, grouping, target));
 }

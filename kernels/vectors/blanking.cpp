@@ -83,9 +83,8 @@ class BlankOutliers final : public Blanking, public Gatherer {
     const Shape list{1, in.frame, input().shape.vector};
     const Index judging =
         2 * count(list) * Index{sizeof(double)} + medians_of(list)->scratch_bytes(backend, list, list);
-    const Index pieces =
-        backend == Backend::cuda ? 3 * std::min(count(in) / summing::shortest_piece, summing::most_pieces) : 0;
-    Index gathering = (centres() ? 2 : 1) * (pieces + in.frame * in.vector) * Index{sizeof(Summary)};
+    Index gathering =
+        (centres() ? 2 : 1) * (summing::piece_bytes(backend, in) + in.frame * in.vector * Index{sizeof(Summary)});
     if (centres()) gathering += count(in) * input().type.bytes() * 5 / 4 + centring(in)->scratch_bytes(backend, in, in);
     return in.frame * traits().state_bytes + std::max(judging, gathering);
   }
@@ -96,7 +95,7 @@ class BlankOutliers final : public Blanking, public Gatherer {
     const ScratchScope scope(context);
     View in = call.in;
     in.box = whole(in.shape());
-    AddSpreads job{summaries_of(context, in),
+    AddSpreads job{summaries_of(context, in, call.missing),
                    nullptr,
                    reinterpret_cast<Spread*>(call.state) + call.in.box.vector.begin,
                    in.size(Role::frame),
@@ -106,7 +105,7 @@ class BlankOutliers final : public Blanking, public Gatherer {
     if (centres()) {
       const View centred = scratch_view(context, in.type, in.box, in.order);
       centring(in.shape())->run(context, {in, centred, call.missing});
-      job.centred = summaries_of(context, centred);
+      job.centred = summaries_of(context, centred, call.missing);
     }
     run_items(context, job, 64);
   }
@@ -151,24 +150,24 @@ class BlankOutliers final : public Blanking, public Gatherer {
   }
 
   /// By frame, and then by vector.
-  static const Summary* summaries_of(Context& context, const View& in) {
+  static const Summary* summaries_of(Context& context, const View& in, bool missing) {
     const Shape shape = in.shape();
-    auto* summaries = context.scratch<Summary>(shape.frame * shape.vector);
-    context.fill_bytes(summaries, 0, shape.frame * shape.vector * Index{sizeof(Summary)});
+    Summary* summaries = summing::empty_summaries(context, shape.frame * shape.vector);
     const summing::Grouping lines{Role::sample, shape.sample, {0, 1}};
-    FRAMEPIPE_ON_BACKEND(context, summarize_on_threads(in, lines, summaries),
+    FRAMEPIPE_ON_BACKEND(context, summarize_on_threads(in, lines, missing, summaries),
                          summing::summarize_gpu(context, in, lines, {summaries, true}));
     return summaries;
   }
 
-  static void summarize_on_threads(const View& in, const summing::Grouping& lines, Summary* summaries) {
+  static void summarize_on_threads(const View& in, const summing::Grouping& lines, bool missing, Summary* summaries) {
     const Shape shape = in.shape();
     const Index fewest_vectors = in.stride.sample == 1 ? 1 : 256;
     const Tiling parts(in.box, {1, std::max(fewest_vectors, values_per_task / shape.sample), shape.sample}, all_roles);
     parallel_for(parts.size(), [&](Index i) {
       const Box part = parts[i];
-      summing::summarize_cpu(in.slice(part), lines,
-                             {summaries + part.frame.begin * shape.vector + part.vector.begin, true});
+      Summary* own = summaries + part.frame.begin * shape.vector + part.vector.begin;
+      if (missing || in.type != Type{Scalar::f32}) return summing::summarize_cpu(in.slice(part), lines, {own, true});
+      summarize_whole_on_cpu(frames_of<const float>(in.slice(part)), own);
     });
   }
 

@@ -48,8 +48,7 @@ class FillNearby final : public OnNeighbours {
     auto* unsettled = context.scratch<std::uint8_t>(in.size.frame * in.size.sample);
     context.fill_bytes(unsettled, 0, in.size.frame * in.size.sample);
     const NearFill<T> fill{lists(context), context.table(weights_), least_weight_, unsettled};
-    FRAMEPIPE_ON_BACKEND(context, fill_on_cpu(context, call, fill),
-                         run_items_gpu(context, FillRuns<T>{Runs(call.in), in, out, fill}));
+    FRAMEPIPE_ON_BACKEND(context, fill_on_cpu(context, call, fill), fill_on_gpu(context, call, fill));
     run_items(context, FarFill<T>{in, out, unsettled, context.table(sites_), kriging_, empty_value_}, in.size.vector);
   }
 

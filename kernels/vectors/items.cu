@@ -4,7 +4,6 @@
 
 FRAMEPIPE_GPU_ITEMS(framepipe::vectors::Differences);
 FRAMEPIPE_GPU_ITEMS(framepipe::vectors::WideReference);
-FRAMEPIPE_GPU_ITEMS(framepipe::vectors::FillRuns);
 FRAMEPIPE_GPU_ITEMS(framepipe::vectors::FarFill);
 FRAMEPIPE_GPU_ITEMS(framepipe::vectors::BlankRuns);
 

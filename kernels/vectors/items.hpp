@@ -99,48 +99,6 @@ struct WideReference {
   }
 };
 
-template <class T>
-struct FillRuns {
-  Runs runs;
-  Frames<const T> in;
-  Frames<T> out;
-  NearFill<T> fill;
-
-  FRAMEPIPE_HD Index size() const { return runs.size(); }
-  FRAMEPIPE_HD void operator()(Index item) const {
-    const Runs::Run run = runs[item];
-    T x[Runs::length];
-    runs.load(in, run, run.vector, x);
-    bool lacks = false;
-    for (const T value : x) lacks = lacks || is_missing(value);
-    if (lacks) mend(run, x);
-    runs.store(out, run, x);
-  }
-
- private:
-  FRAMEPIPE_HD void mend(const Runs::Run& run, T (&x)[Runs::length]) const {
-    T sum[Runs::length] = {};
-    T weight[Runs::length] = {};
-    for (Index k = fill.near.starts[run.vector]; k < fill.near.starts[run.vector + 1]; ++k) {
-      T other[Runs::length];
-      runs.load(in, run, fill.near.vectors[k], other);
-      for (int j = 0; j < Runs::length; ++j) {
-        if (is_missing(other[j])) continue;
-        sum[j] += fill.weights[k] * other[j];
-        weight[j] += fill.weights[k];
-      }
-    }
-    for (int j = 0; j < Runs::length; ++j) {
-      if (!is_missing(x[j])) continue;
-      if (weight[j] >= fill.least_weight) {
-        x[j] = sum[j] / weight[j];
-      } else {
-        fill.unsettled[run.frame * in.size.sample + run.first + j * runs.step] = 1;
-      }
-    }
-  }
-};
-
 /// The weight at a distance d is exp(-(d / distance)^power).
 struct Kriging {
   static constexpr double power = 1.3;

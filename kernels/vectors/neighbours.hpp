@@ -38,6 +38,8 @@ struct NearFill {
 
 template <class T>
 void fill_on_cpu(Context& context, const Call& call, const NearFill<T>& fill);
+template <class T>
+void fill_on_gpu(Context& context, const Call& call, const NearFill<T>& fill);
 
 /// A block of the GPU takes a band of vectors, and copies these and their neighbours to slots in shared memory.
 struct Bands {
