@@ -38,7 +38,7 @@ std::vector<std::vector<double>> coordinates_of(const Signal& signal) {
       lists.push_back(std::move(values));
   }
   if (!lists.empty()) return lists;
-  if (axis.unit != "m" || (!axis.step && axis.coordinates.empty())) {
+  if (axis.unit.empty() ? !axis.step : axis.unit != "m" || (!axis.step && axis.coordinates.empty())) {
     throw UsageError(fmt::format(
         "the positions of the {} vectors are not known{}; set input.positions or input.vector_step", axis.size,
         axis.unit.empty() || axis.unit == "m" ? "" : ", as their axis is in " + printable(axis.unit)));
