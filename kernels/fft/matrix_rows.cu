@@ -171,7 +171,8 @@ __device__ __forceinline__ void run(const RowBlock& block, const Matrices& matri
 #pragma unroll
     for (int r = 0; r < R; ++r) {
       const KeptBin bin(matrices, block.bin(r));
-      v[r] = bin.of(load(reinterpret_cast<const Value*>(from.origin + bin.place * from.stride))) * job.scale;
+      const auto* value = reinterpret_cast<const Value*>(from.origin + bin.place * from.stride);
+      v[r] = bin.of(from.holds(bin.place) ? load(value) : Value{}) * job.scale;
     }
   });
   block.undo_first_pass();

@@ -3,6 +3,7 @@
 #include "kernels/spectra/all_pairs.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/parallel.hpp"
 #include "kernels/fft/transform.hpp"
@@ -345,7 +346,12 @@ Operations correlate_pairs(const ArrayInfo& array, std::vector<Index> sources, I
     return (segments == 1 ? 1 : 2) * terms * transform +
            static_cast<double>(sources.size()) * (fft::term_cost * terms * bins + transform);
   };
-  const fft::SegmentCut cut = fft::quickest_cut(max_lag, time_per_vector);
+  const fft::SegmentCut cut = fft::quickest_cut(max_lag, [&](fft::SegmentCut candidate) {
+    // Large spectra crowd out the result, so a cut must also be worth the room that they take.
+    const Index segments = candidate.segments(array.shape.sample);
+    const auto room = static_cast<double>((segments == 1 ? 1 : 2 * segments) * candidate.size);
+    return time_per_vector(candidate) * std::sqrt(room);
+  });
   // The sums take a time that goes by their output, which no cost per input value can say. So the spectra bear it all.
   constexpr double units_per_copy = 6;
   const double cost = time_per_vector(cut) / (units_per_copy * frames * static_cast<double>(array.shape.sample));

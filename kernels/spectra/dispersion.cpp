@@ -6,11 +6,31 @@
 #include "kernels/matrix/product.hpp"
 #include "kernels/runtime/items.hpp"
 #include "kernels/spectra/dispersion_jobs.hpp"
+#include "kernels/spectra/low_bins.hpp"
 #include "kernels/spectra/transforming.hpp"
 
 namespace framepipe {
 namespace fft {
 namespace {
+
+/// Each bin of the result is one plane, as the products want it.
+template <class T>
+class LowBins final : public TransformOperation {
+ public:
+  LowBins(const ArrayInfo& array, Index bins)
+      : TransformOperation("dispersion", array, resized(array, Role::sample, bins, array.type.as_complex()),
+                           Role::sample, Need::whole, array.shape.sample, array.type) {
+    own_traits().bridging = Bridging{.restores = false};
+  }
+
+  Order output_order(Backend /*backend*/, const Order& input) const override {
+    const Order lines = with_fastest(input, Role::sample);
+    return {Role::sample, lines[0], lines[1]};
+  }
+  void run(Context& context, const Call& call) const override {
+    find_low_bins(context, transform(), whole_lines<T>(call.in, along()), whole_lines<T>(call.out, along()));
+  }
+};
 
 template <class T>
 class PhaseShiftImage final : public Operation {
@@ -85,9 +105,11 @@ class PhaseShiftImage final : public Operation {
 }  // namespace
 }  // namespace fft
 
-std::shared_ptr<const Operation> phase_shift_image(const ArrayInfo& spectra, Range band, std::vector<double> distances,
-                                                   std::vector<double> slownesses) {
-  return fft::make_in_precision<fft::PhaseShiftImage>(spectra, band, std::move(distances), std::move(slownesses));
+Operations phase_shift_image(const ArrayInfo& array, Range band, std::vector<double> distances,
+                             std::vector<double> slownesses) {
+  const auto spectra = fft::make_in_precision<fft::LowBins>(array, band.end);
+  return {spectra, fft::make_in_precision<fft::PhaseShiftImage>(spectra->output(), band, std::move(distances),
+                                                                std::move(slownesses))};
 }
 
 }  // namespace framepipe

@@ -3,8 +3,8 @@
 #include "kernels/spectra/dispersion_jobs.hpp"
 #include "kernels/spectra/gap_mask.hpp"
 #include "kernels/spectra/lost_terms.hpp"
+#include "kernels/spectra/low_bins.hpp"
 #include "kernels/spectra/mean_sign.hpp"
-#include "kernels/spectra/smooth_whitening_jobs.hpp"
 
 FRAMEPIPE_GPU_ITEMS(framepipe::fft::AddMeanSign);
 FRAMEPIPE_GPU_ITEMS(framepipe::fft::GapMask);

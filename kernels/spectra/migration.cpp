@@ -88,9 +88,10 @@ class StoltSteps final : public PlaneSteps {
     const ScratchScope scope(context);
     const Index rows = rows_at_once(context.backend(), from.shape(), threads_at_hand());
     T* spectra = context.scratch<T>(2 * rows * fine_.size());
+    T* mapped = context.scratch<T>(2 * rows * back_.size());
     StoltMapping<T> mapping = mapping_;
-    mapping.spectra = spectra;
-    mapping.mapped = context.scratch<T>(2 * rows * back_.size());
+    mapping.spectra = reinterpret_cast<const Complex<T>*>(spectra);
+    mapping.mapped = reinterpret_cast<Complex<T>*>(mapped);
     const Tiling parts(from.box, run_shape(from.shape(), all_roles, rows * from.size(Role::sample)), all_roles);
     for (Index number = 0; number < parts.size(); ++number) {
       const Box part = parts[number];
@@ -101,11 +102,12 @@ class StoltSteps final : public PlaneSteps {
       fine_.run<T>(context, SpectrumJob<T>{.rows = lines,
                                            .in = in,
                                            .out = packed_segments(spectra, true, lines.count(), 1, fine_.size()),
+                                           .rotation = fine_.size() / 2,
                                            .loading = {.weights = context.table(weights_)}});
       mapping.size = {part.frame.size(), part.vector.size(), part.sample.size() + 1};
       mapping.first_wavenumber = part.vector.begin;
       sweep(context, mapping);
-      back_.run<T>(context, SpectrumJob<T>{lines, packed_segments(mapping.mapped, true, lines.count(), 1, back_.size()),
+      back_.run<T>(context, SpectrumJob<T>{lines, packed_segments(mapped, true, lines.count(), 1, back_.size()),
                                            whole_lines<T>(to.slice(part), Role::sample)});
     }
   }

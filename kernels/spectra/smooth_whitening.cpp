@@ -1,7 +1,7 @@
 // Whitening by the moving mean of a spectrum's magnitude.
 #include "kernels/levels/levels.hpp"
 #include "kernels/moving/moving.hpp"
-#include "kernels/runtime/items.hpp"
+#include "kernels/spectra/low_bins.hpp"
 #include "kernels/spectra/smooth_whitening_jobs.hpp"
 #include "kernels/spectra/spectra.hpp"
 #include "kernels/spectra/transforming.hpp"
@@ -27,8 +27,8 @@ class SmoothWhitening final : public TransformOperation {
     const auto bytes = [](Type type, const Box& box) {
       return span_bytes(pitched_view(nullptr, type, box, all_roles));
     };
-    return bytes(input().type.as_complex(), box_of(line_count(in), {0, transform().bins()})) +
-           bytes(input().type, near) + bytes(input().type, band) +
+    return bytes(input().type.as_complex(), box_of(line_count(in), {0, near.sample.end})) + bytes(input().type, near) +
+           bytes(input().type, band) +
            std::max(TransformOperation::scratch_bytes(backend, in, out),
                     mean_->scratch_bytes(backend, shape_of(near), shape_of(band)));
   }
@@ -36,31 +36,24 @@ class SmoothWhitening final : public TransformOperation {
   void run(Context& context, const Call& call) const override {
     const Segments<T> in = whole_lines<T>(call.in, along());
     const Index lines = in.lines.count();
-    const View spectra =
-        scratch_view(context, input().type.as_complex(), box_of(lines, {0, transform().bins()}), all_roles);
     const View levels = scratch_view(context, input().type, box_of(lines, band_), all_roles);
     const View magnitudes = scratch_view(context, input().type, mean_->input_box(levels.box), all_roles);
-
-    // Without its offset a line loses no precision, and a constant one leaves no rounding errors to be scaled up.
-    const View needed = spectra.slice(box_of(lines, {0, magnitudes.box.sample.end}));
-    transform().template run<T>(
-        context, SpectrumJob<T>{rows_of(in), in, whole_lines<T>(needed, Role::sample), 0, {.centred = true}});
-    if (magnitudes.box.sample.begin == 0) {
-      run_items(context, RestoreBinZero<T>{in, lines_of<Complex<T>>(spectra, Role::sample)}, 1);
-    }
+    const View spectra =
+        scratch_view(context, input().type.as_complex(), box_of(lines, {0, magnitudes.box.sample.end}), all_roles);
+    find_low_bins(context, transform(), in, whole_lines<T>(spectra, Role::sample));
     magnitude_->run(context, {spectra.slice(magnitudes.box), magnitudes, call.missing});
     {
       const ScratchScope scope(context);
       mean_->run(context, {magnitudes, levels, call.missing});
     }
-    sweep(context, DivideByLevels<T>{{1, lines, transform().bins()},
-                                     frames_of<Complex<T>>(spectra),
-                                     frames_of<const T>(levels),
-                                     static_cast<int>(band_.begin),
-                                     static_cast<int>(band_.end)});
-    transform().template run<T>(
-        context, InverseJob<T>{rows_of(in), whole_lines<T>(spectra, Role::sample), whole_lines<T>(call.out, along()),
-                               1 / static_cast<T>(transform().size())});
+    const View band = spectra.slice(levels.box);
+    sweep(context,
+          DivideByLevels<T>{{1, lines, band_.size()}, frames_of<Complex<T>>(band), frames_of<const T>(levels)});
+    Segments<T> bins = whole_lines<T>(band, Role::sample);  // The others read as 0.
+    bins.first = -band_.begin;
+    bins.used = transform().bins();
+    const T scale = 1 / static_cast<T>(transform().size());
+    transform().template run<T>(context, InverseJob<T>{rows_of(in), bins, whole_lines<T>(call.out, along()), scale});
   }
 
  private:

@@ -1,5 +1,6 @@
 // For the light work between transforms. A job has a `size` of three extents, and `job(a, b, c)` does one independent
-// item. Neighbours in `c` are neighbouring threads on a GPU and SIMD lanes on a CPU.
+// item. Neighbours in `c` are neighbouring threads on a GPU and SIMD lanes on a CPU, which prefers a job's
+// `whole_row(a, b)`.
 #pragma once
 
 #include <array>

@@ -15,12 +15,15 @@ namespace {
 template <class Job>
 void sweep_rows(const Job& shared, Range rows) {
   const Job job = shared;  // A copy, which the compiler knows that no store changes.
-  const auto columns = static_cast<int>(job.size[2]);
   for (Index row = rows.begin; row < rows.end; ++row) {
     const Index a = row / job.size[1];
     const Index b = row % job.size[1];
-#pragma GCC ivdep
-    for (int c = 0; c < columns; ++c) job(a, b, c);
+    if constexpr (requires { job.whole_row(a, b); }) {
+      job.whole_row(a, b);
+    } else {
+      const auto columns = static_cast<int>(job.size[2]);
+      for (int c = 0; c < columns; ++c) job(a, b, c);
+    }
   }
 }
 

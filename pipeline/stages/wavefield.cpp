@@ -5,11 +5,9 @@
 #include <cmath>
 
 #include "base/sites.hpp"
-#include "kernels/levels/levels.hpp"
 #include "kernels/spectra/dispersion.hpp"
 #include "kernels/spectra/fan_filter.hpp"
 #include "kernels/spectra/migration.hpp"
-#include "kernels/spectra/spectra.hpp"
 #include "pipeline/stage.hpp"
 #include "pipeline/stages/transform_axes.hpp"
 
@@ -159,11 +157,10 @@ class Dispersion final : public Stage {
     const double period = static_cast<double>(samples) * chain.step(Role::sample);
     for (Index i = 0; i < velocities.size; ++i) slownesses.push_back(1 / (velocities.coordinate(i) * period));
 
-    // An offset then costs no precision, and a constant vector has no phases.
-    if (band.begin > 0) chain.add(remove_statistic(chain.array(), Role::sample, LineStatistic::mean));
     begin_transform(chain, Role::sample, samples);
-    chain.add(spectrum(chain.array(), Role::sample, samples, false));
-    chain.add(phase_shift_image(chain.array(), band, std::move(distances), std::move(slownesses)));
+    for (const auto& operation : phase_shift_image(chain.array(), band, std::move(distances), std::move(slownesses))) {
+      chain.add(operation);
+    }
     Signal& signal = chain.signal();
     signal.axes.sample.step = std::abs(*signal.axes.sample.step);
     make_frequencies(signal.axes.sample, samples, band.begin);
