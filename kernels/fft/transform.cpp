@@ -62,7 +62,11 @@ bool Transform::run_with_own_gpu_kernels(Context& context, const Job<float>& job
   const bool long_lines = size_ > most_shared_column_size;
   // A few long columns in shared memory are slower than a transform's two trips, but not than a filter's three.
   const bool filter = std::holds_alternative<FilterJob<float>>(job);
-  if (columns && long_lines && !filter && run_as_matrices(context, *this, job)) return true;
+  // Nor, up to twice that length, where only the start of each result is kept, as a row.
+  const auto* inverse = std::get_if<InverseJob<float>>(&job);
+  const bool cropped = inverse != nullptr && inverse->out.rows() && 3 * inverse->out.used <= size_ &&
+                       size_ <= 2 * most_shared_column_size;
+  if (columns && long_lines && !filter && !cropped && run_as_matrices(context, *this, job)) return true;
   if (has_own_kernels(most_shared_points) && run_in_shared_memory(context, *this, job)) return true;
   return long_lines && run_as_matrices(context, *this, job);
 }
