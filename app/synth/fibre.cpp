@@ -135,9 +135,9 @@ std::vector<Scene> dispersive_noise(Random& random) {
   Scene whole = cable(32, 8, 4800, 40);
   whole.signal.start_time = parse_time("2025-01-01T23:58:55Z");
   const Axis channels = whole.signal.axes.vector;
-  for (int source = 0; source < 600; ++source) {
+  for (int source = 0; source < 900; ++source) {
     const double frequency = random.uniform(1.5, 15);
-    const double slowness = (source % 4 == 0 ? -1 : 1) / (slowest + excess * std::exp(-frequency / corner));
+    const double slowness = (source % 12 == 0 ? -1 : 1) / (slowest + excess * std::exp(-frequency / corner));
     const double time = random.uniform(-3, 123);
     const double amplitude = random.normal(6);
     for (Index v = 0; v < channels.size; ++v) {
@@ -149,7 +149,7 @@ std::vector<Scene> dispersive_noise(Random& random) {
   whole.state("slowest", {slowest});
   whole.state("excess", {excess});
   whole.state("corner", {corner});
-  return {whole.part({0, 1000}), whole.part({1200, 3000}), whole.part({3000, 4800})};
+  return {whole.part({0, 1000}), whole.part({1000, 1200}), whole.part({1200, 3000}), whole.part({3000, 4800})};
 }
 
 std::vector<Scene> earthquakes(Random& random) {
@@ -180,13 +180,12 @@ std::vector<Scene> earthquakes(Random& random) {
 }  // namespace
 
 std::vector<Kind> fibre_kinds() {
-  return {
-      {"fibre", "P and S waves from beside 520 m, under offsets and laser noise", hidden_event},
-      {"fibre-archive", "three consecutive files: a 7 Hz wave and a 190 Hz hum", archive, true},
-      {"fibre-earthquake", "an onset at 13 s that moves at 2200 m/s, and 250 m/s traffic", earthquake},
-      {"fibre-catalogue", "three files with three earthquakes, a dead and a spiky channel", earthquakes, true},
-      {"fibre-noise", "ambient waves at 400 m/s, and a few loud faster ones", ambient_noise},
-      {"fibre-stacks", "three files across a gap and a midnight: dispersive ambient waves", dispersive_noise, true}};
+  return {{"fibre", "P and S waves from beside 520 m, under offsets and laser noise", hidden_event},
+          {"fibre-archive", "three consecutive files: a 7 Hz wave and a 190 Hz hum", archive, true},
+          {"fibre-earthquake", "an onset at 13 s that moves at 2200 m/s, and 250 m/s traffic", earthquake},
+          {"fibre-catalogue", "three files with three earthquakes, a dead and a spiky channel", earthquakes, true},
+          {"fibre-noise", "ambient waves at 400 m/s, and a few loud faster ones", ambient_noise},
+          {"fibre-stacks", "four files across a midnight: dispersive ambient waves", dispersive_noise, true}};
 }
 
 }  // namespace framepipe::synth

@@ -30,3 +30,5 @@ job radar-doppler "Power over the CFAR threshold"
 build/framepipe run configs/electrodes-sorter.yaml --overwrite --quiet
 draw electrodes-sorter out/run_g0_t0.imec0.ap.bin "Spikes on two shanks, ready for sorting" --transpose
 job electrodes "Spikes after the median reference" --size 720x560
+build/framepipe run configs/fibre-stacks.yaml --overwrite --quiet
+draw fibre-stacks out/dispersion/20250101T000000Z.h5 "Dispersion of a day's stack" --transpose

@@ -3,10 +3,10 @@
 #include "kernels/spectra/all_pairs.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/parallel.hpp"
 #include "kernels/fft/transform.hpp"
+#include "kernels/levels/levels.hpp"
 #include "kernels/matrix/product.hpp"
 #include "kernels/runtime/items.hpp"
 #include "kernels/runtime/operation.hpp"
@@ -39,7 +39,8 @@ class Pairing {
         cut_(cut),
         segments_(cut.segments(array.shape.sample)),
         transform_(cut.size, array.type),
-        sources_(std::move(sources)) {
+        sources_(std::move(sources)),
+        zeroing_(fill_missing(spectra(), 0)) {
     std::vector<Complex<T>> factors;
     const double scale = 1 / (static_cast<double>(cut.size) * static_cast<double>(array.shape.frame));
     for (Index bin = 0; bin < transform_.bins(); ++bin) {
@@ -105,25 +106,23 @@ class Pairing {
   }
 
   void sum_terms(Context& context, const Call& call, const View& packed, const View& products) const {
-    const ScratchScope scope(context);
     const View all = bins_of(call.in, 0);
-    const auto by_bin = [&](const View& view, Role rows, Role columns, bool conjugated) {
-      return Matrices{view.data,          view.type,         view.size(rows),
-                      view.size(columns), view.stride[rows], view.stride[columns],
-                      view.stride.sample, conjugated};
-    };
-    const bool complex = array_.type.complex;
-    multiply(context, {.left = by_bin(packed, Role::vector, Role::frame, complex),
-                       .right = by_bin(all.slice(with_range(all.box, Role::vector, products.box.vector)), Role::frame,
-                                       Role::vector, complex),
-                       .result = by_bin(products, Role::frame, Role::vector, false),
-                       .batch = products.size(Role::sample)});
-    if (!call.missing) return;
+    const Range vectors = products.box.vector;
+    if (!call.missing) return multiply_terms(context, packed, of_vectors(all, vectors), products);
+
+    // Only lines with no values are still missing. As zeros, they add nothing.
+    for (Index first = vectors.begin; first < vectors.end; first += zeroed_vectors()) {
+      const ScratchScope scope(context);
+      const Range some{first, std::min(first + zeroed_vectors(), vectors.end)};
+      const View zeroed = scratch_view(context, bin_type(), of_vectors(all, some).box, terms_adjacent);
+      zeroing_->run(context, {of_vectors(all, some), zeroed, true});
+      multiply_terms(context, packed, zeroed, of_vectors(products, some));
+    }
+    const ScratchScope scope(context);
     const Shape shape = products.shape();
     T* weights = context.scratch<T>(shape.frame * shape.vector);
-    run_items(context,
-              CountPairs<T>{frames_of<const Complex<T>>(call.raw), context.table(sources_) + products.box.frame.begin,
-                            shape.frame, products.box.vector, weights},
+    const Index* sources = context.table(sources_) + products.box.frame.begin;
+    run_items(context, CountPairs<T>{frames_of<const Complex<T>>(all), sources, shape.frame, vectors, weights},
               all.size(Role::frame));
     sweep(context, WeighPairs<T>{{shape.frame, shape.sample, shape.vector}, frames_of<Complex<T>>(products), weights});
   }
@@ -131,7 +130,8 @@ class Pairing {
   /// For `pack` and `sum_terms`.
   Index summing_bytes(Backend backend, const Shape& products) const {
     const Index terms = spectra().shape.frame;
-    return bytes_of(bin_type(), {terms, products.frame, products.sample}, terms_adjacent) +
+    const Index copied = products.frame + std::min(products.vector, zeroed_vectors());
+    return bytes_of(bin_type(), {terms, copied, products.sample}, terms_adjacent) +
            product_scratch_bytes(backend, bin_type(), products.sample, products.frame, products.vector, terms) +
            products.frame * products.vector * Index{sizeof(T)};
   }
@@ -146,6 +146,25 @@ class Pairing {
  private:
   Type bin_type() const { return array_.type.as_complex(); }
 
+  /// Few enough for their copy to take little room beside the spectra.
+  Index zeroed_vectors() const { return round_up(ceil_div(array_.shape.vector, 8), 16); }
+  static View of_vectors(const View& view, Range vectors) {
+    return view.slice(with_range(view.box, Role::vector, vectors));
+  }
+
+  void multiply_terms(Context& context, const View& packed, const View& terms, const View& products) const {
+    const ScratchScope scope(context);
+    const auto by_bin = [&](const View& view, Role rows, Role columns, bool conjugated) {
+      return Matrices{view.data,          view.type,         view.size(rows),
+                      view.size(columns), view.stride[rows], view.stride[columns],
+                      view.stride.sample, conjugated};
+    };
+    multiply(context, {.left = by_bin(packed, Role::vector, Role::frame, array_.type.complex),
+                       .right = by_bin(terms, Role::frame, Role::vector, array_.type.complex),
+                       .result = by_bin(products, Role::frame, Role::vector, false),
+                       .batch = products.size(Role::sample)});
+  }
+
   /// One of each term's spectra, numbered by its bins.
   View bins_of(View spectra, Index kind) const {
     spectra.data += kind * spectra.stride.sample * bin_type().bytes();
@@ -159,6 +178,7 @@ class Pairing {
   Index segments_;
   Transform transform_;
   Table<Index> sources_;
+  std::shared_ptr<const Operation> zeroing_;
   Table<Complex<T>> factors_;
   Table<Complex<T>> conjugating_;
 };
@@ -214,8 +234,6 @@ class TermSum : public Operation {
       : Operation("correlate_all", pairing->spectra(), output,
                   {.needs = {Need::margin, Need::whole, bins},
                    .mixes_roles = true,
-                   // Only lines with no values are still missing. As zeros, they add nothing.
-                   .bridging = Bridging{.restores = false, .skips_empty = true, .empty_value = 0, .warns = false},
                    .least_safe_input = least_to_square(output.type.scalar)}),
         pairing_(pairing) {}
 
@@ -350,7 +368,7 @@ Operations correlate_pairs(const ArrayInfo& array, std::vector<Index> sources, I
     // Large spectra crowd out the result, so a cut must also be worth the room that they take.
     const Index segments = candidate.segments(array.shape.sample);
     const auto room = static_cast<double>((segments == 1 ? 1 : 2 * segments) * candidate.size);
-    return time_per_vector(candidate) * std::sqrt(room);
+    return time_per_vector(candidate) * room;
   });
   // The sums take a time that goes by their output, which no cost per input value can say. So the spectra bear it all.
   constexpr double units_per_copy = 6;

@@ -7,7 +7,8 @@
 
 namespace framepipe::fft {
 
-/// Gathers the conjugate spectra of some sources, times a factor for each bin. An item is a bin, a source and a term.
+/// Gathers the conjugate spectra of some sources, times a factor for each bin; missing ones become 0. An item is a bin,
+/// a source and a term.
 template <class T>
 struct PackSources {
   Extents size;
@@ -19,8 +20,8 @@ struct PackSources {
   FRAMEPIPE_HD void operator()(Index bin, Index source, int term) const {
     const Complex<T> value = conjugate(spectra(term, sources[source], bin)) * factors[bin];
     Complex<T>& to = (&packed(0, source, bin))[term];
-    to.re = value.re;
-    to.im = value.im;
+    to.re = is_missing(value) ? T{0} : value.re;
+    to.im = is_missing(value) ? T{0} : value.im;
   }
 };
 

@@ -119,8 +119,10 @@ class CorrelateAll final : public Stage {
   /// Each frame lies where its source does.
   Axis source_axis(const Axis& vectors) const {
     Axis axis = vectors;
-    if (!sources_.empty()) {
-      axis = {.size = std::ssize(sources_), .start = vectors.coordinate(sources_.front()), .unit = vectors.unit};
+    if (sources_.size() == 1) {
+      axis = vectors.part({sources_.front(), sources_.front() + 1});
+    } else if (!sources_.empty()) {
+      axis = {.size = std::ssize(sources_), .start = vectors.coordinate(sources_[0]), .unit = vectors.unit};
       for (const Index source : sources_) axis.coordinates.push_back(vectors.coordinate(source));
       axis.unlist_if_even();
     }

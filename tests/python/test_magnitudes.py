@@ -27,6 +27,7 @@ ON_ANY = [
     ({"smooth": {"window": 300, "method": "rms"}}, 1),
     ({"sta_lta": {"short": 5, "long": 40}}, 0),
     ({"sta_lta": {"short": 100, "long": 400}}, 0),
+    ({"sta_lta": {"short": 5, "long": 40, "method": "recursive"}}, 0),
     ("normalize", 0),
     ({"normalize": {"method": "zscore"}}, 0),
     ("detrend", 1),
@@ -35,7 +36,11 @@ ON_ANY = [
     ("envelope", 1),
     ({"bandpass": {"low": 5, "high": 80}}, 1),
 ]
-ON_REAL = [({"whiten": {"low": 20, "high": 300}}, 0), ({"despike": {"window": 9, "threshold": 2}}, 1)]
+ON_REAL = [
+    ({"whiten": {"low": 20, "high": 300}}, 0),
+    ({"whiten": {"low": 20, "high": 300, "smooth": 30}}, 0),
+    ({"despike": {"window": 9, "threshold": 2}}, 1),
+]
 ON_COMPLEX = [("mean_frequency", 0), ("phase", 0)]
 CASES = [
     *[(*case, dtype) for case in ON_ANY for dtype in ("f4", "f8", "c8", "c16")],

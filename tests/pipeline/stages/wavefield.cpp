@@ -282,6 +282,15 @@ BACKEND_TEST("an offset costs neither smooth whitening nor dispersion any precis
   }
 }
 
+BACKEND_TEST("all pairs stream to an output that is far larger than memory") {
+  const Array x = random_array({2, 200, 60});
+  const Outcome got = run_stages("correlate_all max_lag=10", x, {.backend = backend, .memory = 1 << 20});
+  INFO(got.plan);
+  CHECK(got.plan.find("2 x 200 x 41 complex64") != std::string::npos);
+  CHECK(got.plan.find("200 x 200 x 41 complex64") == std::string::npos);
+  CHECK(relative_error(got.array, stacked_pairs({}, 10)(x)) < 2e-6);
+}
+
 TEST_CASE("pairs and dispersion images have true axes") {
   const Array x = random_array({3, 6, 100});
   const Signal pairs = run_stages("correlate_all max_lag=4 sources=[5,0,1]", x).signal;
