@@ -94,17 +94,21 @@ struct WholeFit {
   }
 };
 
-/// For any part of any line. It sums Chebyshev polynomials over the span of the values that are present, since over a
-/// wider one they could hardly be told apart.
+/// For any part of any line. Each value is an equation for the factors of Chebyshev polynomials, over the span of the
+/// values that are present: over a wider one they could hardly be told apart. The equations are kept as a triangle.
 struct GappedFit {
-  static constexpr int products = 2 * highest_order + 1;
+  /// The factors, and then the value.
+  using Equation = double[most_terms + 1];
 
   struct alignas(16) Sums {
     Index first;
     Index last;
+    Index count;
     double base;
-    double of_one[products];  ///< The first is the count.
-    double of_value[most_terms];
+    double triangle[most_terms * (most_terms + 3) / 2];
+
+    /// Equation j from its place j on. That holds its weight, in place of a 1.
+    FRAMEPIPE_HD double* row(int j) { return triangle + j * most_terms - j * (j - 1) / 2; }
   };
 
   int terms;
@@ -121,102 +125,136 @@ struct GappedFit {
     sums.last = segment.first + (end - 1) * segment.step;
     sums.base = segment.values[begin * segment.stride];
     const Span span(sums.first, sums.last);
-    for (int i = begin; i < end; ++i) {
-      const double x = segment.values[i * segment.stride] - sums.base;
-      if (is_missing(x)) continue;
-      const double t = span.at(segment.first + i * segment.step);
-      double before = t;
-      double now = 1;
-      for (int k = 0; k < products; ++k) {
-        sums.of_one[k] += now;
-        if (k < most_terms) sums.of_value[k] += now * x;
-        advance(before, now, 2 * t, 0);
+    const auto for_each_value = [&](auto visit) {
+      for (int i = begin; i < end; ++i) {
+        const double x = segment.values[i * segment.stride] - sums.base;
+        if (!is_missing(x)) visit(span.at(segment.first + i * segment.step), x);
       }
-    }
+    };
+    double of_one[2 * highest_order + 1] = {};
+    double of_value[most_terms] = {};
+    for_each_value([&](double t, double x) {
+      for_each_polynomial<2 * highest_order + 1>(t, [&](int k, double value) {
+        of_one[k] += value;
+        if (k < most_terms) of_value[k] += value * x;
+      });
+    });
+    sums.count = static_cast<Index>(of_one[0]);
+    if (eliminate(sums, of_one, of_value)) return sums;
+    for (double& number : sums.triangle) number = 0;
+    for_each_value([&](double t, double x) {
+      Equation equation;
+      for_each_polynomial<most_terms>(t, [&](int k, double value) { equation[k] = value; });
+      equation[most_terms] = x;
+      rotate_in(sums, equation, 1);
+    });
     return sums;
   }
 
   FRAMEPIPE_HD void join(Sums& sums, Sums more) const {
-    if (more.of_one[0] == 0) return;
-    if (sums.of_one[0] == 0) {
+    if (more.count == 0) return;
+    if (sums.count == 0) {
       sums = more;
       return;
     }
-    const Index first = sums.first < more.first ? sums.first : more.first;
-    const Index last = sums.last > more.last ? sums.last : more.last;
-    for (int k = 0; k < most_terms; ++k) more.of_value[k] += (more.base - sums.base) * more.of_one[k];
+    Sums both{sums.first < more.first ? sums.first : more.first,
+              sums.last > more.last ? sums.last : more.last,
+              sums.count + more.count,
+              sums.base,
+              {}};
+    const Span span(both.first, both.last);
     for (Sums* part : {&sums, &more}) {
-      const Span span(first, last);
-      const double scale = static_cast<double>(part->last - part->first) / 2 * span.per_point;
-      const double offset = (span.at(part->first) + span.at(part->last)) / 2;
-      widen(part->of_one, 2 * terms - 1, scale, offset);
-      widen(part->of_value, terms, scale, offset);
+      for (int j = 0; j < terms; ++j) {
+        Equation equation;
+        for (int k = 0; k <= most_terms; ++k) equation[k] = k > j ? part->row(j)[k] : k == j ? 1 : 0;
+        equation[most_terms] += (part->base - both.base) * equation[0];
+        widen(equation, static_cast<double>(part->last - part->first) / 2 * span.per_point,
+              (span.at(part->first) + span.at(part->last)) / 2);
+        rotate_in(both, equation, part->row(j)[j]);
+      }
     }
-    sums.first = first;
-    sums.last = last;
-    for (int k = 0; k < products; ++k) sums.of_one[k] += more.of_one[k];
-    for (int k = 0; k < most_terms; ++k) sums.of_value[k] += more.of_value[k];
+    sums = both;
   }
 
   template <class T>
-  FRAMEPIPE_HD void subtract(const Sums& sums, const Segment<T>& segment, T* to, Index stride) const {
+  FRAMEPIPE_HD void subtract(Sums sums, const Segment<T>& segment, T* to, Index stride) const {
     double factors[most_terms] = {};
-    const bool through_all = sums.of_one[0] <= terms;
-    if (!through_all) solve(sums, factors);
+    for (int j = terms - 1; j >= 0; --j) {
+      const double* row = sums.row(j);
+      double rest = row[most_terms];
+      for (int k = j + 1; k < terms; ++k) rest -= row[k] * factors[k];
+      factors[j] = row[j] > 0x1p-96 * sums.row(0)[0] ? rest : 0;  // Rounding cannot tell the others from lower terms.
+    }
     const Span span(sums.first, sums.last);
     for (int i = 0; i < segment.size; ++i) {
       const double x = segment.values[i * segment.stride] - sums.base;
-      const double t = span.at(segment.first + i * segment.step);
-      double before = 0;
-      double now = 0;
-      for (int k = highest_order; k > 0; --k) advance(before, now, 2 * t, factors[k]);
-      to[i * stride] = static_cast<T>(through_all ? x * 0 : x - (factors[0] + t * now - before));
+      double fit = 0;
+      for_each_polynomial<most_terms>(span.at(segment.first + i * segment.step),
+                                      [&](int k, double value) { fit += factors[k] * value; });
+      to[i * stride] = static_cast<T>(x - (sums.count <= terms ? x : fit));
     }
   }
 
  private:
-  static FRAMEPIPE_HD void advance(double& before, double& now, double factor, double added) {
-    const double next = factor * now + (added - before);
-    before = now;
-    now = next;
+  template <int Count, class Visit>
+  static FRAMEPIPE_HD void for_each_polynomial(double t, Visit visit) {
+    double before = t;
+    double now = 1;
+    for (int k = 0; k < Count; ++k) {
+      visit(k, now);
+      const double next = 2 * t * now - before;
+      before = now;
+      now = next;
+    }
   }
 
-  /// From sums with T_k(t) to those with T_k(scale * t + offset). Row k holds the sums of that times each T_j(t).
-  static FRAMEPIPE_HD void widen(double* sums, int size, double scale, double offset) {
-    double rows[2][products];
-    for (int j = 0; j < size; ++j) {
-      rows[0][j] = sums[j];
-      rows[1][j] = 0;
+  /// The quick way, from the normal equations. False if the values lie so unevenly that these would lose digits.
+  FRAMEPIPE_HD bool eliminate(Sums& sums, const double* of_one, const double* of_value) const {
+    for (int j = 0; j < terms; ++j) {
+      double* row = sums.row(j);
+      for (int k = j; k < terms; ++k) row[k] = (of_one[j + k] + of_one[k - j]) / 2;
+      row[most_terms] = of_value[j];
+      for (int i = 0; i < j; ++i) {
+        const double share = sums.row(i)[i] * sums.row(i)[j];
+        for (int k = j; k <= most_terms; ++k) row[k] -= share * sums.row(i)[k];
+      }
+      if (row[j] < of_one[0] / 64) return false;
+      for (int k = j + 1; k <= most_terms; ++k) row[k] /= row[j];
     }
-    for (int k = 1; k < size; ++k) {
-      const double* now = rows[(k - 1) % 2];
-      double* next = rows[k % 2];
-      for (int j = 0; j < size - k; ++j) {
+    return true;
+  }
+
+  /// Givens rotations, with no square roots.
+  FRAMEPIPE_HD void rotate_in(Sums& sums, Equation& equation, double weight) const {
+    for (int j = 0; j < terms && weight > 0; ++j) {
+      double* row = sums.row(j);
+      const double lead = equation[j];
+      const double joint = row[j] + weight * lead * lead;
+      if (joint < 0x1p-400) continue;
+      const double kept = row[j] / joint;
+      const double taken = weight * lead / joint;
+      for (int k = j + 1; k <= most_terms; ++k) {
+        const double number = equation[k];
+        equation[k] -= lead * row[k];
+        row[k] = kept * row[k] + taken * number;
+      }
+      row[j] = joint;
+      weight *= kept;
+    }
+  }
+
+  /// From an equation in T_k(t) to one in T_k(scale * t + offset). Step k has the factors of that times each T_j(t).
+  FRAMEPIPE_HD void widen(Equation& equation, double scale, double offset) const {
+    double steps[2][most_terms] = {};
+    for (int j = 0; j < terms; ++j) steps[0][j] = equation[j];
+    for (int k = 1; k < terms; ++k) {
+      const double* now = steps[(k - 1) % 2];
+      double* next = steps[k % 2];
+      for (int j = 0; j < terms - k; ++j) {
         const double twice = 2 * offset * now[j] + scale * (now[j + 1] + now[j > 0 ? j - 1 : 1]);
         next[j] = k == 1 ? twice / 2 : twice - next[j];
       }
-      sums[k] = next[0];
-    }
-  }
-
-  /// The normal equations by elimination. Terms that rounding cannot tell from the lower ones stay 0.
-  FRAMEPIPE_HD void solve(const Sums& sums, double (&factors)[most_terms]) const {
-    double rows[most_terms][most_terms + 1];
-    int known = 0;
-    for (; known < terms; ++known) {
-      double* row = rows[known];
-      for (int k = known; k < terms; ++k) row[k] = (sums.of_one[known + k] + sums.of_one[k - known]) / 2;
-      row[terms] = sums.of_value[known];
-      for (int j = 0; j < known; ++j) {
-        const double share = rows[j][known] / rows[j][j];
-        for (int k = known; k <= terms; ++k) row[k] -= share * rows[j][k];
-      }
-      if (row[known] < 0x1p-48 * sums.of_one[0]) break;
-    }
-    for (int j = known - 1; j >= 0; --j) {
-      double rest = rows[j][terms];
-      for (int k = j + 1; k < known; ++k) rest -= rows[j][k] * factors[k];
-      factors[j] = rest / rows[j][j];
+      equation[k] = next[0];
     }
   }
 };

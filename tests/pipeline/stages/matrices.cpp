@@ -241,6 +241,14 @@ BACKEND_TEST("detrend fits a short run of a long line, and leaves 0 of a constan
   }
 }
 
+BACKEND_TEST("detrend fits values that lie far apart") {
+  Array x = random_array({1, 1, 10000});
+  std::fill_n(&x(0, 0, 100), 9800, NAN);
+  Array want = x;
+  want.values = detrend(8)(x.values);
+  CHECK_LT(relative_error(run_stages("detrend order=8", x, {backend, Scalar::f64}).array, want), 1e-7);
+}
+
 TEST_CASE("mix keeps the vectors' axis only where it stays true") {
   const Array x = random_array({1, 2, 5});
   CHECK(run_stages("mix matrix=[[2,-1],[0,1]]", x).signal.axes.vector.step == test_step);
