@@ -16,6 +16,7 @@ struct SplitRows {
   Index parts;
 
   FRAMEPIPE_HD double* row(Index number) const { return data + number * parts * pitch; }
+  FRAMEPIPE_HD SplitRows from(Index number) const { return {row(number), pitch, parts}; }
   template <class S>
   FRAMEPIPE_HD S get(Index number, Index column) const {
     return make_value<S>(row(number)[column], is_complex<S> ? row(number)[pitch + column] : 0);

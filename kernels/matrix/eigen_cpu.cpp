@@ -105,11 +105,11 @@ template <class S>
 void reduce(const Work& work, Index item) {
   const Index pitch = work.matrices.pitch;
   const Index numbers = work.matrices.parts * pitch;
-  const SplitRows matrix{work.matrices.row(item * work.size), pitch, work.matrices.parts};
-  const SplitRows reflectors{work.reflectors.row(item * work.size), pitch, matrix.parts};
+  const SplitRows matrix = work.matrices.from(item * work.size);
+  const SplitRows reflectors = work.reflectors.from(item * work.size);
   std::vector<double> memory(rows_kept * numbers);
   const SplitRows kept{memory.data(), pitch, matrix.parts};
-  S phase = make_value<S>(1, 0);
+  Record<S> record(work.tridiagonal(item), reflectors);
   for (Index m = work.size - 1;; --m) {
     const S v = conjugate(kept.get<S>(v_row, m));
     const S w = conjugate(kept.get<S>(w_row, m));
@@ -123,10 +123,8 @@ void reduce(const Work& work, Index item) {
       squares += squared(value);
     }
     const Reflection<S> reflection(squares, kept.get<S>(product_row, std::max<Index>(m - 1, 0)));
-    work.tridiagonal(item).set_row(m, real_part(value), reflection.length);
-    reflectors.set(0, m, phase);
+    record.add(m, real_part(value), reflection);
     if (m == 0) return;
-    phase = phase * reflection.turn;
     add_multiple(kept.row(next_v_row), make_value<S>(reflection.scale, 0), kept.row(product_row), m, pitch);
     kept.set(next_v_row, m - 1, reflection.last);
     update_and_multiply<S>(matrix, kept, m);

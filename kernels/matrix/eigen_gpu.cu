@@ -1,6 +1,6 @@
 // The reduction to tridiagonal form has one step per row, so its time is that of passing news between blocks. A team of
 // blocks shares each matrix by rows. In each step a row's owner posts two values, and every block waits for the values
-// themselves, which takes a third of the time of a barrier. Everything after that has a warp or a block per vector.
+// themselves, with no barrier. Everything after that has a warp or a block per vector.
 #include "kernels/matrix/tridiagonal.hpp"
 #include "kernels/runtime/items.cuh"
 
@@ -71,84 +71,94 @@ __device__ Post<S> receive(const Post<S>* from) {
   return post;
 }
 
-/// Each block keeps three vectors, in shared memory up to this size, and else in `spare`.
 template <class S>
-constexpr int most_in_shared = 15360 / sizeof(S);
+struct Teams {
+  int members;
+  Post<S>* posts;
+  S* spare;         ///< Three vectors for each block, unless they fit in its shared memory.
+  bool keeps_rows;  ///< Whether its rows fit there too.
+};
 
 template <class S>
-__global__ void __launch_bounds__(team_threads) reduce(const Work work, int team, Post<S>* all_posts, S* spare) {
-  __shared__ S memory[3 * most_in_shared<S>];
+__global__ void __launch_bounds__(team_threads) reduce(const Work work, const Teams<S> teams) {
+  extern __shared__ __align__(16) double memory[];
   __shared__ double slots[2][team_threads / 32];
   const auto size = static_cast<int>(work.size);
-  const int member = blockIdx.x % team;
+  const int member = blockIdx.x % teams.members;
+  const Index item = blockIdx.x / teams.members;
   const int lane = threadIdx.x % 32;
-  S* v = spare != nullptr ? spare + Index{blockIdx.x} * 3 * size : memory;
+  S* v = teams.spare != nullptr ? teams.spare + Index{blockIdx.x} * 3 * size : reinterpret_cast<S*>(memory);
   S* w = v + size;
   S* next = w + size;
-  for (Index item = blockIdx.x / team; item < work.batch; item += gridDim.x / team) {
-    const SplitRows matrix{work.matrices.row(item * size), work.matrices.pitch, work.matrices.parts};
-    const SplitRows reflectors{work.reflectors.row(item * size), matrix.pitch, matrix.parts};
-    Post<S>* posts = all_posts + item * posts_for(size);
-    S phase = make_value<S>(1, 0);
-    for (int m = size - 1; m >= 0; --m) {
-      __syncthreads();
-      double half = 0;
-      for (int i = threadIdx.x; i <= m; i += team_threads) {
-        if (m == size - 1) v[i] = S{};
-        const Post<S> post =
-            m == size - 1 ? Post<S>{{}, conjugate(matrix.get<S>(m, i))} : receive(posts + posts_for(m + 1) + i);
-        w[i] = post.product;
-        next[i] = post.value;
-        half += real_part(conjugate(v[i]) * post.product) / 2;
-      }
-      half = block_sum(half, slots[0]);
-      const S last_v = conjugate(v[m]);
-      const S last_w = conjugate(w[m] - v[m] * half);
-      const double on_diagonal = real_part(next[m]) - 2 * real_part(v[m] * last_w);
-      double squares = 0;
-      for (int i = threadIdx.x; i < m; i += team_threads) {
-        w[i] = w[i] - v[i] * half;
-        next[i] = next[i] - v[i] * last_w - w[i] * last_v;
-        squares += squared(next[i]);
-      }
-      squares = block_sum(squares, slots[1]);
-      const Reflection<S> reflection(squares, next[max(m - 1, 0)]);
-      __syncthreads();
-      for (int i = threadIdx.x; i < m; i += team_threads) {
-        next[i] = i == m - 1 ? reflection.last : next[i] * reflection.scale;
-        if (member == m % team) reflectors.set(m, i, next[i]);
-      }
-      __syncthreads();
-      if (member == 0 && threadIdx.x == team_threads - 1) {
-        work.tridiagonal(item).set_row(m, on_diagonal, reflection.length);
-        reflectors.set(0, m, phase);
-        phase = phase * reflection.turn;
-      }
-      for (int i = member + threadIdx.x / 32 * team; i < m; i += team_threads / 32 * team) {
-        const S own_v = v[i];
-        const S own_w = w[i];
-        Post<S> post{};
-        constexpr int together = 4;
-        for (int first = lane; first < m; first += 32 * together) {
-          S old[together];
-#pragma unroll
-          for (int k = 0; k < together; ++k) old[k] = first + 32 * k < m ? matrix.get<S>(i, first + 32 * k) : S{};
-#pragma unroll
-          for (int k = 0; k < together; ++k) {
-            const int j = first + 32 * k;
-            if (j >= m) break;
-            post.value = old[k] - own_v * conjugate(w[j]) - own_w * conjugate(v[j]);
-            matrix.set(i, j, post.value);
-            post.product += post.value * next[j];
-          }
-        }
-        post.product = warp_sum(post.product);
-        if (lane == (m - 1) % 32) send(posts + posts_for(m) + i, post);
-      }
-      S* const done = v;
-      v = next;
-      next = done;
+  const SplitRows matrix = work.matrices.from(item * size);
+  const SplitRows reflectors = work.reflectors.from(item * size);
+  const SplitRows own = teams.keeps_rows ? SplitRows{memory + 3 * size * matrix.parts, size, matrix.parts} : matrix;
+  const auto for_own_rows = [&](int end, auto visit) {
+    for (int k = threadIdx.x / 32; member + k * teams.members < end; k += team_threads / 32) {
+      visit(member + k * teams.members, teams.keeps_rows ? k : member + k * teams.members);
     }
+  };
+  for_own_rows(teams.keeps_rows ? size : 0, [&](int i, int place) {
+    for (int j = lane; j < size; j += 32) own.set(place, j, matrix.get<S>(i, j));
+  });
+  Post<S>* posts = teams.posts + item * posts_for(size);
+  Record<S> record(work.tridiagonal(item), reflectors);
+  for (int m = size - 1; m >= 0; --m) {
+    __syncthreads();
+    double half = 0;
+    for (int i = threadIdx.x; i <= m; i += team_threads) {
+      if (m == size - 1) v[i] = S{};
+      const Post<S> post =
+          m == size - 1 ? Post<S>{{}, conjugate(matrix.get<S>(m, i))} : receive(posts + posts_for(m + 1) + i);
+      w[i] = post.product;
+      next[i] = post.value;
+      half += real_part(conjugate(v[i]) * post.product) / 2;
+    }
+    half = block_sum(half, slots[0]);
+    const S last_v = conjugate(v[m]);
+    const S last_w = conjugate(w[m] - v[m] * half);
+    const double on_diagonal = real_part(next[m]) - 2 * real_part(v[m] * last_w);
+    double squares = 0;
+    for (int i = threadIdx.x; i < m; i += team_threads) {
+      w[i] = w[i] - v[i] * half;
+      next[i] = next[i] - v[i] * last_w - w[i] * last_v;
+      squares += squared(next[i]);
+    }
+    squares = block_sum(squares, slots[1]);
+    const Reflection<S> reflection(squares, next[max(m - 1, 0)]);
+    __syncthreads();
+    for (int i = threadIdx.x; i < m; i += team_threads) {
+      next[i] = i == m - 1 ? reflection.last : next[i] * reflection.scale;
+      if (member == teams.members - 1) reflectors.set(m, i, next[i]);
+    }
+    __syncthreads();
+    for_own_rows(m, [&](int i, int place) {
+      const S own_v = v[i];
+      const S own_w = w[i];
+      Post<S> post{};
+      const auto update = [&](int j, S old) {
+        post.value = old - own_v * conjugate(w[j]) - own_w * conjugate(v[j]);
+        post.product += post.value * next[j];
+        return post.value;
+      };
+      constexpr int together = 4;
+      int j = lane;
+      for (; j - lane + 32 * together <= m; j += 32 * together) {
+        S values[together];
+#pragma unroll
+        for (int k = 0; k < together; ++k) values[k] = update(j + 32 * k, own.get<S>(place, j + 32 * k));
+#pragma unroll
+        for (int k = 0; k < together; ++k) own.set(place, j + 32 * k, values[k]);
+      }
+#pragma unroll 1
+      for (; j < m; j += 32) own.set(place, j, update(j, own.get<S>(place, j)));
+      post.product = warp_sum(post.product);
+      if (lane == (m - 1) % 32) send(posts + posts_for(m) + i, post);
+    });
+    if (member == 0 && threadIdx.x == team_threads - 1) record.add(m, on_diagonal, reflection);
+    S* const done = v;
+    v = next;
+    next = done;
   }
 }
 
@@ -190,46 +200,79 @@ __global__ void __launch_bounds__(32 * panel) orthogonalise(const Work work, Ind
   }
 }
 
-/// A block for each vector, of which each thread keeps its own values.
+/// A block for each vector. A thread keeps its first values in registers, and fetches their reflectors a step ahead.
 template <class S>
 __global__ void __launch_bounds__(vector_threads) reflect_back(const Work work) {
+  constexpr int held = 2;
   __shared__ S slots[2][vector_threads / 32];
   const auto size = static_cast<int>(work.size);
-  const SplitRows reflectors{work.reflectors.row(blockIdx.x / work.pairs.count * size), work.reflectors.pitch,
-                             work.reflectors.parts};
-  const SplitRows& out = work.pairs.vectors;
+  const SplitRows reflectors = work.reflectors.from(blockIdx.x / work.pairs.count * size);
+  const SplitRows out = work.pairs.vectors.from(blockIdx.x);
   const double* z = work.iterates.row(blockIdx.x);
   double squares = 0;
   for (int i = threadIdx.x; i < size; i += vector_threads) squares += z[i] * z[i];
   const double scale = rsqrt(real_part(block_sum(make_value<S>(squares, 0), slots[0])));
-  for (int i = threadIdx.x; i < size; i += vector_threads)
-    out.set(blockIdx.x, i, reflectors.get<S>(0, i) * (z[i] * scale));
+  for (int i = threadIdx.x; i < size; i += vector_threads) out.set(0, i, reflectors.get<S>(0, i) * (z[i] * scale));
+  const auto fetch = [&](const SplitRows& from, int row, int end, S(&to)[held]) {
+#pragma unroll
+    for (int k = 0; k < held; ++k) {
+      const int i = threadIdx.x + k * vector_threads;
+      to[k] = i < end ? from.get<S>(row, i) : S{};
+    }
+  };
+  S own[held];
+  S coming[held];
+  fetch(out, 0, size, own);
+  fetch(reflectors, 1, size > 1 ? 1 : 0, coming);
+  const int rest = threadIdx.x + held * vector_threads;
   for (int m = 1; m < size; ++m) {
-    for (Index i = 4 * threadIdx.x; m + 2 < size && i < reflectors.parts * reflectors.pitch; i += 4 * vector_threads) {
-      asm volatile("prefetch.global.L1 [%0];" ::"l"(reflectors.row(m + 2) + i));
-    }
-    S sum{};
-    for (int i = threadIdx.x; i < m; i += vector_threads)
-      sum += conjugate(reflectors.get<S>(m, i)) * out.get<S>(blockIdx.x, i);
+    const S v[held] = {coming[0], coming[1]};
+    fetch(reflectors, m + 1, m + 1 < size ? m + 1 : 0, coming);
+    S sum = conjugate(v[0]) * own[0] + conjugate(v[1]) * own[1];
+    for (int i = rest; i < m; i += vector_threads) sum += conjugate(reflectors.get<S>(m, i)) * out.get<S>(0, i);
     sum = block_sum(sum, slots[m % 2]);
-    for (int i = threadIdx.x; i < m; i += vector_threads) {
-      out.set(blockIdx.x, i, out.get<S>(blockIdx.x, i) - reflectors.get<S>(m, i) * sum);
-    }
+#pragma unroll
+    for (int k = 0; k < held; ++k) own[k] = own[k] - v[k] * sum;
+    for (int i = rest; i < m; i += vector_threads) out.set(0, i, out.get<S>(0, i) - reflectors.get<S>(m, i) * sum);
   }
+#pragma unroll
+  for (int k = 0; k < held; ++k) {
+    if (const int i = threadIdx.x + k * vector_threads; i < size) out.set(0, i, own[k]);
+  }
+}
+
+/// False if the GPU cannot run all blocks at once, as when the process has only a share of it. One block needs no
+/// other.
+template <class S>
+bool try_to_reduce(GpuContext& gpu, Work work, Index members) {
+  const ScratchScope scope(gpu);
+  const Index row_bytes = work.size * Index{sizeof(S)};
+  const Index room = (gpu.properties().shared_bytes_per_block - 1024) / row_bytes;
+  const Index with_own = 3 + ceil_div(work.size, members);
+  const Index shared_bytes = row_bytes * (with_own <= room ? with_own : 3 <= room ? 3 : 0);
+  const Index posts = work.batch * posts_for(work.size);
+  Teams<S> teams{static_cast<int>(members), gpu.scratch<Post<S>>(posts),
+                 shared_bytes == 0 ? gpu.scratch<S>(work.batch * members * 3 * work.size) : nullptr, with_own <= room};
+  gpu.fill_bytes(teams.posts, 0xff, posts * Index{sizeof(Post<S>)});
+  const unsigned blocks = blocks_for(work.batch * members, 1);
+  if (members == 1) {
+    gpu.launch(reduce<S>, blocks, team_threads, shared_bytes, work, teams);
+    return true;
+  }
+  void* arguments[] = {&work, &teams};
+  gpu.allow_shared(reinterpret_cast<const void*>(reduce<S>), shared_bytes);
+  const cudaError_t status =
+      cudaLaunchCooperativeKernel(reduce<S>, blocks, team_threads, arguments, shared_bytes, gpu.stream());
+  if (status != cudaErrorCooperativeLaunchTooLarge) check_cuda(status, "launching a kernel");
+  cudaGetLastError();
+  return status == cudaSuccess;
 }
 
 template <class S>
 void solve(GpuContext& gpu, const Work& work) {
   const Index room = gpu.properties().cooperative ? gpu.properties().multiprocessors / work.batch : 1;
-  const auto team = static_cast<int>(std::clamp<Index>(room, 1, work.size <= 64 ? 1 : work.size / rows_per_member));
-  auto* posts = gpu.scratch<Post<S>>(work.batch * posts_for(work.size));
-  gpu.fill_bytes(posts, 0xff, work.batch * posts_for(work.size) * Index{sizeof(Post<S>)});
-  S* spare = work.size > most_in_shared<S> ? gpu.scratch<S>(work.batch * team * 3 * work.size) : nullptr;
-  if (team > 1) {
-    gpu.launch_teams(reduce<S>, work.batch, team, team_threads, work, team, posts, spare);
-  } else {
-    gpu.launch(reduce<S>, blocks_for(work.batch, 1), team_threads, 0, work, team, posts, spare);
-  }
+  Index members = std::clamp<Index>(room, 1, work.size <= 64 ? 1 : work.size / rows_per_member);
+  while (!try_to_reduce<S>(gpu, work, members)) members /= 2;
   const Index count = work.pairs.count;
   const unsigned matrices = blocks_for(work.batch, 1);
   const unsigned vectors = blocks_for(work.batch * count, 1);

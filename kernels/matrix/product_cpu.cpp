@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/parallel.hpp"
+#include "kernels/matrix/copies.hpp"
 #include "kernels/matrix/sliced.hpp"
 #include "kernels/runtime/dispatch.hpp"
 
@@ -82,7 +83,7 @@ class Tiles {
           to[v] = value;
         }
       }
-      if (!full) store_edge(edge, strip, first);
+      if (!full) store_edge(edge[0], columns, strip.result, strip.addend, first);
     }
   }
 
@@ -108,51 +109,9 @@ class Tiles {
     }
   }
 
-  static HWY_NOINLINE void store_edge(const S (&edge)[rows][columns], const Strip<S>& strip, Index first) {
-    const Index width = std::min<Index>(columns, strip.result.columns - first);
-    const Matrices result = strip.result;
-    const Matrices addend = strip.addend;
-    for (Index row = 0; row < result.rows; ++row) {
-      for (Index j = 0; j < width; ++j) {
-        const S value = edge[row][j];
-        result.at<S>(0, row, first + j) = addend.data != nullptr ? value + addend.at<S>(0, row, first + j) : value;
-      }
-    }
-  }
-
   Vector straight_{};
   Vector crossed_{};
 };
-
-template <class S, class V>
-HWY_INLINE S widened(V x) {
-  return make_value<S>(real_part(x), imaginary_part(x));
-}
-
-template <class V, class S>
-HWY_INLINE void copy_run(const V* HWY_RESTRICT from, S* HWY_RESTRICT to, Index values) {
-  const auto* numbers = reinterpret_cast<const RealOf<V>*>(from);
-  for (Index i = 0; i < values * Tiles<S>::parts; ++i) reinterpret_cast<RealOf<S>*>(to)[i] = numbers[i];
-}
-
-/// To rows of adjacent values, `pitch` apart.
-template <class V, class S>
-HWY_NOINLINE void copy_rows(const Matrices from, S* to, Index pitch) {
-  if (from.column_stride == 1) {
-    for (Index row = 0; row < from.rows; ++row) copy_run(&from.at<V>(0, row, 0), to + row * pitch, from.columns);
-    return;
-  }
-  // Reading goes down the columns, a few at a time so that writing fills cache lines.
-  Index first = 0;
-  for (; first + 4 <= from.columns; first += 4) {
-    for (Index row = 0; row < from.rows; ++row) {
-      for (Index j = first; j < first + 4; ++j) to[row * pitch + j] = widened<S>(from.at<V>(0, row, j));
-    }
-  }
-  for (; first < from.columns; ++first) {
-    for (Index row = 0; row < from.rows; ++row) to[row * pitch + first] = widened<S>(from.at<V>(0, row, first));
-  }
-}
 
 template <class V, class S>
 void copy_panels(const Matrices from, S* panels) {

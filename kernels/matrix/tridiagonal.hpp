@@ -22,43 +22,36 @@ struct Tridiagonal {
   double* norm;    ///< A bound on the eigenvalues, within a factor of 3.
   Index size;
 
-  FRAMEPIPE_HD void set_row(Index row, double on_diagonal, double before) const {
-    if (row == size - 1) {
-      beside[size] = 0;
-      *norm = 1 / static_cast<double>(size);
-    }
-    diagonal[row] = on_diagonal;
-    beside[row] = before;
-    *norm = std::fmax(*norm, on_diagonal + before + beside[row + 1]);
-  }
-
   /// The number of eigenvalues above each limit: the signs that stay in the sequence of leading minors.
   template <int Lanes>
   FRAMEPIPE_HD void count_above(const double (&limits)[Lanes], double (&counts)[Lanes]) const {
     constexpr double least_square = 0x1p-160;  // Two minors in a row are then never 0.
-    constexpr Index unscaled_rows = 4;
+    constexpr Index unscaled_rows = Lanes == 1 ? 8 : 4;
     double last[Lanes];
     double before[Lanes];
     for (int l = 0; l < Lanes; ++l) {
       last[l] = 1;
       before[l] = counts[l] = 0;
     }
-    for (Index first = 0; first < size; first += unscaled_rows) {
-      for (Index i = first; i < first + unscaled_rows && i < size; ++i) {
-        const double square = beside[i] * beside[i] + least_square;
-        for (int l = 0; l < Lanes; ++l) {
-          const double minor = (diagonal[i] - limits[l]) * last[l] - square * before[l];
-          counts[l] += (minor < 0) == (last[l] < 0) ? 1 : 0;
-          before[l] = last[l];
-          last[l] = minor;
-        }
+    const auto add_row = [&](Index i) __attribute__((always_inline)) {
+      const double square = beside[i] * beside[i] + least_square;
+      for (int l = 0; l < Lanes; ++l) {
+        const double minor = (diagonal[i] - limits[l]) * last[l] - square * before[l];
+        counts[l] += (minor < 0) == (last[l] < 0) ? 1 : 0;
+        before[l] = last[l];
+        last[l] = minor;
       }
+    };
+    Index first = 0;
+    for (; first + unscaled_rows <= size; first += unscaled_rows) {
+      for (Index i = 0; i < unscaled_rows; ++i) add_row(first + i);
       for (int l = 0; l < Lanes; ++l) {
         const double scale = Exponent<double>({last[l], before[l]}).inverse;
         last[l] *= scale;
         before[l] *= scale;
       }
     }
+    for (; first < size; ++first) add_row(first);
   }
 
   /// One step of inverse iteration on `z`, by elimination with row exchanges. `upper` has room for 2 * size numbers.
@@ -114,13 +107,49 @@ struct Reflection {
 
   FRAMEPIPE_HD Reflection(double squares, S last_of_column) {
     if (squares < 0x1p-200) return;
-    length = std::sqrt(squares);
-    const double size = magnitude(last_of_column);
-    const S phase = size > 0x1p-500 ? last_of_column * (1 / size) : turn;
-    scale = 1 / std::sqrt(length * (length + size));
-    last = phase * ((length + size) * scale);
+    length = squares * inverse_root(squares);
+    const double square = squared(last_of_column);
+    const double per_size = square > 0x1p-900 ? inverse_root(square) : 0;
+    const S phase = per_size > 0 ? last_of_column * per_size : turn;
+    const double sum = length + square * per_size;
+    scale = inverse_root(length * sum);
+    last = phase * (sum * scale);
     turn = phase * -1.0;
   }
+
+ private:
+  static FRAMEPIPE_HD double inverse_root(double x) {
+#ifdef __CUDA_ARCH__
+    return rsqrt(x);
+#else
+    return 1 / std::sqrt(x);
+#endif
+  }
+};
+
+/// Writes down the steps of a reduction, from the last row to the first. It reads nothing back.
+template <class S>
+class Record {
+ public:
+  FRAMEPIPE_HD Record(const Tridiagonal& matrix, const SplitRows& reflectors)
+      : matrix_(matrix), reflectors_(reflectors) {}
+
+  FRAMEPIPE_HD void add(Index row, double on_diagonal, const Reflection<S>& reflection) {
+    matrix_.diagonal[row] = on_diagonal;
+    matrix_.beside[row + 1] = after_;
+    matrix_.beside[row] = reflection.length;
+    *matrix_.norm = norm_ = std::fmax(norm_, on_diagonal + reflection.length + after_);
+    after_ = reflection.length;
+    reflectors_.set(0, row, phase_);
+    phase_ = phase_ * reflection.turn;
+  }
+
+ private:
+  Tridiagonal matrix_;
+  SplitRows reflectors_;
+  double norm_ = 1.0 / largest_eigenproblem;
+  double after_ = 0;
+  S phase_ = make_value<S>(1, 0);
 };
 
 struct Work {
