@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import ModuleType
 
-from peers import ambient_noise, beamform, chains, envelope, levels, radar, total_focusing, warps
+from peers import ambient_noise, beamform, chains, envelope, levels, matrices, radar, total_focusing, warps
 from peers.chains import MEDIAN
 
 LIBRARIES = ("cupy", "torch", "jax", "scipy", "mach")
@@ -38,6 +38,10 @@ def _total_focusing(elements: int, smaller: Case | None = None) -> Case:
     return Case(
         "total focusing", module.shape(elements), module.arguments(elements), peers, module.DTYPE, None, smaller
     )
+
+
+def _on_images(name: str, shape: tuple[int, ...], words: str, peers: dict[str, levels.Peer]) -> Case:
+    return Case(name, shape, words.split(), peers, "complex64", batch=1)
 
 
 def _in_both_orders(
@@ -92,5 +96,9 @@ CASES = [
     Case("scan_convert", (256, 256, 1024), warps.SCAN, warps.scan()),
     Case("regrid", (16384, 4096), [*warps.REGRID.split(), *AT_RATE], warps.regrid()),
     Case("align", (16384, 4096), warps.ALIGN.split(), warps.align()),
+    Case("mix, time-major", (700000, matrices.VECTORS), [*matrices.MIX, *TIME_MAJOR], matrices.mix()),
+    _on_images("svd_filter in groups", (3200, 128, 128), "svd_filter drop=20 group=200", matrices.svd_filter(20, 200)),
+    _on_images("svd_filter", (500, 256, 256), "svd_filter drop=20", matrices.svd_filter(20, 500)),
+    _on_images("wall filter", (2048, 256, 256), "detrend order=3 along=frame group=16", matrices.wall_filter(3, 16)),
     _from_module("ambient-noise chain", ambient_noise),
 ]

@@ -2,7 +2,7 @@
 # Remakes the example data. Run it from the repository's root, after a build.
 set -eu
 for kind in fibre fibre-earthquake fibre-noise ultrasound-lines ultrasound-plane-waves ultrasound-doppler \
-  radar-ground radar-doppler electrodes; do
+  ultrasound-vessels radar-ground radar-doppler electrodes; do
   build/framepipe synth "$kind" "data/$kind.h5" --overwrite
 done
 build/framepipe synth fibre-archive data/fibre-archive --overwrite
