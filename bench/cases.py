@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import ModuleType
 
-from peers import ambient_noise, beamform, chains, envelope, levels, matrices, radar, total_focusing, warps
+from peers import ambient_noise, beamform, chains, envelope, levels, matrices, radar, total_focusing, warps, wavefields
 from peers.chains import MEDIAN
 
 LIBRARIES = ("cupy", "torch", "jax", "scipy", "mach")
@@ -101,4 +101,6 @@ CASES = [
     _on_images("svd_filter", (500, 256, 256), "svd_filter drop=20", matrices.svd_filter(20, 500)),
     _on_images("wall filter", (2048, 256, 256), "detrend order=3 along=frame group=16", matrices.wall_filter(3, 16)),
     _from_module("ambient-noise chain", ambient_noise),
+    Case("correlate_all", (60, 1024, 3000), wavefields.PAIRS, wavefields.all_pairs(), batch=1),
+    Case("migrate", (16384, 2048), wavefields.MIGRATE, wavefields.migration()),
 ]

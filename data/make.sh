@@ -9,3 +9,4 @@ build/framepipe synth fibre-archive data/fibre-archive --overwrite
 build/framepipe synth fibre-catalogue data/fibre-catalogue --overwrite
 build/framepipe synth electrodes-sorter data/electrodes-sorter --overwrite
 build/framepipe synth radar-hill data/radar-hill --overwrite
+build/framepipe synth fibre-stacks data/fibre-stacks --overwrite
