@@ -1,11 +1,10 @@
 # From SpikeGLX to a spike sorter's .bin and probe file, and the field potentials. See docs/fields/electrodes.md.
 input:
   path: ../data/electrodes-sorter/*.ap.bin
-stages:
-  - shift: {by: probe}                          # undoes the converters' visiting the channels in turn
 outputs:
   - stages:
       - highpass: {cutoff: 300 Hz, order: 3}
+      - shift: {by: probe}                      # undoes the converters' visiting the channels in turn
       - bad_vectors                             # dead and noisy channels become missing
       - fill: {method: nearby, distance: 20 um}
       - reference                               # the median of each shank

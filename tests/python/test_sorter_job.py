@@ -25,15 +25,15 @@ def test_the_job_agrees_with_spikeinterface(tmp_path, spikeinterface):
     assert table.read_text().split() == ["frame,vector", "0,9", "0,23"]
 
     raw = read_spikeglx(tmp_path / "data/electrodes-sorter", stream_id="imec0.ap")
-    aligned = spikeinterface.phase_shift(spikeinterface.scale_to_uV(raw))
-    fast = spikeinterface.highpass_filter(aligned, 300, filter_order=3)
+    scaled = spikeinterface.scale_to_uV(raw)
+    fast = spikeinterface.phase_shift(spikeinterface.highpass_filter(scaled, 300, filter_order=3))
     mended = spikeinterface.interpolate_bad_channels(fast, raw.channel_ids[[9, 23]], sigma_um=20, p=1.3)
     shanks = [list(part.channel_ids) for part in raw.split_by("group").values()]
     want = spikeinterface.common_reference(mended, groups=shanks).get_traces()
     # Its transform wraps around at the ends, and moves the rounding noise just below Nyquist too.
     inner = slice(300, -300)
     assert_close(0.25 * np.fromfile(samples, "i2").reshape(want.shape)[inner], want[inner], 0.02)
-    decimated = signal.resample_poly(aligned.get_traces(), 1, 12)
+    decimated = signal.resample_poly(scaled.get_traces(), 1, 12)
     assert_close(1e6 * read_output(slow)[0].T[25:-25], decimated[25:-25], 1e-3)
 
     probe = json.loads(samples.with_suffix(".bin.probe.json").read_text())
