@@ -128,8 +128,9 @@ Index Branch::held_bytes() const {
   return array + state_bytes(steps(), pass(), pass().computed);
 }
 
-double Branch::block_seconds() const {
-  const std::vector<Slot> slots = trace(steps(), pass().computed, {});
+double Branch::block_seconds(const Box& box) const {
+  std::vector<Slot> slots = pass().slots_of(steps(), sweep, box);
+  if (gathers()) slots.push_back({box});
   double seconds = 0;
   for (std::size_t i = 0; i < slots.size(); ++i) {
     seconds += compute_seconds(*steps()[i].operation, slots[i].in, steps()[i].in_order, plan.request.backend);
@@ -139,8 +140,11 @@ double Branch::block_seconds() const {
 
 double Branch::other_seconds() const {
   const Boundary& out = plan.boundaries[pass().last];
-  double seconds = transfer_seconds(out, out.needed, pass().to, {}, 0);
-  for (const Pass& each : plan.passes) seconds += each.cost;
+  // An array in memory is new pages, which cost about as much as those of a file.
+  double seconds = transfer_seconds(out, out.needed, pass().to == Place::memory ? Place::outside : pass().to, {}, 0);
+  // Work that is put off escapes the charge on large shared blocks, which must not count as a gain.
+  constexpr double put_off = 1.5;
+  for (const Pass& each : plan.passes) seconds += put_off * each.cost;
   return seconds;
 }
 

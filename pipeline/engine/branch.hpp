@@ -40,8 +40,8 @@ struct Branch {
   Index block_bytes(const Box& box) const;
   /// The states and the array that it keeps from its first block to its end.
   Index held_bytes() const;
-  /// Its work on the shared blocks, less the writing.
-  double block_seconds() const;
+  /// The work on a box of the sweep, less the writing.
+  double block_seconds(const Box& box) const;
   /// The writing, and the later passes.
   double other_seconds() const;
 };

@@ -36,6 +36,17 @@ double bytes_of(Type type, const Box& box) {
   return static_cast<double>(count(box)) * static_cast<double>(type.bytes());
 }
 
+/// Where only a selection breaks a box into runs, readers go on through the short gaps between them.
+double seeking_bytes(const Boundary& boundary, const Box& box) {
+  const double seeks = seek_bytes * run_count(boundary, box);
+  const Type type = boundary.array.type;
+  if (run_count({{shape_of(boundary.needed), type}, boundary.order, {}}, box) > 1) return seeks;
+  const View array = dense_view(nullptr, type, whole(boundary.array.shape), boundary.order);
+  double span = 1;
+  for (const Role role : all_roles) span += static_cast<double>((box[role].size() - 1) * array.stride[role]);
+  return std::min(seeks, seek_bytes + span * static_cast<double>(type.bytes()) - bytes_of(type, box));
+}
+
 Box touched_chunks(const Boundary& boundary, const Box& box, const Shape& chunk) {
   Box touched;
   for (const Role role : all_roles) {
@@ -68,7 +79,7 @@ double transfer_seconds(const Boundary& boundary, const Box& box, Place place, c
     const double touched = bytes_of(boundary.array.type, touched_chunks(boundary, box, access.chunk));
     bytes = compression_factor * (touched <= static_cast<double>(cache) ? bytes : touched);
   } else {
-    bytes += seek_bytes * run_count(boundary, box);
+    bytes += seeking_bytes(boundary, box);
   }
   return bytes / file_bytes_per_second;
 }

@@ -4,8 +4,6 @@
 #include <bit>
 #include <cmath>
 
-#include "pipeline/engine/cost.hpp"
-
 namespace framepipe {
 namespace {
 
@@ -79,15 +77,9 @@ std::shared_ptr<Fan> Fan::make(std::vector<Branch> branches, const PerRole<bool>
 
 Fan::Fan(std::vector<Branch> branches, const PerRole<Cells>& cells, const Shape& shape)
     : Operation("the outputs together", branches.front().plan.request.stored, {shape, {Scalar::u8}},
-                {.needs = {Need::margin, Need::margin, Need::margin}}),
+                {.needs = {Need::margin, Need::margin, Need::margin}, .cost = 0}),
       branches_(std::move(branches)),
-      cells_(cells) {
-  const Request& request = branches_.front().plan.request;
-  double seconds = 0;
-  for (const Branch& branch : branches_) seconds += branch.block_seconds();
-  const Box reach{cells.frame.reach, cells.vector.reach, cells.sample.reach};
-  own_traits().cost = seconds / compute_seconds(*this, reach, request.in_order, request.backend);
-}
+      cells_(cells) {}
 
 Box Fan::input_box(const Box& out) const {
   Box in;
@@ -125,6 +117,16 @@ Index Fan::scratch_bytes(Backend /*backend*/, const Shape& /*in*/, const Shape& 
   Index bytes = 0;
   for (const Branch& branch : branches_) bytes = std::max(bytes, branch.block_bytes(largest_box(branch, out)));
   return bytes;
+}
+
+double Fan::seconds(const Shape& cells) const {
+  double all = 0;
+  for (const Branch& branch : branches_) {
+    const Box box = largest_box(branch, cells);
+    all += branch.block_seconds(box) * static_cast<double>(count(branch.sweep.box)) / static_cast<double>(count(box));
+  }
+  const Box wanted{cells_.frame.wanted, cells_.vector.wanted, cells_.sample.wanted};
+  return all * static_cast<double>(count(cells)) / static_cast<double>(count(wanted));
 }
 
 void Fan::settle(Pass& shared, Index sinks_at_once) {

@@ -35,6 +35,8 @@ class Fan final : public Operation {
   const Cells& cells(Role role) const { return cells_[role]; }
   /// The box of a branch's sweep that falls in some cells. It may be empty.
   Box box_of(const Branch& branch, const Box& cells) const;
+  /// The branches' work on a block of so many cells, on average.
+  double seconds(const Shape& cells) const;
   /// Tells the branches how the pass that ends in this is cut, and gives them their share of the memory.
   void settle(Pass& shared, Index sinks_at_once);
 

@@ -120,7 +120,8 @@ class ForkPlanner {
       return std::nullopt;
     }
     const bool spills = branch->pass().to == Place::scratch;
-    return spills && branch->block_seconds() + branch->other_seconds() > cost_alone(job) ? std::nullopt : branch;
+    return spills && branch->block_seconds(branch->sweep.box) + branch->other_seconds() > cost_alone(job) ? std::nullopt
+                                                                                                          : branch;
   }
 
   /// Into how many parts time falls: the outputs of one job, or the jobs that each take a part of it.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pipeline/engine/cost.hpp"
+#include "pipeline/engine/fan.hpp"
 
 namespace framepipe {
 namespace {
@@ -84,7 +85,9 @@ void measure(const Plan& plan, Pass& pass, const std::vector<Sweep>& sweeps) {
       const Box own_out = trace({&gathering, 1}, block, pass.cut)[0].out;
       bytes += step_scratch_bytes(gathering, {wanted, own_out}, request.backend, request.meets_missing());
       seconds += compute_seconds(*gathering.operation, wanted, gathering.in_order, request.backend);
-    } else if (!plan.forks(pass)) {
+    } else if (plan.forks(pass)) {
+      seconds += dynamic_cast<const Fan&>(*steps.back().operation).seconds(shape_of(block));
+    } else {
       seconds += transfer_seconds(out, block, pass.to, {}, 0);
     }
     const Index blocks = rounds * pass.strips().size() * Tiling(sweep.box, sweep.block, all_roles).size();

@@ -64,6 +64,19 @@ class Pipeline(Stages):
 
     map.__doc__ = Recording.map.__doc__
 
+    def branch(
+        self, stages: Pipeline | Iterable[str | Mapping[str, Any]], path: Path | None = None, **keywords: Any
+    ) -> Self:
+        """Adds an entry to `outputs`: a result that goes on with `stages`. `run` makes all from one reading.
+
+        The keywords are the other `output` keys. This pipeline's stages, also those added later, are shared by all.
+        """
+        [keys] = sort_keywords(keywords, OUTPUT_KEYS)
+        if path is not None:
+            keys["path"] = path_text(path)
+        own = stages if isinstance(stages, Pipeline) else Pipeline(stages)
+        return self._of(self._chain.branch(own._chain.set("output.", keys)))
+
     @classmethod
     def load(cls, path: Path) -> Self:
         """Reads a config. Its `input` keys, but for the path, are defaults for calls on arrays."""

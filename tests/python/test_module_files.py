@@ -198,3 +198,18 @@ def test_windows_gaps_and_intervals(tmp_path):
         stack = whole.split(100).stack(along="frame")
         assert_close(stack[...].reshape(100, 2), np.nanmean(want.reshape(9, 100, 2), 0))
         assert len(stack.save(tmp_path / "out/{time}.h5", every="0.2 s")["outputs"]) == 4
+
+
+def test_branches_make_several_outputs(tmp_path, archive):
+    x, paths = archive
+    job = fp.Pipeline().abs().branch(["power"], tmp_path / "a.h5", dtype="float64")
+    job = pickle.loads(pickle.dumps(job.branch(fp.Pipeline().gain(factor=-1), tmp_path / "b.h5")))
+    (tmp_path / "job.yaml").write_text(job.to_yaml())
+    doubled = fp.Pipeline.load(tmp_path / "job.yaml").branch(fp.Pipeline().map(lambda v: 2 * v), tmp_path / "c.h5")
+    assert len(doubled.run(paths, continuous=True, backend="cpu")["outputs"]) == 3
+    for name, want in {"a.h5": x**2, "b.h5": -abs(x), "c.h5": 2 * abs(x)}.items():
+        assert_close(read_output(tmp_path / name)[0], want)
+    with pytest.raises(fp.ConfigError, match="no single result"):
+        job(x)
+    with pytest.raises(fp.ConfigError, match="names its own path"):
+        job.run(paths, tmp_path / "d.h5")
