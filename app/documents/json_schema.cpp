@@ -44,9 +44,11 @@ Json value_schema(const Option& option) {
     case OptionKind::numbers: return one_or_list(one_or_list(number));
     case OptionKind::complex_numbers:
     case OptionKind::lengths: return one_or_list(number);
-    case OptionKind::grid:
-      return closed_object({{"start", number}, {"stop", number}, {"count", number}},
-                           {{"required", Words{"start", "stop", "count"}}});
+    case OptionKind::grid: {
+      const Json grid = closed_object({{"start", number}, {"stop", number}, {"count", number}},
+                                      {{"required", Words{"start", "stop", "count"}}});
+      return option.is_required ? grid : any_of({grid, number});
+    }
     case OptionKind::mapping: return object_of(parts_of(*std::get<Mapping*>(option.target)));
     default: return number;
   }

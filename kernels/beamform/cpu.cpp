@@ -38,8 +38,7 @@ class Paths {
  public:
   using T = RealOf<V>;
 
-  HWY_NOINLINE void find(const Scene<V>& given, beams::Point place) {
-    const Scene<V> scene = given;  // Local copies cannot alias the arrays.
+  HWY_NOINLINE void find(const Scene<V>& scene, beams::Point place) {
     const beams::Pixel<V> pixel(scene, place);
     pixel_ = pixel;
     heard_ = pixel.aperture();
@@ -54,7 +53,8 @@ class Paths {
       weights[i] = path.weight;
     };
     if (scene.shaped) {
-      for_elements(count, [&](int i) { keep(i, pixel.template rough_path<true>(scene, first + i)); });
+      const Scene<V> own = scene;  // A local copy cannot alias the arrays.
+      for_elements(count, [&](int i) { keep(i, pixel.template rough_path<true>(own, first + i)); });
       for (int i = 0; i < count; ++i) {
         if (weights[i] == pixel.doubtful) weights[i] = pixel.decided_weight(scene, first + i);
       }
@@ -65,8 +65,9 @@ class Paths {
     }
     if constexpr (is_complex<V>) {
       T* imaginary = weights + stride_;
+      const auto cycles_per_sample = static_cast<T>(scene.cycles_per_sample);
       for_elements(count, [&](int i) {
-        const V turn = beams::turned<V>(weights[i], detours[i] * static_cast<T>(scene.cycles_per_sample));
+        const V turn = beams::turned<V>(weights[i], detours[i] * cycles_per_sample);
         weights[i] = turn.re;
         imaginary[i] = turn.im;
       });

@@ -41,15 +41,15 @@ Value value_of(nb::handle plain) {
   return Value(items);
 }
 
-const char* kind_name(OptionKind kind) {
-  switch (kind) {
+const char* kind_name(const Option& option) {
+  switch (kind_of(option)) {
     case OptionKind::flag: return "flag";
     case OptionKind::integer: return "integer";
     case OptionKind::number: return "number";
     case OptionKind::text: return "text";
     case OptionKind::frequency:
     case OptionKind::length: return "quantity";
-    case OptionKind::grid:
+    case OptionKind::grid: return option.is_required ? "mapping" : "number";
     case OptionKind::mapping: return "mapping";
     case OptionKind::choice: return "choice";
     default: return "list";
@@ -61,7 +61,7 @@ Json table_json(const Declared& declared) {
   for (const Option& option : declared.table.options()) {
     const auto* choice = std::get_if<Choice>(&option.target);
     options.push_back({{"name", option.name},
-                       {"kind", kind_name(kind_of(option))},
+                       {"kind", kind_name(option)},
                        {"instants", option.takes_instants},
                        {"required", option.is_required},
                        {"default", default_json(option)},

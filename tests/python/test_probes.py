@@ -198,7 +198,7 @@ def test_zea_waves_that_are_not_plane(tmp_path, times, outward, scan):
 
 def save_matlab(path, variables, version):
     if version == 5:
-        scipy.io.savemat(path, variables)
+        scipy.io.savemat(path, variables, do_compression=True)
         return path
 
     def add(group, members):

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -44,7 +45,7 @@ std::string largest_by_far(const std::string& path, const Datasets& all) {
   return candidates[0].path;
 }
 
-StoredValue value_of(const OpenFile& file, const Variable& variable, ChunkCache& cache) {
+StoredValue value_of(const OpenFile& file, const Variable& variable, ReaderPointer reader) {
   constexpr Index most_values = Index{1} << 24;
   const Index count = product(variable.dims);
   if (count > most_values) {
@@ -52,7 +53,7 @@ StoredValue value_of(const OpenFile& file, const Variable& variable, ChunkCache&
         fmt::format("{}: {} has {} values, too many for an option.", file.path, printable(variable.name), count));
   }
   std::vector<double> parts(static_cast<std::size_t>(count * variable.type.parts()));
-  widened_array(open_variable(file, variable, cache), Scalar::f64)
+  widened_array(std::move(reader), Scalar::f64)
       ->read(dense_slab(reinterpret_cast<std::byte*>(parts.data()), 8 * variable.type.parts(), variable.dims));
   StoredValue value{.files = {file.path}};
   if (variable.is_text) {
@@ -66,6 +67,44 @@ StoredValue value_of(const OpenFile& file, const Variable& variable, ChunkCache&
   }
   return value;
 }
+
+/// Looks up the fields of structs, in any case as MUST does. A struct may hold the samples too, so it is read only
+/// once.
+class SmallFields {
+ public:
+  SmallFields(const OpenFile& file, const std::vector<Variable>& variables, ChunkCache& cache)
+      : file_(file), variables_(variables), cache_(cache) {}
+
+  StoredValue operator()(const std::string& name) const {
+    const std::string key = lower_case(name);
+    if (const std::string top = key.substr(0, key.find('/')) + "/"; values_.try_emplace(top).second) read_struct(top);
+    return values_[key];
+  }
+
+ private:
+  void read_struct(const std::string& top) const {
+    constexpr Index largest = Index{1} << 20;
+    constexpr std::size_t most_fields = 256;
+    Index room = 8 * largest;
+    std::vector<Variable> fields;
+    for (const Variable& variable : variables_) {
+      const bool small = !variable.type.complex && product(variable.dims) <= std::min(largest, room);
+      const bool together = fields.empty() || variable.compressed == fields.front().compressed;
+      if (!small || !together || fields.size() == most_fields || !lower_case(variable.name).starts_with(top)) continue;
+      room -= product(fields.emplace_back(variable).dims);
+    }
+    if (fields.empty()) return;
+    std::vector<ReaderPointer> readers = open_members(file_, fields, cache_);
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      values_[lower_case(fields[i].name)] = value_of(file_, fields[i], std::move(readers[i]));
+    }
+  }
+
+  const OpenFile& file_;
+  const std::vector<Variable>& variables_;
+  ChunkCache& cache_;
+  mutable std::map<std::string, StoredValue> values_;
+};
 
 class MatInput final : public ArrayInput {
  public:
@@ -87,13 +126,8 @@ class MatInput final : public ArrayInput {
       samples = pair_arrays(std::move(samples), open_variable(file, other, context().cache));
       found.claims.record({"imaginary", other.name, "", "input.imaginary"});
     }
-    // MUST takes the names of fields in any case.
-    const auto variable_named = [&](const std::string& name) {
-      const auto named = std::ranges::find(variables, lower_case(name),
-                                           [](const Variable& variable) { return lower_case(variable.name); });
-      return named == variables.end() ? StoredValue{} : value_of(file, *named, context().cache);
-    };
-    const char* toolbox = formats::describe_toolbox_struct(chosen.name, variable_named, found);
+    const char* toolbox =
+        formats::describe_toolbox_struct(chosen.name, SmallFields(file, variables, context().cache), found);
     found.settle();
     adopt(toolbox != nullptr ? toolbox : "mat", chosen.name, std::move(samples), found);
   }
@@ -105,7 +139,7 @@ StoredValue read_variable(const std::string& path, const ValueLocation& location
   const OpenFile file = context.files.open(path);
   const std::vector<Variable> variables = mat::find_variables(file);
   const Variable& variable = variables[named_dataset(path, summaries(variables), location.object, "`dataset`")];
-  return value_of(file, variable, context.cache);
+  return value_of(file, variable, open_variable(file, variable, context.cache));
 }
 
 Datasets list_variables(const std::string& path) {

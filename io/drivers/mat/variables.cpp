@@ -242,17 +242,8 @@ bool has_header(std::string_view head) {
   return head.starts_with("MATLAB 5.0 MAT-file") || end == "\0\1IM"sv || end == "\1\0MI"sv;
 }
 
-}  // namespace
-
-std::vector<Variable> find_variables(const OpenFile& file) {
-  const std::string head = read_bytes(file, 0, std::min(file.size(), header_bytes), "its header");
-  if (head.starts_with("MATLAB 7.3")) refuse_truncated(file.path, "no HDF5 follows the header of version 7.3");
-  if (!has_header(head)) return variables_of_version_4(file);
-  require_bytes(file, 0, header_bytes, "its header");
-  return variables_of_version_5(file, head.ends_with("MI"));
-}
-
-ReaderPointer open_variable(const OpenFile& file, const Variable& variable, ChunkCache& cache) {
+ReaderPointer open_in_stream(const OpenFile& file, const Variable& variable,
+                             const std::shared_ptr<IndexedStream>& stream, ChunkCache& cache) {
   std::vector<Part> parts{variable.real};
   if (variable.type.complex && variable.imaginary) {
     parts.push_back(*variable.imaginary);
@@ -260,8 +251,6 @@ ReaderPointer open_variable(const OpenFile& file, const Variable& variable, Chun
     Elements elements(file, variable.big_endian, variable.compressed);
     parts.push_back(elements.part(elements.element(variable.imaginary_tag, variable.end), variable));
   }
-  const auto stream =
-      variable.compressed.empty() ? nullptr : indexed_stream(file, variable.compressed, variable.inflated_bytes, cache);
   std::vector<ReaderPointer> readers;
   for (const auto& [scalar, offset] : parts) {
     if (bytes_of(scalar) > bytes_of(variable.type.scalar)) {
@@ -275,6 +264,30 @@ ReaderPointer open_variable(const OpenFile& file, const Variable& variable, Chun
         variable.type.scalar));
   }
   return readers.size() == 1 ? std::move(readers[0]) : pair_arrays(std::move(readers[0]), std::move(readers[1]));
+}
+
+}  // namespace
+
+std::vector<Variable> find_variables(const OpenFile& file) {
+  const std::string head = read_bytes(file, 0, std::min(file.size(), header_bytes), "its header");
+  if (head.starts_with("MATLAB 7.3")) refuse_truncated(file.path, "no HDF5 follows the header of version 7.3");
+  if (!has_header(head)) return variables_of_version_4(file);
+  require_bytes(file, 0, header_bytes, "its header");
+  return variables_of_version_5(file, head.ends_with("MI"));
+}
+
+ReaderPointer open_variable(const OpenFile& file, const Variable& variable, ChunkCache& cache) {
+  return std::move(open_members(file, {variable}, cache).front());
+}
+
+std::vector<ReaderPointer> open_members(const OpenFile& file, const std::vector<Variable>& members, ChunkCache& cache) {
+  const Variable& first = members.front();
+  const auto stream =
+      first.compressed.empty() ? nullptr : indexed_stream(file, first.compressed, first.inflated_bytes, cache);
+  std::vector<ReaderPointer> readers;
+  readers.reserve(members.size());
+  for (const Variable& member : members) readers.push_back(open_in_stream(file, member, stream, cache));
+  return readers;
 }
 
 }  // namespace framepipe::mat

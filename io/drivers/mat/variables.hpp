@@ -35,4 +35,7 @@ std::vector<Variable> find_variables(const OpenFile& file);
 /// It has the variable's type. `cache` must outlive it.
 ReaderPointer open_variable(const OpenFile& file, const Variable& variable, ChunkCache& cache);
 
+/// Likewise for members of one struct, whose stream is then inflated once for all of them.
+std::vector<ReaderPointer> open_members(const OpenFile& file, const std::vector<Variable>& members, ChunkCache& cache);
+
 }  // namespace framepipe::mat
