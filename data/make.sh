@@ -5,6 +5,10 @@ for kind in fibre fibre-earthquake fibre-noise ultrasound-lines ultrasound-plane
   ultrasound-vessels radar-ground radar-doppler electrodes; do
   build/framepipe synth "$kind" "data/$kind.h5" --overwrite
 done
+for kind in ultrasound-sector ultrasound-total-focusing; do
+  build/framepipe synth "$kind" "data/$kind.h5" --overwrite
+done
+build/framepipe synth ultrasound-must data/ultrasound-must.mat --overwrite
 build/framepipe synth fibre-archive data/fibre-archive --overwrite
 build/framepipe synth fibre-catalogue data/fibre-catalogue --overwrite
 build/framepipe synth electrodes-sorter data/electrodes-sorter --overwrite

@@ -32,7 +32,7 @@ Kind find_kind(const std::string& name) {
   std::string list;
   for (const Kind& kind : all_kinds()) {
     if (lower_case(name) == kind.name) return kind;
-    list += fmt::format("\n  {:<24}{}", kind.name, kind.content);
+    list += fmt::format("\n  {:<26}{}", kind.name, kind.content);
   }
   throw UsageError(fmt::format("unknown kind '{}'; did you mean '{}'? The kinds are:{}", name,
                                nearest_name(name, kind_names()), list));

@@ -22,7 +22,11 @@ job fibre-earthquake "STA/LTA ratio"
 job fibre-noise "Virtual shot from ambient noise"
 job ultrasound-lines "B-mode from scan lines" --set input.sample_step=38.5um
 job ultrasound-plane-waves "Plane-wave B-mode"
-job ultrasound-doppler "Speed towards the probe, in m/s"
+job ultrasound-sector "A convex probe"
+job ultrasound-total-focusing "Total focusing"
+build/framepipe run configs/ultrasound-must.yaml --overwrite --quiet
+draw ultrasound-must out/ultrasound-must-flow.h5 "Speed towards the probe" --limits=-0.3,0.3 \
+  --over out/ultrasound-must-b-mode.h5
 job ultrasound-vessels "Power Doppler after the SVD filter"
 job radar-ground "A buried pipe"
 job radar-hill "A migrated section under its topography" --aspect 2

@@ -242,7 +242,7 @@ TEST_CASE("beamform gives axes in metres") {
   const std::string volume = grid + R"(pitch=1 y={"start":-1,"stop":1,"count":3})";
   CHECK(run_stages(volume, random_array({1, 3, 50})).signal.axes.frame == Axis{3, -1, 1, "m"});
   CHECK(run_stages(volume, random_array({2, 3, 50})).signal.axes.frame.coordinate(3) == -1);
-  CHECK(run_stages(grid + "pitch=1 y=0.5", random_array({2, 3, 50})).signal.axes.frame.unit == "s");
+  CHECK(run_stages(grid + "pitch=1 y=0.5", random_array({2, 3, 50})).signal.axes.frame.step == test_step);
 }
 
 TEST_CASE("beamform refuses a geometry that does not fit the data") {
