@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 #include "kernels/runtime/windowed.hpp"
-#include "pipeline/engine/fan.hpp"
+#include "pipeline/engine/fan_out.hpp"
 #include "pipeline/engine/measure.hpp"
 
 namespace framepipe {
@@ -48,7 +48,7 @@ std::size_t steps_before_window(const Chain& chain, std::size_t most) {
 
 struct Choice {
   Plan trunk;
-  std::shared_ptr<Fan> fan;
+  std::shared_ptr<FanOut> fan;
   double cost = 0;  ///< With the jobs that are left to run alone.
 };
 
@@ -125,7 +125,7 @@ class ForkPlanner {
   }
 
   /// Into how many parts time falls: the outputs of one job, or the jobs that each take a part of it.
-  Index portions(const Fan& fan) const {
+  Index portions(const FanOut& fan) const {
     Index outputs = 1;
     Index partial = 0;
     for (const Branch& branch : fan.branches()) {
@@ -137,7 +137,7 @@ class ForkPlanner {
   }
 
   /// The most that the branches add up to at any time, if the blocks under way span `window` cells of it.
-  Index at_once(const Fan& fan, Index window, FunctionRef<Index(const Branch&)> amount) const {
+  Index at_once(const FanOut& fan, Index window, FunctionRef<Index(const Branch&)> amount) const {
     std::map<Index, Index> changes;
     for (const Branch& branch : fan.branches()) {
       const Range cells = fan.cells(time_).of(branch.tracks[time_]);
@@ -158,8 +158,8 @@ class ForkPlanner {
       branch ? branches.push_back(std::move(*branch)) : left.push_back(job);
     }
     if (branches.size() < 2) return std::nullopt;
-    Choice choice{.fan = Fan::make(std::move(branches), cut, observes_)};
-    const Fan& fan = *choice.fan;
+    Choice choice{.fan = FanOut::make(std::move(branches), cut, observes_)};
+    const FanOut& fan = *choice.fan;
     Request request = *trunk_;
     request.operations.push_back(choice.fan);
     request.forks = true;

@@ -9,7 +9,7 @@
 
 namespace framepipe {
 
-class Fan;
+class FanOut;
 
 /// What becomes of one job's result.
 struct Recipient {
@@ -37,7 +37,7 @@ class Fork {
   std::vector<const Computation*> jobs_;
   std::vector<std::size_t> members_;
   std::shared_ptr<const Plan> trunk_;
-  std::shared_ptr<const Fan> fan_;
+  std::shared_ptr<const FanOut> fan_;
   Role time_ = Role::sample;  ///< Of the trunk's result.
 };
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "base/compute_error.hpp"
-#include "pipeline/engine/fan.hpp"
+#include "pipeline/engine/fan_out.hpp"
 #include "pipeline/engine/fork.hpp"
 #include "pipeline/engine/pass_runner.hpp"
 #include "pipeline/engine/result_watch.hpp"
@@ -75,7 +75,7 @@ class BranchRun {
 
 class Followers final : public Outlet {
  public:
-  Followers(const Plan& trunk, const Fan& fan, Role time, std::span<const Computation* const> jobs,
+  Followers(const Plan& trunk, const FanOut& fan, Role time, std::span<const Computation* const> jobs,
             std::span<Recipient> recipients, Crews& crews, const EngineOptions& options)
       : fan_(fan), source_(jobs.front()->source), crews_(crews), options_(options) {
     // The trunk's tables belong in every result, so all must wait for them.
@@ -184,7 +184,7 @@ class Followers final : public Outlet {
     crew->trim(0, 0);
   }
 
-  const Fan& fan_;
+  const FanOut& fan_;
   Source& source_;
   Crews& crews_;
   const EngineOptions& options_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "pipeline/engine/cost.hpp"
-#include "pipeline/engine/fan.hpp"
+#include "pipeline/engine/fan_out.hpp"
 
 namespace framepipe {
 namespace {
@@ -86,7 +86,7 @@ void measure(const Plan& plan, Pass& pass, const std::vector<Sweep>& sweeps) {
       bytes += step_scratch_bytes(gathering, {wanted, own_out}, request.backend, request.meets_missing());
       seconds += compute_seconds(*gathering.operation, wanted, gathering.in_order, request.backend);
     } else if (plan.forks(pass)) {
-      seconds += dynamic_cast<const Fan&>(*steps.back().operation).seconds(shape_of(block));
+      seconds += dynamic_cast<const FanOut&>(*steps.back().operation).seconds(shape_of(block));
     } else {
       seconds += transfer_seconds(out, block, pass.to, {}, 0);
     }

@@ -1,4 +1,4 @@
-#include "pipeline/engine/fan.hpp"
+#include "pipeline/engine/fan_out.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -65,23 +65,23 @@ Index Cells::first_point(const Track& track, Index cell) const {
   return std::clamp<Index>(std::llround(point), track.points.begin, track.points.end);
 }
 
-std::shared_ptr<Fan> Fan::make(std::vector<Branch> branches, const PerRole<bool>& cut, bool all) {
+std::shared_ptr<FanOut> FanOut::make(std::vector<Branch> branches, const PerRole<bool>& cut, bool all) {
   PerRole<Cells> cells;
   Shape shape;
   for (const Role role : all_roles) {
     cells[role] = cells_along(branches, role, cut[role], all);
     shape[role] = cells[role].size;
   }
-  return std::make_shared<Fan>(std::move(branches), cells, shape);
+  return std::make_shared<FanOut>(std::move(branches), cells, shape);
 }
 
-Fan::Fan(std::vector<Branch> branches, const PerRole<Cells>& cells, const Shape& shape)
+FanOut::FanOut(std::vector<Branch> branches, const PerRole<Cells>& cells, const Shape& shape)
     : Operation("the outputs together", branches.front().plan.request.stored, {shape, {Scalar::u8}},
                 {.needs = {Need::margin, Need::margin, Need::margin}, .cost = 0}),
       branches_(std::move(branches)),
       cells_(cells) {}
 
-Box Fan::input_box(const Box& out) const {
+Box FanOut::input_box(const Box& out) const {
   Box in;
   for (const Role role : all_roles) {
     const Cells& own = cells_[role];
@@ -90,7 +90,7 @@ Box Fan::input_box(const Box& out) const {
   return in;
 }
 
-Box Fan::box_of(const Branch& branch, const Box& cells) const {
+Box FanOut::box_of(const Branch& branch, const Box& cells) const {
   Box box = branch.sweep.box;
   for (const Role role : all_roles) {
     const Track& track = branch.tracks[role];
@@ -102,7 +102,7 @@ Box Fan::box_of(const Branch& branch, const Box& cells) const {
   return box;
 }
 
-Box Fan::largest_box(const Branch& branch, const Shape& cells) const {
+Box FanOut::largest_box(const Branch& branch, const Shape& cells) const {
   Shape shape = shape_of(branch.sweep.box);
   for (const Role role : all_roles) {
     const Track& track = branch.tracks[role];
@@ -113,13 +113,13 @@ Box Fan::largest_box(const Branch& branch, const Shape& cells) const {
   return middle_tile(branch.sweep.box, shape);
 }
 
-Index Fan::scratch_bytes(Backend /*backend*/, const Shape& /*in*/, const Shape& out) const {
+Index FanOut::scratch_bytes(Backend /*backend*/, const Shape& /*in*/, const Shape& out) const {
   Index bytes = 0;
   for (const Branch& branch : branches_) bytes = std::max(bytes, branch.block_bytes(largest_box(branch, out)));
   return bytes;
 }
 
-double Fan::seconds(const Shape& cells) const {
+double FanOut::seconds(const Shape& cells) const {
   double all = 0;
   for (const Branch& branch : branches_) {
     const Box box = largest_box(branch, cells);
@@ -129,7 +129,7 @@ double Fan::seconds(const Shape& cells) const {
   return all * static_cast<double>(count(cells)) / static_cast<double>(count(wanted));
 }
 
-void Fan::settle(Pass& shared, Index sinks_at_once) {
+void FanOut::settle(Pass& shared, Index sinks_at_once) {
   const Backend backend = branches_.front().plan.request.backend;
   const double with_tiles = backend == Backend::cpu ? 1.5 : 1;
   const double share =

@@ -25,11 +25,11 @@ struct Cells {
 };
 
 /// It is never run. Its output is the cells, and its input what the branches need for them.
-class Fan final : public Operation {
+class FanOut final : public Operation {
  public:
   /// With `all`, the blocks cover the whole array, whatever the branches need.
-  static std::shared_ptr<Fan> make(std::vector<Branch> branches, const PerRole<bool>& cut, bool all);
-  Fan(std::vector<Branch> branches, const PerRole<Cells>& cells, const Shape& shape);
+  static std::shared_ptr<FanOut> make(std::vector<Branch> branches, const PerRole<bool>& cut, bool all);
+  FanOut(std::vector<Branch> branches, const PerRole<Cells>& cells, const Shape& shape);
 
   const std::vector<Branch>& branches() const { return branches_; }
   const Cells& cells(Role role) const { return cells_[role]; }
