@@ -20,6 +20,7 @@ std::string failure_line(const Error& error) {
 }
 
 std::string shape_and_type(const Outcome& outcome) {
+  if (outcome.dtype.empty()) return "the first of its tables";
   std::vector<std::string> sizes;
   sizes.reserve(outcome.dimensions.size());
   for (const auto& [role, size] : outcome.dimensions)

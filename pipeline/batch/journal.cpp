@@ -80,10 +80,12 @@ Report Journal::take_report() {
 
 void Journal::record(const Target& target, Outcome::Status status) {
   Outcome outcome{status, target.input, target.options.path};
-  for (const Dimension& dimension : target.signal.dimensions) {
-    outcome.dimensions.emplace_back(name_of(dimension.role), dimension.size);
+  if (target.options.format != "csv") {
+    for (const Dimension& dimension : target.signal.dimensions) {
+      outcome.dimensions.emplace_back(name_of(dimension.role), dimension.size);
+    }
+    outcome.dtype = name_of(Type{target.options.encoding.scalar, target.signal.type.complex});
   }
-  outcome.dtype = name_of(Type{target.options.encoding.scalar, target.signal.type.complex});
   record(std::move(outcome));
   const std::scoped_lock lock(mutex_);
   if (status == Outcome::Status::written)

@@ -90,7 +90,8 @@ void ResultWatch::see(const Findings& found, Index values) {
 void ResultWatch::finish(RunResult& result) const {
   // Unless an operation says that it makes missing values, they come from an infinity.
   if (missing_ && !result.met_missing) throw out_of_range("values on the way to the result", precision_);
-  if (!proper_ && (zero_ || missing_)) {
+  // A run for tables alone asks for one value, which tells nothing of the others.
+  if (!proper_ && (zero_ || missing_) && count(request_.wanted) > 1) {
     const char* found = !missing_ ? "zero" : zero_ ? "zero or missing" : "missing";
     result.warnings.push_back(
         fmt::format("every value of the result is {}; check the input, input.axes and the stages' options", found));

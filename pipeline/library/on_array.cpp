@@ -3,7 +3,9 @@
 #include "base/rounding.hpp"
 #include "io/array/chunked.hpp"
 #include "io/claims/reading.hpp"
+#include "io/write/writer.hpp"
 #include "pipeline/batch/input.hpp"
+#include "pipeline/batch/output_tables.hpp"
 #include "pipeline/batch/paths.hpp"
 #include "pipeline/engine/precedent.hpp"
 #include "pipeline/library/stretches.hpp"
@@ -169,34 +171,63 @@ class OnArray final : public Subject {
   }
 
   Report save(const std::string& path, const RunOptions& options) const override {
-    const PathPattern pattern(path, output_suffix(config().output_format()));
-    if (path.empty() || pattern.per_input() || config().every() > 0)
-      throw UsageError("an array has no name for its output; give a file's path");
+    std::optional<OutputTables::Setting> setting;
+    const std::optional<TablePaths> paths = table_paths();
+    if (paths) setting.emplace(OutputTables::Setting{*paths, options, table_shapes(chain())});
+    const bool only_tables = path.empty() && setting;
+    const PathPattern pattern = only_tables ? PathPattern(paths->pattern_of(config().first_table()), ".csv")
+                                            : PathPattern(path, output_suffix(config().output_format()));
+    if ((path.empty() && !only_tables) || pattern.per_input() || config().every() > 0) throw UsageError(no_name);
     Target target{array_name, recipe().output, signal()};
     target.options.path = pattern.for_stem("");
     target.options.overwrite = options.overwrite;
     target.options.inputs = config().named_files();
     // An array has no input of its own, which an output could replace by a copy.
     target.options.inputs.insert(target.options.inputs.begin(), {"", data_.file});
-    target.signal.history.push_back(recipe().history({}, target.options.path));
+    target.signal.history.push_back(recipe().history({}, only_tables ? "" : target.options.path));
+    if (only_tables) target.options.format = "csv";
+    std::optional<OutputTables> tables;
+    if (setting) {
+      setting->copied = !only_tables && writer_for(target.options).holds_tables;
+      if (!setting->copied) target.options.tables.clear();
+      if (!only_tables) check_apart("output.tables", setting->paths_of({}), "the output", {target.options.path});
+      tables.emplace(*setting, target, nullptr, 0, false);
+    }
 
     Journal journal(options.monitor);
-    for (const std::string& warning : check_output(target.options, target.signal, nullptr)) journal.warn("", warning);
+    if (!only_tables) {
+      for (const std::string& warning : check_output(target.options, target.signal, nullptr)) journal.warn("", warning);
+    }
     Executor executor(config(), options, journal);
     executor.start(chain(), 1, 1);
     Encoding encoding = target.options.encoding;
     encoding.gauge = rounding_gauge(target.options, target.signal);
-    const std::unique_ptr<Sink> sink =
-        options.dry_run ? std::make_unique<LentSink>(nullptr) : create_output(target.options, target.signal, nullptr);
+    const std::unique_ptr<Sink> sink = options.dry_run || only_tables
+                                           ? std::make_unique<LentSink>(nullptr)
+                                           : create_output(target.options, target.signal, nullptr);
     const std::string scratch =
         options.scratch.empty() ? folder_beside(target.options.path) : executor.scratch_folder();
-    sink->commit(deliver(executor, {whole(signal().shape()), *sink, encoding, output_access(target.options), scratch}));
+    std::vector<SideArray> columns =
+        deliver(executor, {whole(signal().shape()), *sink, encoding, output_access(target.options), scratch});
+    const bool writes_csv = tables && !options.dry_run;
+    sink->commit(writes_csv ? tables->finish(std::move(columns)) : columns);
+    if (writes_csv) tables->publish("");
     journal.record(target, options.dry_run ? Outcome::Status::planned : Outcome::Status::written);
     return executor.take_report();
   }
 
  private:
   const Recipe& recipe() const { return plan_->stretches ? plan_->stretches->recipe() : *plan_->recipe; }
+
+  static constexpr const char* no_name = "an array has no name for its output; give a file's path";
+
+  std::optional<TablePaths> table_paths() const {
+    if (config().tables_path().empty()) return std::nullopt;
+    TablePaths paths(config().tables_path(), false);
+    paths.check_tells_apart(recipe().output.tables);
+    if (PathPattern(paths.pattern_of(config().first_table()), ".csv").per_input()) throw UsageError(no_name);
+    return paths;
+  }
 
   /// `out` is the sink's array, if it has one.
   std::vector<SideArray> deliver(Executor& executor, const WantedPart& to, const LentArray* out = nullptr) const {

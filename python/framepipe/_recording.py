@@ -209,14 +209,16 @@ class Recording(Stages):
             tables.setdefault(table, {})[name] = np.frombuffer(content, DTYPES[code]).reshape(shape)
         return tables
 
-    def save(self, path: Path, **keywords: Any) -> dict[str, Any]:
+    def save(self, path: Path | None = None, **keywords: Any) -> dict[str, Any]:
         """Writes files as `framepipe run` does, and returns the report. `path` may hold {stem}.
 
-        Takes the flags of `compute`, `overwrite`, `resume`, and the config's `output` keys.
+        Takes the flags of `compute`, `overwrite`, `resume`, and the config's `output` keys. With `tables`, the path
+        may be left out.
         """
         keys, flags = sort_keywords(keywords, OUTPUT_KEYS, FILE_FLAGS)
         self._named.require(unchanged=not flags.get("resume"))
-        return self._source.save(self._chain.set("output.", keys).in_precision(flags), path_text(path), flags)
+        chain = self._chain.set("output.", keys).in_precision(flags)
+        return self._source.save(chain, "" if path is None else path_text(path), flags)
 
     def to_xarray(self, **flags: Any) -> Any:
         """Computes an `xarray.DataArray`, with coordinates and units. The flags are those of `compute`."""

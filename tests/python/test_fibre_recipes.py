@@ -1,8 +1,7 @@
 """The fibre page's recipes hold on data that is less kind than the examples."""
 
-import re
+import csv
 
-import h5py
 import numpy as np
 import pytest
 
@@ -43,18 +42,7 @@ def test_the_catalogue_of_an_archive(tmp_path, continuous):
             "apply", write_dataset(tmp_path / f"{i}.h5", values), tmp_path / f"raw/{i + 8}.h5", *about, *NO_PICTURE
         )
         expected.append((zero + np.timedelta64(1000 * second + 10 * (10 + i), "ms"), 4 * (i % 3)))
-    flags = [*settings("input", continuous=continuous), *NO_PICTURE]
+    flags = [*settings("input", continuous=continuous), *settings("output", tables=f"{tmp_path}/out/"), *NO_PICTURE]
     framepipe("apply", tmp_path / "raw", tmp_path / "out/{stem}.h5", "detect", "threshold=1", *flags)
-    assert sorted(catalogue(tmp_path.glob("out/*.h5"))) == expected
-
-
-def test_the_catalogue_of_the_example(tmp_path):
-    framepipe("run", ROOT / "configs/fibre-earthquake.yaml", "-o", tmp_path / "out.h5", *NO_PICTURE)
-    with h5py.File(tmp_path / "out.h5") as file:
-        assert len(catalogue([tmp_path / "out.h5"])) == len(file["events/start"]) > 100
-
-
-def catalogue(paths):
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/fields/fibre.md").read_text(), re.DOTALL)[1], names)
-    return list(names["catalogue"](paths))
+    rows = [row for path in tmp_path.glob("out/*.csv") for row in csv.DictReader(path.read_text().splitlines())]
+    assert sorted((np.datetime64(row["time"][:-1]), float(row["position"])) for row in rows) == expected

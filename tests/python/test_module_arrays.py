@@ -246,6 +246,15 @@ def test_tables():
     assert fp.array(np.ones(5)).tables() == {}
 
 
+def test_the_tables_of_an_array_are_saved_as_csv(tmp_path):
+    listed = fp.array(np.array([[0, 0, 3, 4, 0.0]]), sample_rate=10).detect(1)
+    listed.save(tables=tmp_path / "{name}.csv")
+    listed.save(tmp_path / "x.npy", tables=tmp_path / "again.csv")
+    want = "frame,vector,start,stop,peak,value,duration,position\n0,0,2,4,3,4,0.2,0\n"
+    assert (tmp_path / "events.csv").read_text() == (tmp_path / "again.csv").read_text() == want
+    assert np.load(tmp_path / "x.npy").size == 5
+
+
 def test_an_array_is_saved(tmp_path):
     x = random_array(3, 400)
     lazy = CHAIN(fp.array(x, **RATE))
