@@ -29,8 +29,8 @@ void each_field(Record& record, Visit visit) {
 template <class Record, class Visit>
 void each_added_field(Record& record, Visit visit) {
   const auto each = [&](auto&... fields) { (visit(fields), ...); };
-  for (auto* place : {&record.begin, &record.end}) each(place->start, place->first, place->snap);
-  each(record.skipped, record.overhang.before, record.overhang.after, record.beyond);
+  for (auto* place : {&record.begin, &record.end}) each(place->start, place->first, place->snap, place->skipped);
+  each(record.overhang.before, record.overhang.after, record.beyond);
 }
 
 struct WordWriter {
@@ -129,7 +129,7 @@ std::optional<Lineage> read_lineage(const std::string& output) {
   Lineage lineage;
   each_field(lineage, std::ref(reader));
   if (!reader.words.eof()) each_added_field(lineage, std::ref(reader));
-  const bool sound = reader.words && lineage.begin.sample >= -lineage.skipped && lineage.end.sample >= 0;
+  const bool sound = reader.words && lineage.begin.sample >= 0 && lineage.end.sample >= 0;
   return sound ? lineage : from_history(output);
 }
 

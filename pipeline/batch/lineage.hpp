@@ -23,8 +23,9 @@ struct GridPlace {
   /// Of the stretch's sample 0, counted from the start time of the recording's first file. Older outputs lack it.
   std::optional<Moment> start;
   // Under `input.gaps: missing`.
-  Index first = 0;  ///< The place of sample 0 on the whole recording's grid.
-  double snap = 0;  ///< By how much the stretch was moved onto that grid, in seconds.
+  Index first = 0;    ///< The place of sample 0 on the whole recording's grid.
+  double snap = 0;    ///< By how much the stretch was moved onto that grid, in seconds.
+  Index skipped = 0;  ///< The first samples of the input at this place, which an earlier one holds too.
 };
 
 /// The points on each side of an output's own that decide its events, as only making it shows.
@@ -60,7 +61,6 @@ struct Lineage {
   GridPlace begin;  ///< Of its input's first sample.
   GridPlace end;    ///< Of the sample after its last, or 0 if no output can continue this one.
   Moment end_moment;
-  Index skipped = 0;  ///< The first samples of its input, which an earlier one holds too.
 
   // Of a table. The needed inputs take the overhang in, and `whole` does not.
   Overhang overhang;

@@ -40,48 +40,89 @@ std::optional<GridPlace> across_gap(const Lineage& orphan, const Series& series)
   const GridPlace next = placed_after(end, ended, first.moment(0));
   GridPlace past = end;
   past.snap = next.snap;
-  past.sample = std::max<Index>(next.sample, 0);
+  past.skipped = std::max<Index>(end.sample - next.sample, 0);
   if (next.sample <= end.sample) return past;
   past.start = {end.start->start_time, first.moment(0).counted_from(end.start->start_time) + next.snap};
-  past.first += std::exchange(past.sample, 0);
+  past.first += next.sample;
+  past.sample = 0;
   return past;
 }
 
-/// Where a series begins whose sample `sample` of stretch number `stretch` lay at `recorded`.
-GridPlace past_from(GridPlace recorded, const Series& series, std::size_t stretch, Index sample) {
-  if (stretch == 0 && recorded.sample >= sample) {
-    recorded.sample -= sample;
-    return recorded.sample > 0 || recorded.first > 0 ? recorded : GridPlace{};
+/// An end of a part whose place an output has recorded.
+struct Anchor {
+  Index part = 0;
+  bool at_end = false;
+  GridPlace recorded;
+};
+
+/// Its stretch's number, and its place there.
+std::pair<std::size_t, Index> locate(const Anchor& anchor, const std::vector<Stretch>& stretches) {
+  std::pair<std::size_t, Index> found;
+  for (std::size_t number = 0; number < stretches.size(); ++number) {
+    for (const Piece& piece : stretches[number].pieces) {
+      if (piece.part > anchor.part) return found;
+      if (piece.part == anchor.part && !anchor.at_end) {
+        return {number, piece.samples.begin - piece.in_file.begin + anchor.recorded.skipped};
+      }
+      found = {number, piece.samples.end};
+    }
+  }
+  return found;
+}
+
+/// Where a series must begin for the anchor to be where it was.
+GridPlace past_from(const Anchor& anchor, const Series& series) {
+  const GridPlace& recorded = anchor.recorded;
+  GridPlace past = recorded;
+  if (anchor.part > 0 || !series.has_grid()) past.skipped = 0;
+  if (const auto [stretch, sample] = locate(anchor, series.stretches({.skipped = past.skipped}));
+      stretch == 0 && recorded.sample >= sample) {
+    past.sample -= sample;
+    // How much an overlap takes off depends on the grid.
+    past.sample += recorded.sample - locate(anchor, series.stretches(past)).second;
+    if (past.sample > 0 || (past.sample == 0 && past.first > 0)) return past;
+    return {.start = recorded.start};
   }
   if (!series.has_grid() || !recorded.start) return {};
-  // The stretches before that one go on its grid, and the whole then goes where it was.
   const Moment start = series.part(0).moment(0);
   const double exact = (start - *recorded.start) / recorded.step;
-  GridPlace past{.step = recorded.step, .snap = (std::round(exact) - exact) * recorded.step};
+  past = {.step = recorded.step, .snap = (std::round(exact) - exact) * recorded.step};
   past.start = {recorded.start->start_time, start.counted_from(recorded.start->start_time) + past.snap};
   const std::vector<Stretch> placed = series.stretches(past);
-  past.first = recorded.first + recorded.sample - sample - placed[std::min(stretch, placed.size() - 1)].first;
+  const auto [stretch, sample] = locate(anchor, placed);
+  past.first = recorded.first + recorded.sample - sample - placed[stretch].first;
   return past.first > 0 ? past : GridPlace{};
 }
 
-/// The past as an interval's output tells it, if its last input is one of the series.
-std::optional<GridPlace> past_by_end(const Lineage& output, const Series& series,
-                                     const std::vector<Stretch>& stretches) {
+/// The past as an interval's output tells it, if its first or last input is one of the series.
+std::optional<GridPlace> past_by_ends(const Lineage& output, const Series& series) {
   if (output.revision == 0 || output.sources.empty()) return std::nullopt;
-  const std::string stem = stem_of(output.sources.back().path);
-  for (std::size_t number = 0; number < stretches.size(); ++number) {
-    for (const Piece& piece : stretches[number].pieces) {
-      const Part& part = series.part(piece.part);
-      const bool ends_it = piece.in_file.end == part.axis().size && part.end() - output.end_moment == 0;
-      if (!ends_it || stem_of(part.path) != stem) continue;
-      if (!series.timed && output.reading != part.reading) return GridPlace{};
-      return past_from(output.end, series, number, piece.samples.end);
-    }
+  const std::string last = stem_of(output.sources.back().path);
+  for (Index place = 0; place < series.size(); ++place) {
+    const Part& part = series.part(place);
+    // Files in different folders may agree in name, size and time of change.
+    const Lineage::Source& first = output.sources.front();
+    if (part.own_digest == first.digest && absolute_path(part.path) == first.path)
+      return past_from({place, false, output.begin}, series);
+    if (part.end() - output.end_moment != 0 || stem_of(part.path) != last) continue;
+    return series.timed || output.reading == part.reading ? past_from({place, true, output.end}, series) : GridPlace{};
   }
   return std::nullopt;
 }
 
 }  // namespace
+
+void PastFinder::keep_first_start_time(Series& series) {
+  const std::optional<Moment> recorded = series.has_past() ? series.past.start : std::exchange(series.past.start, {});
+  Moment start = series.recording_start.value_or(series.part(0).moment(0));
+  if (!series.timed || !start.start_time) return;
+  for (const std::optional<std::int64_t>& earlier :
+       {recorded ? recorded->start_time : std::nullopt, first_start_time_}) {
+    if (!earlier || earlier >= start.start_time) continue;
+    start.start_time = first_start_time_ = earlier;
+    if (!series.has_past()) series.recording_start = start;
+  }
+}
 
 void PastFinder::find(Series& series) {
   if (output_.has_time() && config_.every() == 0) find_own_outputs(series);
@@ -94,6 +135,7 @@ void PastFinder::find(Series& series) {
     series.past.first = 0;
     series.past.snap = 0;
   }
+  keep_first_start_time(series);
   const auto unrecorded = [](const Part& part) { return part.earlier && part.earlier->revision == 0; };
   if (std::ranges::none_of(series.parts, unrecorded)) return;
   const auto lacks = [&](Side side) {
@@ -114,17 +156,16 @@ std::optional<GridPlace> PastFinder::from_own_outputs(const Series& series) cons
       // The input that came before may be there still, beyond a break that was not seen then.
       const bool broken_off = piece.part == 0 && roster_.contains(earlier->previous);
       if (broken_off || (!series.timed && earlier->reading != part.reading)) return GridPlace{};
-      return past_from(earlier->begin, series, number, piece.samples.begin);
+      return past_from({piece.part, false, earlier->begin}, series);
     }
   }
   return std::nullopt;
 }
 
 std::optional<GridPlace> PastFinder::from_intervals(const Series& series) {
-  const std::vector<Stretch> stretches = series.stretches();
   const auto told_by = [&](const std::string& path) -> std::optional<GridPlace> {
     const std::optional<Lineage> lineage = read_lineage(path);
-    return lineage ? past_by_end(*lineage, series, stretches) : std::nullopt;
+    return lineage ? past_by_ends(*lineage, series) : std::nullopt;
   };
   if (!series.timed) {
     for (const auto& [time, path] : timed_outputs()) {
@@ -136,12 +177,14 @@ std::optional<GridPlace> PastFinder::from_intervals(const Series& series) {
   const std::int64_t every = config_.every();
   std::optional<std::int64_t> last;
   for (const Part& part : series.parts) {
-    const std::int64_t start = interval_of(instant_of(part.moment(0)).value_or(0), every) * every;
-    if (std::exchange(last, start) == start) continue;
-    if (const std::optional<GridPlace> past = told_by(output_.path_of({.time = start}))) return past;
+    for (const Index sample : {Index{0}, part.axis().size - 1}) {
+      const std::int64_t start = interval_of(instant_of(part.moment(sample)).value_or(0), every) * every;
+      if (std::exchange(last, start) == start) continue;
+      if (const std::optional<GridPlace> past = told_by(output_.path_of({.time = start}))) return past;
+    }
   }
   for (const Orphan& earlier : outputs_before(series)) {
-    if (const std::optional<GridPlace> past = past_by_end(earlier.lineage, series, stretches)) return past;
+    if (const std::optional<GridPlace> past = past_by_ends(earlier.lineage, series)) return past;
   }
   return std::nullopt;
 }
@@ -193,7 +236,11 @@ void PastFinder::find_own_outputs(Series& series) {
 GridPlace PastFinder::from_orphans(const Series& series) {
   const Part& first = series.parts.front();
   for (const auto& [path, lineage] : orphans_beside(series, Side::before)) {
-    if (lineage.revision > 0 && precedes(lineage, series)) return lineage.end;
+    if (lineage.revision > 0 && precedes(lineage, series)) {
+      GridPlace past = lineage.end;
+      past.skipped = 0;
+      return past;
+    }
     if (const std::optional<GridPlace> past = across_gap(lineage, series)) return *past;
     if (lineage.revision == 0 && adjoins(path, series, Side::before)) {
       return unrecorded_past(config_, series, path, lineage, first.earlier ? output_.for_input(first.path) : "");

@@ -31,6 +31,8 @@ class PastFinder {
   std::vector<Orphan> outputs_before(const Series& series);
   /// Finds each part's earlier output, where that is named by a time.
   void find_own_outputs(Series& series);
+  /// Coordinates go on counting from the start time of the recording's first file when that is gone.
+  void keep_first_start_time(Series& series);
   std::optional<GridPlace> from_intervals(const Series& series);
   std::optional<GridPlace> from_own_outputs(const Series& series) const;
   GridPlace from_orphans(const Series& series);
@@ -38,7 +40,8 @@ class PastFinder {
   const Config& config_;
   const PathPattern& output_;
   const Roster& roster_;
-  std::set<std::string> claimed_;     ///< The outputs of the present inputs.
+  std::optional<std::int64_t> first_start_time_;  ///< As the outputs of earlier series have told it.
+  std::set<std::string> claimed_;                 ///< The outputs of the present inputs.
   std::vector<std::string> outputs_;  ///< Those and the existing ones in natural order, once they are needed.
   std::optional<std::vector<std::pair<std::optional<std::int64_t>, std::string>>> timed_outputs_;
 };

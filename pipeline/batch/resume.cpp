@@ -80,7 +80,6 @@ Loss loss_of(const Lineage& earlier, const Lineage& now, const SeriesPlan& plan,
   const bool unchanged = earlier.sources.size() == 1 && earlier.sources[0].digest == now.sources[0].digest;
   if (unchanged && now.samples < earlier.samples) return {.own_samples = true};
   if (roster.empty()) return {};
-  if (now.skipped < earlier.skipped && !roster.contains(earlier.previous)) return {.own_samples = true};
   const Reach reach = plan.reach(output);
   const Series& series = plan.series();
   if (earlier.revision == 0) {

@@ -34,6 +34,8 @@ class StretchBuilder {
     if (!series_.timed && place > 0 && run.begin == 0) {
       counted_on_ += series_.part(place - 1).end() - series_.part(place).moment(0);
     }
+    if (place == 0 && past_.skipped < series_.part(0).axis().size) run.begin = std::max(run.begin, past_.skipped);
+    if (run.empty()) return;
     const Piece piece{place, run, {}, counted_on_};
     if (all_.empty()) return begin_first(piece);
     if (follows(piece)) return append(piece);

@@ -128,12 +128,15 @@ void SeriesPlan::place_parts(const std::vector<Stretch>& stretches) {
     GridPlace place = series_.grid_of(stretch);
     for (const Piece& piece : stretch.pieces) {
       Places& own = places_[static_cast<std::size_t>(piece.part)];
+      if (series_.timed) place.snap = piece.shift;  // It changes at an overlap.
       if (std::exchange(last, piece.part) != piece.part) {
-        place.sample = piece.samples.begin - piece.in_file.begin;
-        own = {place, {}, piece.in_file.begin};
+        place.sample = piece.samples.begin;
+        place.skipped = piece.in_file.begin;
+        own.begin = place;
       }
       place.sample = piece.samples.end;
       own.end = place;
+      own.end.skipped = own.begin.skipped;
     }
   }
   for (std::size_t i = 0; i < places_.size(); ++i) {
@@ -334,7 +337,7 @@ Reach SeriesPlan::reach(Index output, Overhang overhang) const {
       reach.parts.begin = std::min(reach.parts.begin, piece_of(*share.plan, pieces.begin).part);
       reach.parts.end = std::max(reach.parts.end, piece_of(*share.plan, pieces.end - 1).part + 1);
     }
-    if (stretch.pieces.front().in_file.begin == 0) {
+    if (stretch.pieces.front().in_file.begin == 0 || stretch.samples().begin > 0) {
       const bool lacking = needed.begin < stretch.samples().begin;
       reach.needs_deleted |= lacking;
       reach.beyond_start |= stretch.samples().begin > 0 ? lacking : open_at_start || (!pointwise_ && needed.begin == 0);
@@ -389,9 +392,7 @@ Lineage SeriesPlan::lineage(Index output) const {
   lineage.needed = needed.size();
   lineage.previous = stem(own.begin - 1);
   lineage.next = stem(own.end);
-  const Places& head = places_[static_cast<std::size_t>(own.begin)];
-  lineage.begin = head.begin;
-  lineage.skipped = head.skipped;
+  lineage.begin = places_[static_cast<std::size_t>(own.begin)].begin;
   if (stretches_.front().map() != nullptr) lineage.end = places_[static_cast<std::size_t>(own.end - 1)].end;
   lineage.end_moment = series_.part(own.end - 1).end();
 

@@ -94,6 +94,24 @@ def test_the_grid_goes_on_when_all_inputs_before_a_gap_are_gone(tmp_path):
     assert_close(read_output(by_start(tmp_path)[1000]), filtered_with_gaps(array, pieces, 7)[..., 143:])
 
 
+@pytest.mark.parametrize("flags", [[], every(95)], ids=["by input", "by the clock"])
+def test_overlapped_samples_stay_out_when_the_earlier_file_is_gone(tmp_path, flags):
+    array = random_array(1, 2, 300)
+    first, *_ = write_pieces(tmp_path, array, [(0, 100), (80, 200), (180, 300)])
+    run(tmp_path, [], "--resume", *flags, to="out/{time}.h5")
+    first.unlink()
+    assert run(tmp_path, [], "--resume", *flags, to="out/{time}.h5").stems("written") == []
+    assert sum(read_output(path).shape[2] for path in (tmp_path / "out").iterdir()) == 300
+
+
+def test_coordinates_count_from_the_first_file_when_that_is_gone(tmp_path):
+    first, _ = write_pieces(tmp_path, random_array(1, 2, 400), [(0, 100), (200, 400)])
+    arguments = [{"select": {"to": "0.25 s"}}], "--resume"
+    run(tmp_path, *arguments, gaps="break", to="out/{time}.h5")
+    first.unlink()
+    assert run(tmp_path, *arguments, gaps="break", to="out/{time}.h5").stems("current") == ["p"]
+
+
 def test_files_go_to_the_nearest_sample_and_the_earlier_wins(tmp_path):
     array = random_array(1, 2, 400)
     for number, begin in enumerate([0, 150.4, 300.8, 351.2]):
