@@ -143,7 +143,7 @@ def _inherited(
         moved[source.clock.name] = None
     for role in names:
         dims, found = source.dims_of(role), descent(recording, role, before)
-        if "trim" in keys and role == "sample":
+        if role == "sample" and ("trim" in keys or "gaps" in keys):
             found.points = None
         whole = isinstance(found.points, slice)
         if not found.same_meaning or len(dims) != len(names[role]) or (len(dims) > 1 and not whole):

@@ -352,3 +352,13 @@ def test_stale_rates_and_ranges_go():
     got = fp.Pipeline().decimate(2).stack(size=2, along="vector")(x)
     assert got.attrs == {"units": "Pa", "operator": "someone"}
     assert got.distance.attrs == {"units": "m", "long_name": "along the cable"}
+
+
+def test_labels_follow_windows_and_filled_gaps():
+    data = section(300).assign_coords(distance=("distance", [5.0, 1, 5, 9, 3, 7], {"units": "m"}))
+    broken = data.isel(time=np.r_[:100, 200:300])
+    with pytest.warns(Warning, match="gap"):
+        near = fp.array(broken, gaps="missing").select(along="vector", from_="2 m", to="6 m").to_xarray()
+    assert list(near.station.values) == list("ace")
+    assert (near.time.values == data.time.values).all()
+    assert_close(near.values, broken.sel(distance=broken.station.isin(list("ace"))).reindex(time=data.time).values)
