@@ -12,17 +12,17 @@ namespace framepipe {
 namespace {
 
 constexpr int threads = 128;
+constexpr int resident_blocks = 2;
 constexpr int line_bytes = 128;
 
 /// V is the factors' type and T that of the sums. A warp has Down x Across pieces of 16 x 8 values.
-template <class V, class T, int Down, int Across, int Blocks = 2>
+template <class V, class T, int Down, int Across>
 struct Tile {
   using Value = V;
   using Real = T;
   using Sum = std::conditional_t<is_complex<V>, Complex<T>, T>;
   static constexpr int down = Down;
   static constexpr int across = Across;
-  static constexpr int blocks = Blocks;
   static constexpr int rows = 16 * Down;
   static constexpr int columns = 32 * Across;
   static constexpr int parts = is_complex<V> ? 2 : 1;
@@ -240,7 +240,7 @@ __device__ void store_tile(const typename Shape::Sum* tile, const Product& produ
 }
 
 template <class Shape>
-__global__ void __launch_bounds__(threads, Shape::blocks)
+__global__ void __launch_bounds__(threads, resident_blocks)
     multiply_tiles(const SlicedProduct product, unsigned down, unsigned across, int stages) {
   using V = typename Shape::Value;
   using Sum = typename Shape::Sum;
@@ -309,7 +309,7 @@ __global__ void __launch_bounds__(threads, Shape::blocks)
 template <class Shape>
 void launch_tiles(GpuContext& gpu, const SlicedProduct& product) {
   constexpr Index tile_bytes = Shape::rows * Shape::columns * sizeof(typename Shape::Sum);
-  const int stages = 3 * Shape::stage_bytes <= gpu.properties().shared_bytes_per_block / Shape::blocks ? 3 : 2;
+  const int stages = 3 * Shape::stage_bytes <= gpu.properties().shared_bytes_per_block / resident_blocks ? 3 : 2;
   const unsigned down = blocks_for(product.result.rows, Shape::rows);
   const unsigned across = blocks_for(product.result.columns, Shape::columns);
   gpu.launch(multiply_tiles<Shape>, blocks_for(product.batch * product.slices * down * across, 1), threads,
