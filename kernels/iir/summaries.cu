@@ -38,7 +38,8 @@ __device__ __forceinline__ void store_sums(const ChunkRecords<C>& records, Index
 }
 
 /// A block keeps some batches of the weights, and each of its warps multiplies tile after tile of chunks by them.
-template <int batches, class T, class C>
+/// Where a summary fills only half a batch, the threads of the other half take every second point, in two `shifts`.
+template <int batches, int shifts, class T, class C>
 __global__ void __launch_bounds__(most_warps* warp_lanes)
     summarise(const IirJob<T, C> job, const ChunkRecords<C> records, int first_batch) {
   const int batch_weights = job.chunk_points * summary_batch;
@@ -53,7 +54,9 @@ __global__ void __launch_bounds__(most_warps* warp_lanes)
       reinterpret_cast<T*>(weights + batches * batch_weights) + threadIdx.y * chunk_tile_values, chunk_pitch};
   // Neighbouring threads share their weights, which halves the time that shared memory takes to hand those out.
   constexpr int chunk_groups = warp_lanes / side;
-  const int column = lane / chunk_groups * side;
+  constexpr int shift_lanes = warp_lanes / shifts;
+  const int column = lane % shift_lanes / chunk_groups * side;
+  const int shift = lane / shift_lanes;
   const int first_own = lane % chunk_groups * side;
   const T* x = tile.values + first_own * chunk_pitch;
   const Index step = Index{gridDim.x} * blockDim.y * warp_lanes;
@@ -68,7 +71,8 @@ __global__ void __launch_bounds__(most_warps* warp_lanes)
 
     Four<C> sums[batches][side] = {};
 #pragma unroll 8
-    for (int p = 0; p < job.chunk_points; ++p) {
+    for (int turn = 0; turn < job.chunk_points / shifts; ++turn) {
+      const int p = turn * shifts + shift;
       C relative[side];
 #pragma unroll
       for (int i = 0; i < side; ++i) relative[i] = x[i * chunk_pitch + p] - anchors[i];
@@ -81,6 +85,14 @@ __global__ void __launch_bounds__(most_warps* warp_lanes)
           sums[batch][i / side].values[i % side] += weight.values[i % side] * relative[i / side];
         }
       }
+    }
+    if constexpr (shifts == 2) {
+#pragma unroll
+      for (int i = 0; i < side * side; ++i) {
+        C& sum = sums[0][i / side].values[i % side];
+        sum += __shfl_xor_sync(all_lanes, sum, shift_lanes);
+      }
+      if (shift > 0) continue;
     }
 #pragma unroll
     for (int batch = 0; batch < batches; ++batch) {
@@ -98,9 +110,14 @@ void summarise_from(GpuContext& gpu, const IirJob<T, C>& job, const ChunkRecords
   const Index tiles = ceil_div(records.all.count(), warp_lanes);
   const Index warps = std::min({(chip.shared_bytes_per_block - weight_bytes) / tile_bytes, Index{most_warps},
                                 ceil_div(tiles, chip.multiprocessors)});
-  const Index all_batches = ceil_div(records.state_values() + records.readout_count, summary_batch);
+  const int values = records.state_values() + records.readout_count;
+  const Index all_batches = ceil_div(values, summary_batch);
+  auto* kernel = summarise<batches, 1, T, C>;
+  if constexpr (batches == 1 && std::is_same_v<C, float>) {
+    if (2 * values <= summary_batch && job.chunk_points % 2 == 0) kernel = summarise<1, 2, T, C>;
+  }
   for (; warps > 0 && first_batch + batches <= all_batches; first_batch += batches) {
-    gpu.launch(summarise<batches, T, C>, std::min<unsigned>(blocks_for(tiles, warps), chip.multiprocessors),
+    gpu.launch(kernel, std::min<unsigned>(blocks_for(tiles, warps), chip.multiprocessors),
                dim3(warp_lanes, static_cast<unsigned>(warps)), weight_bytes + warps * tile_bytes, job, records,
                first_batch);
   }
