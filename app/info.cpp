@@ -8,6 +8,8 @@
 #include "io/array/slab.hpp"
 #include "pipeline/batch/input.hpp"
 #include "pipeline/describe/facts.hpp"
+#include "pipeline/describe/overview.hpp"
+#include "pipeline/failure.hpp"
 
 namespace framepipe {
 namespace {
@@ -59,16 +61,43 @@ std::string as_text(const InputSource& recording) {
   return text;
 }
 
+std::string as_text(const Overview& overview) {
+  std::string text;
+  for (const Overview::Stretch& stretch : overview.stretches) {
+    if (!stretch.break_before.empty()) text += fmt::format("  {}\n", printable(stretch.break_before));
+    const Shape& shape = stretch.shape;
+    text += fmt::format("{} to {}  {} {}  {}{} vectors x {} samples  {}\n", to_string(stretch.start),
+                        to_string(stretch.end), stretch.files, stretch.files == 1 ? "file" : "files",
+                        shape.frame > 1 ? fmt::format("{} frames x ", shape.frame) : "", shape.vector, shape.sample,
+                        stretch.rate ? fmt::format("{:.9g} Hz", *stretch.rate) : "no even rate");
+  }
+  for (const Outcome& failure : overview.report.outcomes) {
+    if (failure.error) text += fmt::format("not read: {}\n", printable(failure_text(*failure.error)));
+  }
+  for (const Warning& warning : overview.report.warnings) {
+    text += fmt::format("warning: {}\n", printable(remark_text(warning.input, warning.text)));
+  }
+  return text;
+}
+
 class InfoCommand : public Command {
   void declare(Flags& flags) override {
-    flags.push_back({"FILE", &path_, "FILE", "A recording. - is standard input.", true});
+    flags.push_back(
+        {"FILE", &path_, "FILE", "A recording, or a folder or pattern of them. - is standard input.", true});
     flags.push_back({"--json", &json_, "", "Prints JSON."});
     flags.push_back(set_flag(overrides_));
   }
 
   int run() override {
+    const Config config = Config::from_arguments({}, overrides_);
+    if (names_several(path_, config.reads_raw())) {
+      overrides_.insert(overrides_.end(), {"input.continuous=true", "input.gaps=break"});
+      const Overview overview = overview_of(Config::from_arguments({}, overrides_), path_);
+      print_result(json_ ? json_text(overview_json(overview)) : as_text(overview));
+      return overview.stretches.empty() ? 1 : 0;
+    }
     Fingerprint unused;
-    const auto resolved = Config::from_arguments({}, overrides_).resolve_input(lookup_in(path_, unused));
+    const auto resolved = config.resolve_input(lookup_in(path_, unused));
     const std::unique_ptr<InputSource> recording = inspect_input(path_, resolved.options);
     print_result(json_ ? json_text(facts_json(*recording)) : as_text(*recording));
     return 0;
@@ -84,8 +113,10 @@ class InfoCommand : public Command {
 CommandInfo info_command() {
   return {"info",
           "FILE [--json] [--set KEY=VALUE]...",
-          "Shows what would be read from a file, where each value comes from, and the other datasets.",
-          {"framepipe info recording.h5", "framepipe info recording.h5 --set input.dataset=/raw/rf --json"},
+          "Shows what would be read from a file, where each value comes from, and the other datasets. Of a folder or a "
+          "pattern, shows the unbroken stretches.",
+          {"framepipe info recording.h5", "framepipe info recording.h5 --set input.dataset=/raw/rf --json",
+           "framepipe info 'raw/**/*.h5'"},
           make_command<InfoCommand>};
 }
 

@@ -9,6 +9,7 @@ import sys
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
@@ -57,6 +58,25 @@ def copies_of(first: Path, files: int) -> list[Path]:
     return [first, *paths]
 
 
+def time_once(words: list[str | Path], folder: Path | None = None) -> list[float]:
+    """Seconds, peak KiB and CPU seconds."""
+    timer = subprocess.check_output([sys.executable, "-S", "-c", TIMER, *words], cwd=folder)
+    return [float(number) for number in timer.split()]
+
+
+@dataclass
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak_mib: float = 0
+
+
+def least_cost(words: list[str | Path], repeats: int) -> Cost:
+    """The least of several runs, since others may share the machine."""
+    seconds, peak, cpu_seconds = np.min([time_once(words) for _ in range(repeats)], axis=0)
+    return Cost(seconds, cpu_seconds, peak / 1024)
+
+
 def time_process(
     words: list[str | Path], output: Path, repeats: int, before: Callable[[], None] | None = None
 ) -> Result:
@@ -64,8 +84,7 @@ def time_process(
     for _ in range(repeats):
         if before is not None:
             before()
-        timer = subprocess.check_output([sys.executable, "-S", "-c", TIMER, *words], cwd=Path(__file__).parent)
-        runs.append([float(number) for number in timer.split()])
+        runs.append(time_once(words, Path(__file__).parent))
         shutil.rmtree(output)
     print(f"{' '.join(map(str, words[2:4] + words[-2:]))}: {runs[-1][0]:.3g} s", file=sys.stderr)
     seconds, peak_kib, cpu_seconds = zip(*runs, strict=True)

@@ -5,8 +5,6 @@ process that has imported it. Files are in the page cache.
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -22,7 +20,7 @@ import segyio
 import soundfile
 import zarr
 
-from files import TIMER
+from files import Cost, least_cost
 
 VECTORS, TRACE, RATE = 384, 4000, 1000
 MEMORY = "128M"
@@ -110,20 +108,6 @@ FORMATS = [
 ]
 
 
-@dataclass
-class Cost:
-    seconds: float
-    cpu_seconds: float
-    peak_mib: float = 0
-
-
-def time_command(words: list[str | Path], repeats: int) -> Cost:
-    """The least of several runs, since others may share the machine."""
-    runs = [subprocess.check_output([sys.executable, "-S", "-c", TIMER, *words]).split() for _ in range(repeats)]
-    seconds, peak, cpu_seconds = np.array(runs, float).min(axis=0)
-    return Cost(seconds, cpu_seconds, peak / 1024)
-
-
 def time_peer(read: Callable[[Path], object], path: Path) -> Cost:
     runs = []
     for _ in range(2):
@@ -151,7 +135,7 @@ def measure(program: Path, form: Format, megabytes: float, options: argparse.Nam
         job = ["stack", f"along={along}", "--set", f"input.axes={axes}", "--set", "output.sync=false"]
         job += ["--set", "input.calibrate=false", "--backend", "cpu", "--memory", MEMORY, "--overwrite", "--quiet"]
         costs = [
-            time_command([program, "apply", folder / file, folder / "out.h5", *job, *flags], options.repeats)
+            least_cost([program, "apply", folder / file, folder / "out.h5", *job, *flags], options.repeats)
             for file, flags in ((form.file, form.flags), ("x.h5", ()))
         ]
         return costs + ([time_peer(form.peer, folder / form.file)] if peer and form.peer else [])

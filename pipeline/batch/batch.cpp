@@ -9,16 +9,14 @@
 #include "base/text.hpp"
 #include "io/standard_stream.hpp"
 #include "pipeline/batch/schedule.hpp"
+#include "pipeline/batch/turns.hpp"
 
 namespace framepipe {
 namespace {
 
 std::vector<std::string> inputs_of(const Config& config, const std::vector<std::string>& given,
                                    const RunOptions& options) {
-  std::vector<GivenPath> paths = given.empty() ? config.input_paths() : std::vector<GivenPath>{};
-  for (const std::string& text : given) paths.push_back({text, {}});
-  if (paths.empty()) throw UsageError("there is no input; set input.path in the config, or name files after it");
-  std::vector<std::string> inputs = expand_inputs(paths, config.reads_raw());
+  std::vector<std::string> inputs = expand_inputs(input_paths(config, given), config.reads_raw());
   if (std::ranges::none_of(inputs, is_standard_stream)) return inputs;
   if (inputs.size() > 1) throw UsageError("standard input (-) must be the only input");
   if (options.resume)
@@ -130,8 +128,15 @@ std::vector<std::string> checked_paths(const Config& config, const PathPattern& 
 
 }  // namespace
 
+std::vector<GivenPath> input_paths(const Config& config, const std::vector<std::string>& given) {
+  std::vector<GivenPath> paths = given.empty() ? config.input_paths() : std::vector<GivenPath>{};
+  for (const std::string& text : given) paths.push_back({text, {}});
+  if (paths.empty()) throw UsageError("there is no input; set input.path in the config, or name files after it");
+  return paths;
+}
+
 Report run_batch(const Config& config, const std::vector<std::string>& given_inputs, const std::string& given_output,
-                 const RunOptions& options) {
+                 const RunOptions& options, Window* window) {
   if (config.has_outputs() && !given_output.empty()) {
     throw UsageError("each entry of outputs names its own path; leave out " + setting("output"));
   }
@@ -140,7 +145,13 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
   std::vector<PathPattern> patterns;
   patterns.reserve(configs.size());
   for (const Config* each : configs) patterns.push_back(pattern_of(*each, given_output, key_of(patterns.size())));
-  const std::vector<std::string> inputs = inputs_of(config, given_inputs, options);
+  if (options.watch && !std::ranges::all_of(patterns, &PathPattern::per_input)) {
+    throw UsageError(setting("watch") + " would never finish one output for all; put {stem} or {time} in its path");
+  }
+  // Before the inputs are listed, since more may come while it waits.
+  const std::string share = fmt::format("{}/{}", options.shard.index, options.shard.count);
+  const Turns turns = config.continuous() ? take_turns(patterns, share, options) : Turns();
+  const std::vector<std::string> inputs = window != nullptr ? given_inputs : inputs_of(config, given_inputs, options);
   std::vector<std::string> taken;
   for (std::size_t i = 0; i < configs.size(); ++i) {
     std::vector<std::string> own = checked_paths(*configs[i], patterns[i], inputs, options, configs.size() == 1);
@@ -168,6 +179,7 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
         options.resume ? config.continuous() || configs[i]->every() > 0 : config.continuous() && inputs.size() > 1;
     Batch& batch = (joins ? joined : separate).emplace_back(*configs[i], options, patterns[i], journal, executor);
     batch.key = key_of(i);
+    batch.window = window;
     batch.only_tables = has_only_tables(*configs[i], given_output);
     if (const std::string path = configs[i]->tables_path(); !path.empty())
       batch.tables.emplace(path, configs[i]->every() > 0);

@@ -18,8 +18,13 @@ struct Target {
   std::vector<Range> holes;  ///< The samples that lie in gaps, and that no run writes.
 };
 
-/// As `Pipeline::run`, within the current run.
+class Window;
+
+/// Those of the config, unless some are given. Throws UsageError if there are none.
+std::vector<GivenPath> input_paths(const Config& config, const std::vector<std::string>& given);
+
+/// As `Pipeline::run` without `watch`, within the current run. With a `window`, the inputs are those of that.
 Report run_batch(const Config& config, const std::vector<std::string>& given_inputs, const std::string& given_output,
-                 const RunOptions& options);
+                 const RunOptions& options, Window* window = nullptr);
 
 }  // namespace framepipe

@@ -34,10 +34,15 @@ bool is_folder(const std::string& path) {
 /// One that holds recordings, and is none itself.
 bool is_plain_folder(const std::string& path) { return is_folder(path) && !is_container(path); }
 
-/// Takes the leading folders that exist, such as the config's own, as names, whatever they hold.
-std::string with_literal_folders(const std::string& pattern) {
+/// The length of the leading folders that exist, such as the config's own. They are names, whatever they hold.
+std::size_t literal_folders(const std::string& pattern) {
   std::size_t end = pattern.rfind('/') + 1;
   while (end > 1 && !is_folder(pattern.substr(0, end))) end = pattern.rfind('/', end - 2) + 1;
+  return end;
+}
+
+std::string with_literal_folders(const std::string& pattern) {
+  const std::size_t end = literal_folders(pattern);
   return literal_pattern(pattern.substr(0, end), input_wildcards) + pattern.substr(end);
 }
 
@@ -88,7 +93,7 @@ void add_matches(const std::string& pattern, std::vector<std::string>& paths) {
   }
 }
 
-/// Likewise where ** is any number of folders. It follows no link, which could lead in a circle.
+/// Likewise where ** is any number of folders.
 void add_deep_matches(const std::string& pattern, std::vector<std::string>& paths) {
   const std::size_t mark = ("/" + pattern + "/").find("/**/");
   if (mark == std::string::npos) return add_matches(pattern, paths);
@@ -102,8 +107,7 @@ void add_deep_matches(const std::string& pattern, std::vector<std::string>& path
     std::vector<std::string> inner;
     add_matches(folder + "*/", inner);
     std::ranges::copy_if(inner, std::back_inserter(folders), [](const std::string& path) {
-      std::error_code ignored;
-      return path.ends_with('/') && !fs::is_symlink(path.substr(0, path.size() - 1), ignored) && !is_container(path);
+      return path.ends_with('/') && is_passed_through(path.substr(0, path.size() - 1));
     });
   }
 }
@@ -156,6 +160,30 @@ std::string identity(const std::string& path) {
 
 }  // namespace
 
+bool is_passed_through(const std::string& folder) {
+  std::error_code ignored;
+  return !fs::path(folder).filename().string().starts_with('.') && !fs::is_symlink(folder, ignored) &&
+         !is_container(folder);
+}
+
+InputPattern input_pattern(const GivenPath& given, bool raw) {
+  std::string path = given.location.resolve(given.text);
+  std::error_code ignored;
+  const bool exists = fs::exists(path, ignored);
+  const bool literal = exists || given.text.find_first_of(input_wildcards) == std::string::npos;
+  // A folder may be yet to come.
+  const bool folder =
+      exists ? (raw ? is_folder(path) : is_plain_folder(path)) : literal && !fs::path(path).has_extension();
+  if (folder) return {(fs::path(path) / "").string(), {"*"}, true};
+  path.erase(path.find_last_not_of('/') + 1);
+  InputPattern pattern{path.substr(0, literal ? path.rfind('/') + 1 : literal_folders(path))};
+  for (const fs::path& part : fs::path(path.substr(pattern.folder.size()))) {
+    pattern.parts.push_back(literal ? literal_pattern(part.string(), input_wildcards) : part.string());
+  }
+  if (!pattern.parts.empty() && pattern.parts.back() == any_folders) pattern.parts.emplace_back("*");
+  return pattern;
+}
+
 std::string stem_of(const std::string& input) {
   return is_standard_stream(input) ? "stdin" : fs::path(input).stem().string();
 }
@@ -204,6 +232,10 @@ bool PathPattern::has_time() const { return text_.find(time_mark) != std::string
 
 std::string PathPattern::path_of(const OutputName& name) const {
   return filled_in(text_, name.stem, name.time && has_time() ? compact_time(*name.time) : std::string(time_mark));
+}
+
+std::string PathPattern::fixed_part() const {
+  return filled_in(text_.substr(0, std::min(text_.find(stem_mark), text_.find(time_mark))), "", "");
 }
 
 std::vector<std::string> PathPattern::existing() const {

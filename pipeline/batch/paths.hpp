@@ -14,6 +14,17 @@ namespace framepipe {
 /// stays even if no file has it. `raw` is whether `input.raw` is set.
 std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths, bool raw);
 
+/// A given path, for one who walks the folders.
+struct InputPattern {
+  std::string folder;              ///< Empty, or with a slash at its end. It holds no wildcard.
+  std::vector<std::string> parts;  ///< Of the path below it, each a pattern or `any_folders`.
+  bool whole_folder = false;       ///< Whether the path named the folder, which gives only recordings.
+};
+inline constexpr std::string_view any_folders = "**";
+InputPattern input_pattern(const GivenPath& given, bool raw);
+/// Whether ** enters a folder. It follows no link, which could lead in a circle.
+bool is_passed_through(const std::string& folder);
+
 /// An input's name, as {stem} gives it.
 std::string stem_of(const std::string& input);
 
@@ -40,6 +51,8 @@ class PathPattern {
   std::string path_of(const OutputName& name) const;
   std::string for_input(const std::string& input) const { return for_stem(stem_of(input)); }
   std::string for_stem(const std::string& stem) const { return path_of({stem}); }
+  /// What all its paths begin with.
+  std::string fixed_part() const;
   /// The files that it gives for any name, in natural order.
   std::vector<std::string> existing() const;
   /// The time in one of those, unless a stem comes before it.

@@ -10,6 +10,8 @@
 #include "pipeline/batch/rivals.hpp"
 #include "pipeline/batch/spilled.hpp"
 #include "pipeline/batch/survey.hpp"
+#include "pipeline/batch/turns.hpp"
+#include "pipeline/batch/window.hpp"
 #include "pipeline/failure.hpp"
 
 namespace framepipe {
@@ -21,6 +23,8 @@ struct Course {
   /// Plans the series of that number, for one output or for each. Records failures, and leaves those out.
   std::function<Runs(Index)> open;
   std::function<void(Runs&)> run;
+  /// Waits for other runs that make its outputs.
+  std::function<Turns(Index)> wait = [](Index /*number*/) { return Turns(); };
 };
 
 class Workers {
@@ -53,6 +57,7 @@ class Workers {
  private:
   struct Task {
     Index number = 0;
+    Turns turns;
     Runs runs;
   };
 
@@ -66,6 +71,7 @@ class Workers {
           put_off_.push_back(task.number);
         }
         task.runs.clear();
+        task.turns.clear();
       }
     } catch (...) {
       const std::scoped_lock lock(mutex_);
@@ -79,9 +85,10 @@ class Workers {
     for (Index i = next_++; i < std::ssize(numbers_); i = next_++) {
       check_interrupt();
       const Index number = numbers_[static_cast<std::size_t>(i)];
+      Turns turns = course_.wait(number);
       Runs runs = course_.open(number);
       std::erase_if(runs, [](const auto& run) { return !run->has_work(); });
-      if (!runs.empty()) return {number, std::move(runs)};
+      if (!runs.empty()) return {number, std::move(turns), std::move(runs)};
     }
     return {};
   }
@@ -119,7 +126,7 @@ class Unselected {
 
   /// Of a batch that has so many series. A shard cannot tell whether the others find something.
   void report(Index series) {
-    if (error_ && series_ == series && batch_.options.shard.count == 1) {
+    if (error_ && series_ == series && batch_.options.shard.count == 1 && !batch_.options.watch) {
       const std::string& input = inputs_.front();
       return batch_.journal.record(
           {Outcome::Status::failed, input, batch_.output.for_input(input), span_.explain(*error_)});
@@ -174,9 +181,10 @@ class JoinedRun {
   void lay_out() {
     ++batch_.round;
     timeline_ = survey(batch_, inputs_);
+    if (batch_.window != nullptr) batch_.window->survey(timeline_, batch_.damaged);
     if (timeline_.series.empty()) return;
     batch_.roster = std::move(timeline_.roster);
-    batch_.longest_stretch = 0;
+    batch_.longest_stretch = batch_.window != nullptr ? batch_.window->longest_stretch() : 0;
     for (const Series& series : timeline_.series) {
       batch_.longest_stretch = std::max(batch_.longest_stretch, series.longest_stretch());
     }
@@ -229,7 +237,11 @@ class JoinedRun {
       TimeSpan span;
       span.add(series);
       try {
-        if (batch_.options.resume && batch_.output.per_input()) past.find(series);
+        if (batch_.window != nullptr) {
+          batch_.window->place(series, batch_.output, [&] { past.find(series); });
+        } else if (batch_.options.resume && batch_.output.per_input()) {
+          past.find(series);
+        }
         runs.push_back(std::make_unique<SeriesRun>(batch_, std::move(series), own));
       } catch (const NothingInLine& error) {
         unselected.add(error, span, paths);
@@ -304,7 +316,11 @@ void run_separately(std::deque<Batch>& batches, std::size_t shared_stages, const
     Junction junction(first.executor, shared_stages);
     junction.side_by_side(runs.size(), [&](std::size_t i) { runs[i]->run(junction); });
   };
-  run_series(first, share, std::nullopt, {open, run});
+  std::vector<PathPattern> patterns;
+  patterns.reserve(batches.size());
+  for (const Batch& batch : batches) patterns.push_back(batch.output);
+  const auto wait = [&](Index number) { return take_turns(patterns, stem_of(input(number)), first.options); };
+  run_series(first, share, std::nullopt, {open, run, wait});
   for (Unselected& each : unselected) each.report(share.size());
 }
 

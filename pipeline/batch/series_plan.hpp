@@ -29,6 +29,7 @@ class SeriesPlan {
   const std::vector<Warning>& warnings() const { return warnings_; }
 
   bool by_clock() const { return every_ > 0; }
+  std::int64_t every() const { return every_; }
   Index outputs() const { return std::ssize(cutouts_); }
   const Cutout& cutout(Index output) const { return cutouts_[static_cast<std::size_t>(output)]; }
   Range parts_of(Index output) const { return cutout(output).parts; }

@@ -11,6 +11,7 @@
 #include "pipeline/batch/pictures.hpp"
 #include "pipeline/batch/resume.hpp"
 #include "pipeline/batch/tail.hpp"
+#include "pipeline/batch/window.hpp"
 #include "pipeline/failure.hpp"
 
 namespace framepipe {
@@ -95,6 +96,7 @@ void SeriesRun::consider(Index output) {
   std::optional<Lineage> earlier = own.earlier;
   if (!earlier && (options.resume || empty)) earlier = read_lineage(path);
   const Lineage now = tables_ && earlier && options.resume ? recall_tables(output, *earlier) : lineage;
+  if (batch_.window != nullptr && !batch_.window->is_due(plan_, output)) return;
   // Nothing tells whether a caller's function is still the same.
   const Verdict verdict = earlier && options.resume && !written && !batch_.config.has_own_step()
                               ? judge(*earlier, now, plan_, output, batch_.roster, options.overwrite)
@@ -328,6 +330,8 @@ void SeriesRun::deliver(Pending& pending, std::vector<SideArray> tables) {
     const Part& own = first_part(pending.output);
     if (pending.tables && !dry_run) {
       plan_.set_overhang(pending.output, pending.tables->overhang());
+      // Only now is it known how far its events reach.
+      if (batch_.window != nullptr && !batch_.window->has_all_for(plan_, pending.output)) return drop(pending);
       commit_with_tables(pending, std::move(tables));
     } else if (!dry_run) {
       pending.delivery.commit(own.recording ? with_inherited(std::move(tables), *own.recording) : tables);
@@ -343,11 +347,15 @@ void SeriesRun::deliver(Pending& pending, std::vector<SideArray> tables) {
   draw(batch_, target, true);
 }
 
-void SeriesRun::fail(Pending& pending) {
-  if (pending.done) return;
+void SeriesRun::drop(Pending& pending) {
   pending.done = true;
   pending.delivery.discard();
   if (pending.tables) pending.tables->discard();
+}
+
+void SeriesRun::fail(Pending& pending) {
+  if (pending.done) return;
+  drop(pending);
   batch_.journal.record_failure(pending.delivery.target().input, pending.delivery.target().options.path);
 }
 

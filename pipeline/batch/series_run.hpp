@@ -30,6 +30,7 @@ struct Batch {
   PathClaims claims;
   std::string key;  ///< Of its output in the config, such as outputs.1.
   SharedParts* parts = nullptr;
+  Window* window = nullptr;  ///< If it is being watched.
   /// The inputs whose samples could not be read. While `round` is above 0, a series ends at such a one, and the
   /// recording is laid out again without it for the next round.
   std::set<std::string> damaged;
@@ -81,6 +82,7 @@ class SeriesRun {
   /// Does nothing while its tables lack rows.
   void deliver(Pending& pending, std::vector<SideArray> tables);
   void commit_with_tables(Pending& pending, std::vector<SideArray> whole);
+  static void drop(Pending& pending);
   /// These record the exception that is being handled.
   void fail(Pending& pending);
   void give_up(const Row& row);

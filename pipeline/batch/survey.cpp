@@ -9,9 +9,15 @@
 #include "base/text.hpp"
 #include "pipeline/batch/rivals.hpp"
 #include "pipeline/batch/strays.hpp"
+#include "pipeline/batch/window.hpp"
 
 namespace framepipe {
 namespace {
+
+Part opened(Batch& batch, const std::string& path) {
+  if (batch.window != nullptr) return batch.window->part(path).for_config(batch.config);
+  return batch.parts != nullptr ? batch.parts->open(batch.config, path) : Part(batch.config, path);
+}
 
 std::vector<Part> readable_parts(Batch& batch, const std::vector<std::string>& inputs) {
   std::vector<Part> parts;
@@ -25,7 +31,11 @@ std::vector<Part> readable_parts(Batch& batch, const std::vector<std::string>& i
       continue;
     }
     try {
-      Part part = batch.parts != nullptr ? batch.parts->open(batch.config, path) : Part(batch.config, path);
+      if (batch.window != nullptr && batch.window->is_hole(path)) {
+        hole = hole || !is_named_after_neighbour(inputs, place);
+        continue;
+      }
+      Part part = opened(batch, path);
       if (part.recording) batch.journal.note(path, std::exchange(part.recording, nullptr)->facts().notes);
       if (batch.output.has_time()) {
         part.name += fmt::format("@{}", instant_of(part.moment(0)).value_or(0));

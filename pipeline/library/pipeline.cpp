@@ -3,6 +3,7 @@
 #include "pipeline/config/yaml.hpp"
 #include "pipeline/library/entry.hpp"
 #include "pipeline/library/internals.hpp"
+#include "pipeline/watch/watch.hpp"
 
 namespace framepipe {
 namespace {
@@ -109,7 +110,10 @@ Recording Pipeline::operator()(const Recording& recording) const {
 
 Report Pipeline::run(const std::vector<std::string>& inputs, const std::string& output,
                      const RunOptions& options) const {
-  return as_run(options, [&] { return run_batch(*config_, inputs, output, options); });
+  return as_run(options, [&] {
+    return options.watch ? watch_batch(*config_, inputs, output, options)
+                         : run_batch(*config_, inputs, output, options);
+  });
 }
 
 Pipeline Internals::from_yaml(const std::string& text) {

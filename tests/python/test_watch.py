@@ -1,0 +1,202 @@
+"""--watch, and runs that overlap, end in the outputs of one run."""
+
+import contextlib
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+
+from archives import LOWPASS, write_file
+from support import assert_close, attributes, command, framepipe, random_array, read_output, write_config
+
+LENGTH = 500
+BY_FILE = {"stages": [*LOWPASS, {"decimate": {"factor": 7}}], "path": "out/files/{stem}.h5", "sync": False}
+BY_CLOCK = {"stages": [{"decimate": {"factor": 20}}], "path": "out/clock/{time}.h5", "every": "2 s", "sync": False}
+STACKS = {
+    "stages": [{"split": {"size": 300}}, {"stack": {"along": "frame"}}],
+    "path": "out/stacks/{time}.h5",
+    "every": "3 s",
+    "sync": False,
+}
+EVENTS = {"stages": [{"detect": {"threshold": 2.5, "off": -1}}], "tables": "out/events/{stem}.csv"}
+
+
+class Archive:
+    """Files of half a second, made beforehand and then moved into raw/."""
+
+    def __init__(self, folder, numbers, outputs=(BY_FILE,), stages=(), dated=True, **keys):
+        self.folder, self.numbers = folder, list(numbers)
+        array = random_array(1, 3, LENGTH * (max(numbers) + 1))
+        for i in numbers:
+            piece = array[..., i * LENGTH : (i + 1) * LENGTH]
+            write_file(folder / "whole" / self.name(i), piece, i * LENGTH if dated else None)
+        section = {"path": "raw/**/*.h5", "continuous": True, **keys}
+        for place in (folder, folder / "whole"):
+            write_config(place / "c.yaml", list(stages), input=section, outputs=list(outputs))
+        self.config = folder / "c.yaml"
+
+    @staticmethod
+    def name(number):
+        return f"raw/{number // 10}/p{number:03}.h5"
+
+    def bring(self, *numbers):
+        for name in map(self.name, numbers):
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            os.link(self.folder / "whole" / name, self.folder / name)
+
+    def start(self, *flags):
+        return subprocess.Popen(command("run", self.config, *flags), stderr=subprocess.DEVNULL)
+
+    @contextlib.contextmanager
+    def watching(self, *flags):
+        child = self.start("--watch", *flags)
+        try:
+            yield child
+            child.send_signal(signal.SIGTERM)
+            assert child.wait(60) == 0
+        finally:
+            child.kill()
+            child.wait()
+
+    def wait_for(self, name):
+        deadline = time.monotonic() + 60
+        while not (self.folder / "out" / name).exists():
+            assert time.monotonic() < deadline, f"{name} does not appear"
+            time.sleep(0.02)
+
+    def assert_equals_one_run(self):
+        framepipe("run", self.folder / "whole/c.yaml")
+        got, want = (
+            {path.relative_to(top): path for path in top.rglob("*") if path.suffix in (".h5", ".csv")}
+            for top in (self.folder / "out", self.folder / "whole/out")
+        )
+        assert sorted(got) == sorted(want)
+        for name, path in want.items():
+            if name.suffix == ".csv":
+                assert got[name].read_text() == path.read_text(), name
+                continue
+            assert_close(read_output(got[name]), read_output(path))
+            for key in ("start_time", "sample_start", "stacked"):
+                assert attributes(got[name]).get(key) == pytest.approx(attributes(path).get(key)), (name, key)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WATCH_SEEDS", "2"))))
+def test_arrivals_deletions_kills_and_resumes_end_in_the_outputs_of_one_run(tmp_path, seed):
+    chance = random.Random(seed)
+    numbers = [i for i in range(36) if chance.random() > 0.06]
+    outputs = [BY_FILE, BY_CLOCK, STACKS, EVENTS] if seed % 2 == 0 else [BY_FILE, EVENTS]
+    archive = Archive(tmp_path, numbers, outputs, gaps="missing" if seed % 2 == 0 else "break")
+    coming, present = sorted(numbers, key=lambda i: i + 4 * chance.random() ** 4), []
+    child = archive.start("--watch")
+    try:
+        while coming:
+            step = chance.randint(1, 5)
+            archive.bring(*coming[:step])
+            present, coming = sorted(present + coming[:step]), coming[step:]
+            time.sleep(chance.uniform(0.2, 0.6))
+            action = chance.choice(["wait", "wait", "kill", "resume"])
+            if action == "kill":
+                child.kill()
+                child.wait()
+                child = archive.start("--watch")
+            elif action == "resume":
+                assert archive.start("--resume").wait(60) == 0
+                # An operator deletes only what no open interval and no late file needs.
+                while present[0] < min(coming, default=present[-1]) - 14:
+                    (tmp_path / archive.name(present.pop(0))).unlink()
+        time.sleep(0.2)
+    finally:
+        child.kill()
+        child.wait()
+    framepipe("run", archive.config, "--watch", "--idle", 0)
+    archive.assert_equals_one_run()
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_an_output_waits_for_its_inputs_and_a_late_file_remakes_what_it_changes(tmp_path, dated):
+    archive = Archive(tmp_path, range(30), dated=dated)
+    with archive.watching():
+        archive.bring(0, 1, 2, *range(4, 28))
+        archive.wait_for("files/p026.h5")
+        assert not (tmp_path / "out/files/p027.h5").exists()
+        unchanged = (tmp_path / "out/files/p000.h5").stat().st_mtime_ns
+        archive.bring(28)
+        archive.wait_for("files/p027.h5")
+        archive.bring(3)
+        archive.wait_for("files/p003.h5")
+        archive.bring(29)
+    assert (tmp_path / "out/files/p000.h5").stat().st_mtime_ns == unchanged
+    archive.assert_equals_one_run()
+
+
+@pytest.mark.parametrize("continuous", [True, False])
+def test_an_unfinished_file_is_waited_for_and_a_bad_one_is_reported(tmp_path, continuous):
+    archive = Archive(tmp_path, range(4), continuous=continuous)
+    whole = (tmp_path / "whole" / archive.name(2)).read_bytes()
+    archive.bring(0, 1)
+    (tmp_path / archive.name(2)).write_bytes(whole[:2000])
+    (tmp_path / archive.name(7)).write_text("no recording")
+    with archive.watching("--report", tmp_path / "report.json"):
+        archive.wait_for("files/p000.h5")
+        (tmp_path / archive.name(2)).write_bytes(whole)
+        archive.bring(3)
+        archive.wait_for("files/p002.h5")
+    failures = json.loads((tmp_path / "report.json").read_text())["failures"]
+    assert [failure["input"][-7:] for failure in failures] == ["p007.h5"]
+    archive.assert_equals_one_run()
+
+
+@pytest.mark.parametrize(
+    "stage", ["detrend", "integrate", "taper", "envelope", "stats", {"fill": {"method": "linear"}}]
+)
+def test_a_stage_that_needs_the_whole_recording_is_refused(tmp_path, stage):
+    archive = Archive(tmp_path, [0], stages=["abs", stage])
+    archive.bring(0)
+    said = framepipe("run", archive.config, "--watch", status=2).stderr
+    assert (stage if isinstance(stage, str) else "fill") in said.replace(str(tmp_path), "")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("path", "flags", "cause"),
+    [
+        ("all.h5", ["--watch"], "{stem}"),
+        ("raw/out/{stem}-low.h5", ["--watch"], "new input"),
+        ("out/", ["--watch", "--shard", "0/2"], "--shard"),
+        ("out/", ["--idle", "1"], "--watch"),
+        ("out/", ["--watch", "--idle", "3 m"], "seconds"),
+    ],
+)
+def test_a_watch_that_cannot_work_says_why(tmp_path, path, flags, cause):
+    archive = Archive(tmp_path, [0, 1], [{"path": path}], LOWPASS)
+    archive.bring(0, 1)
+    assert cause in framepipe("run", archive.config, *flags, status=2).stderr
+
+
+@pytest.mark.parametrize("continuous", [True, False])
+def test_resumes_at_once_make_each_output_once(tmp_path, continuous):
+    archive = Archive(tmp_path, range(40), continuous=continuous)
+    archive.bring(*range(40))
+    reports = [tmp_path / f"{i}.json" for i in range(3)]
+    children = [archive.start("--resume", "--report", report) for report in reports]
+    assert [child.wait(60) for child in children] == [0, 0, 0]
+    entries = [entry for report in reports for entry in json.loads(report.read_text())["outputs"]]
+    assert sum(entry["status"] == "written" for entry in entries) == 40
+    archive.assert_equals_one_run()
+
+
+def test_an_output_appears_although_its_new_folder_was_removed_meanwhile(tmp_path):
+    array = random_array(1, 64, 8192)
+    stream = subprocess.check_output(command("apply", write_file(tmp_path / "in.h5", array), "-", "-q"))
+    child = subprocess.Popen(command("apply", "-", tmp_path / "new/out.h5", "abs", "-q"), stdin=subprocess.PIPE)
+    child.stdin.write(stream[:-1000])
+    child.stdin.flush()
+    shutil.rmtree(tmp_path / "new")
+    child.communicate(stream[-1000:], timeout=60)
+    assert_close(read_output(tmp_path / "new/out.h5"), np.abs(array))
