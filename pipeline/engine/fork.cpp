@@ -20,6 +20,9 @@ constexpr Index small_bytes = 64 << 20;
 /// The cost of a job that does not fit alone. It is finite, so that the others' costs still count.
 constexpr double endless_seconds = 1e9;
 
+/// The factor on the cost of a job that reads again. The costs take the input to be cached, which an archive is not.
+constexpr double second_reading = 2;
+
 double cost_of(const Plan& plan) {
   double seconds = 0;
   for (const Pass& pass : plan.passes) seconds += pass.cost;
@@ -42,6 +45,7 @@ std::size_t steps_before_window(const Chain& chain, std::size_t most) {
     return dynamic_cast<const Windowed*>(operation.get()) != nullptr;
   };
   std::size_t steps = 0;
+  most = std::min(most, chain.steps().size());
   while (steps < most && std::ranges::none_of(chain.steps()[steps].operations, has_window)) ++steps;
   return steps;
 }
@@ -96,7 +100,8 @@ class ForkPlanner {
       if (choice && (!best || choice->cost < best->cost)) best = std::move(choice);
     }
     double apart = 0;
-    for (std::size_t job = 0; best && job < alone_.size() && apart < best->cost; ++job) apart += cost_alone(job);
+    for (std::size_t job = 0; best && job < alone_.size() && apart < best->cost; ++job)
+      apart += second_reading * cost_alone(job);
     return best && best->cost <= apart ? best : std::nullopt;
   }
 
@@ -129,8 +134,11 @@ class ForkPlanner {
     Index outputs = 1;
     Index partial = 0;
     for (const Branch& branch : fan.branches()) {
-      const Request& own = branch.plan.request;
-      if (own.portions) outputs = std::max(outputs, own.wanted[own.portions->along].size() / own.portions->points);
+      if (const std::optional<Portions>& own = branch.plan.request.portions) {
+        // A job that is there for its tables wants next to nothing, and computes more.
+        const Box made = branch.plan.passes.size() == 1 ? branch.pass().computed : branch.plan.request.wanted;
+        outputs = std::max(outputs, made[own->along].size() / own->points);
+      }
       if (3 * branch.needed[time_].size() < 2 * fan.cells(time_).reach.size()) ++partial;
     }
     return std::max(outputs, partial);
@@ -186,7 +194,7 @@ class ForkPlanner {
     const double crowding = cut[time_] ? 1 : std::max(1.0, static_cast<double>(parts) / few_open_portions);
     choice.cost = crowding * cost_of(choice.trunk);
     for (const Branch& branch : fan.branches()) choice.cost += branch.other_seconds();
-    for (const std::size_t job : left) choice.cost += cost_alone(job);
+    for (const std::size_t job : left) choice.cost += second_reading * cost_alone(job);
     return choice;
   }
 

@@ -1,5 +1,6 @@
 """`outputs`: several results from one reading, each equal to the run of its own chain alone."""
 
+import csv
 import json
 import subprocess
 
@@ -72,8 +73,8 @@ CASES = {
     "different parts": (
         LOWPASS,
         [
-            output("out/a.h5", [{"select": {"start": 100, "stop": 9000}}, {"resample": {"up": 3, "down": 7}}]),
-            output("out/b.h5", [{"select": {"start": 40000}}, {"select": {"along": "vector", "indices": [4, 2]}}]),
+            output("out/a.h5", [{"select": {"start": 100, "stop": 55000}}, {"resample": {"up": 3, "down": 7}}]),
+            output("out/b.h5", [{"select": {"start": 20000}}, {"select": {"along": "vector", "indices": [4, 2]}}]),
             output("out/c.h5", [{"select": {"step": -50}}], dtype="float64"),
         ],
     ),
@@ -91,7 +92,10 @@ def test_each_output_equals_its_chain_alone(tmp_path, case, memory):
     x[0, 3, 20_000:41_000] = x[0, 5] = np.nan
     write_archive(tmp_path, x, 12_000)
     shared, outputs = CASES[case]
-    assert run(tmp_path, shared, outputs, "--memory", memory, "--dry-run").stdout.count("branch to") >= 2
+    assert (
+        run(tmp_path, shared, outputs, "--memory", memory, "--dry-run", "--backend", "cpu").stdout.count("branch to")
+        >= 2
+    )
     run(tmp_path, shared, outputs, "--memory", memory)
     assert_equal_to_each_alone(tmp_path, shared, outputs)
 
@@ -104,6 +108,33 @@ def test_the_operators_job_reads_once_and_spills_nothing(tmp_path):
     words = command("run", tmp_path / "all.yaml", "--memory", "16M", "-q", "--backend", "cpu")
     read = int(subprocess.check_output(["sh", "-c", '"$@" && cat /proc/$$/io', "sh", *words]).split()[1])
     assert read < 1.5 * sum(path.stat().st_size for path in paths)
+
+
+@pytest.mark.parametrize("shared", [0, 3], ids=["own table", "shared table"])
+def test_a_catalogue_beside_other_outputs(tmp_path, shared):
+    write_archive(tmp_path, random_array(1, 12, 72_000), 12_000)
+    stages = [*EVENTS[:2], {"detect": {"threshold": 3}}]
+    outputs = [
+        {"stages": stages[shared:], "tables": "all/{name}-{stem}.csv"},
+        output("out/", SLOW),
+        output("n.h5", NOISE),
+    ]
+    assert (
+        run(tmp_path, stages[:shared], outputs, "--memory", "6M", "--dry-run", "--backend", "cpu").stdout.count(
+            "branch to"
+        )
+        == 3
+    )
+    run(tmp_path, stages[:shared], outputs, "--memory", "6M")
+    framepipe(
+        "run", write_config(tmp_path / "one.yaml", stages, input=JOINED, output={"tables": "one/{name}-{stem}.csv"})
+    )
+
+    def starts(folder):
+        tables = {path.name: csv.DictReader(path.read_text().splitlines()) for path in folder.glob("*.csv")}
+        return {name: [(row["time"], row["vector"]) for row in rows] for name, rows in tables.items()}
+
+    assert starts(tmp_path / "all") == starts(tmp_path / "one") and len(starts(tmp_path / "one")["events-p3.csv"]) > 1
 
 
 def test_gaps_part_the_reading_for_all(tmp_path):
