@@ -14,7 +14,7 @@ namespace {
 bool is_local(const Operation& operation, Role time) {
   const Traits& traits = operation.traits();
   const bool near = operation.need(time) == Need::point || operation.need(time) == Need::margin;
-  return near && !traits.uses_length[time] && !traits.spans_gaps[time];
+  return operation.make_observer() != nullptr || (near && !traits.uses_length[time] && !traits.spans_gaps[time]);
 }
 
 void require_local(const SeriesPlan& plan) {
@@ -24,9 +24,10 @@ void require_local(const SeriesPlan& plan) {
   };
   Role time = Role::sample;
   for (const ChainStep& step : plan.stretches().front().chain().steps()) {
-    if (!step.table.group.empty()) {
-      if (plan.table_holder()) refuse(step, "write its table in parts, with output.tables and {stem} or {time}");
-    } else if (!std::ranges::all_of(step.operations, [&](const auto& each) { return is_local(*each, time); })) {
+    if (!step.table.group.empty() && plan.table_holder()) {
+      refuse(step, "write its table in parts, with output.tables and {stem} or {time}");
+    }
+    if (!std::ranges::all_of(step.operations, [&](const auto& each) { return is_local(*each, time); })) {
       refuse(step, time == Role::sample ? "use a filter or a window in its place, or put split before it"
                                         : "give it a group of frames, or average over intervals with output.every");
     }

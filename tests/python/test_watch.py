@@ -1,6 +1,7 @@
 """--watch, and runs that overlap, end in the outputs of one run."""
 
 import contextlib
+import csv
 import json
 import os
 import random
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 
 from archives import LOWPASS, write_file
-from support import assert_close, attributes, command, framepipe, random_array, read_output, write_config
+from support import ROOT, assert_close, attributes, command, framepipe, info, random_array, read_output, write_config
 
 LENGTH = 500
 BY_FILE = {"stages": [*LOWPASS, {"decimate": {"factor": 7}}], "path": "out/files/{stem}.h5", "sync": False}
@@ -163,6 +164,12 @@ def test_a_stage_that_needs_the_whole_recording_is_refused(tmp_path, stage):
     assert not (tmp_path / "out").exists()
 
 
+def test_bad_vectors_are_not_judged_on_an_endless_recording(tmp_path):
+    archive = Archive(tmp_path, [0], [EVENTS], ["bad_vectors"])
+    archive.bring(0)
+    assert "bad_vectors needs" in framepipe("run", archive.config, "--watch", status=2, timeout=20).stderr
+
+
 @pytest.mark.parametrize(
     ("path", "flags", "cause"),
     [
@@ -200,3 +207,28 @@ def test_an_output_appears_although_its_new_folder_was_removed_meanwhile(tmp_pat
     shutil.rmtree(tmp_path / "new")
     child.communicate(stream[-1000:], timeout=60)
     assert_close(read_output(tmp_path / "new/out.h5"), np.abs(array))
+
+
+def test_the_operators_job_gives_its_three_products(tmp_path):
+    for name in ("configs", "data/fibre-catalogue"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    framepipe("run", tmp_path / "configs/fibre-operator.yaml", "--watch", "--idle", 0)
+    assert read_output(tmp_path / "out/slow/20250101T000000Z.h5").shape == (1, 24, 90)
+    assert attributes(tmp_path / "out/stacks/20250101T000000Z.h5")["stacked"] == 9
+    with (tmp_path / "out/catalogue/events_coincidence-20250101T000000Z.csv").open() as file:
+        starts = [int(row["start"]) / 50 for row in csv.DictReader(file)]
+    assert starts == pytest.approx([17, 58.9, 79], abs=0.5)
+
+
+def test_the_overview_of_a_folder_has_the_stretches_and_what_parts_them(tmp_path):
+    archive = Archive(tmp_path, [8, 9, 10, 13])
+    archive.bring(8, 9, 10, 13)
+    write_file(tmp_path / archive.name(14), random_array(1, 3, 4), 7000, [0, 1, 500, 501])
+    write_file(tmp_path / archive.name(20), random_array(1, 5, 4), 7502)
+    (tmp_path / archive.name(21)).write_text("no recording")
+    found = info(tmp_path / "raw/**/*.h5")
+    spans = [(each["start"][17:23], each["end"][17:23], each["files"]) for each in found["stretches"]]
+    assert spans == [("04.000", "05.500", 3), ("06.500", "07.002", 2), ("07.500", "07.502", 1), ("07.502", "07.506", 1)]
+    assert [gap["seconds"] for gap in found["gaps"]] == [pytest.approx(1), pytest.approx(0.498), None]
+    assert len(found["failures"]) == 1
+    assert framepipe("info", tmp_path / "raw/1").stdout.count("1000 Hz") == 3
