@@ -62,7 +62,6 @@ class SeriesPlan {
   struct Places {
     GridPlace begin;
     GridPlace end;
-    Index skipped = 0;
   };
 
   void place_parts(const std::vector<Stretch>& stretches);
