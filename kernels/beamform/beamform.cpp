@@ -12,7 +12,7 @@ namespace {
 
 /// Where an image's echoes do not fit in memory, this many pieces of them each give an image, and those are summed.
 constexpr Index pieces_per_cut = 8;
-constexpr Index least_bytes_to_cut = 1 << 20;
+constexpr Index least_bytes_to_cut = 1 << 16;
 
 /// The frames of the result count [round of the waves][image of that round][y][piece].
 struct Counts {
@@ -159,6 +159,8 @@ class Beamform final : public Operation {
                       in.box.vector.begin * in.stride.vector;
     scene.first_sample = static_cast<double>(in.box.sample.begin);
     scene.first_cycles = tables_.start_cycles + scene.first_sample * scene.cycles_per_sample;
+    scene.detour_cycles = static_cast<T>(scene.cycles_per_sample);
+    scene.slope = static_cast<T>(scene.twice_f_number);
 
     scene.out = frames_of<V>(out.slice(with_range(out.box, Role::frame, {first_frame, first_frame + 1})));
     scene.out.size.frame = share.rounds.size();

@@ -65,7 +65,7 @@ class Paths {
     }
     if constexpr (is_complex<V>) {
       T* imaginary = weights + stride_;
-      const auto cycles_per_sample = static_cast<T>(scene.cycles_per_sample);
+      const T cycles_per_sample = scene.detour_cycles;
       for_elements(count, [&](int i) {
         const V turn = beams::turned<V>(weights[i], detours[i] * cycles_per_sample);
         weights[i] = turn.re;

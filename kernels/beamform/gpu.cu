@@ -97,10 +97,9 @@ __device__ __forceinline__ void add_for_images(const Scene<V>& scene, const Pixe
   const Arrival<T> arrival = pixel.template arrival<1>(scene, stripe.transmit);
   if (!__any_sync(all_lanes, arrival.weight != 0)) return;
   const Index length = scene.packed_length();
-  const auto cycles_per_sample = static_cast<T>(scene.cycles_per_sample);
   const int last = stripe.end - 1;
 #pragma unroll 1
-  for (int first = stripe.begin; first <= last; first += U, line += U * Pack::count * length) {
+  for (int first = stripe.begin; first <= last; first += U) {
     Path<T> paths[U];
     find_paths<straight>(scene, pixel, first, last, paths);
     if (!straight && scene.diagonal) {
@@ -112,16 +111,20 @@ __device__ __forceinline__ void add_for_images(const Scene<V>& scene, const Pixe
     if (!straight && scene.shaped) {
       T weights = 0;
       for (const Path<T>& path : paths) weights += path.weight;
-      if (!__any_sync(all_lanes, weights != 0)) continue;
+      if (!__any_sync(all_lanes, weights != 0)) {
+        line += U * Pack::count * length;
+        continue;
+      }
     }
 #pragma unroll
     for (int u = 0; u < U; ++u) {
       const Tap<T> tap(arrival.whole, arrival.fraction + paths[u].detour);
-      const V turn = turned<V>(arrival.weight * paths[u].weight, arrival.cycles + paths[u].detour * cycles_per_sample);
+      const V turn =
+          turned<V>(arrival.weight * paths[u].weight, arrival.cycles + paths[u].detour * scene.detour_cycles);
       const V late_weight = turn * tap.late;
       const V early_weight = turn - late_weight;
-      const Pack* samples =
-          line + min(u, last - first) * Pack::count * length + tap.index_within(static_cast<int>(scene.in.size.sample));
+      const Pack* samples = line + tap.index_within(static_cast<int>(scene.in.size.sample));
+      if (U == 1 || first + u < last) line += Pack::count * length;
 #pragma unroll
       for (int p = 0; p < Pack::count; ++p, samples += length) {
         const Pack early = samples[0];
@@ -155,7 +158,7 @@ class Slots {
 #pragma unroll
       for (int a = 1; a < size; ++a) slots_[a - 1] = slots_[a];
       slots_[size - 1] = {arrival.whole + slot * length_, arrival.fraction, turned<V>(arrival.weight, arrival.cycles)};
-      if (slot == threadIdx.x % size) own_ = arrival.whole;
+      if (slot == threadIdx.x % size) own_ = slots_[size - 1].whole;
       earliest = min(earliest, arrival.whole);
       latest = max(latest, arrival.whole);
       heard_ |= arrival.weight != 0;
@@ -170,7 +173,7 @@ class Slots {
 
   /// Each lane brings one slot's samples into the cache, for an element with about that detour.
   __device__ void ask_for(const V* lines, T detour) const {
-    const V* samples = lines + threadIdx.x % size * length_ + Tap<T>(own_, detour).index_within(samples_);
+    const V* samples = lines + min(static_cast<unsigned>(own_ + static_cast<int>(detour)), size * length_ - 1);
     asm volatile("prefetch.global.L1 [%0];" : : "l"(samples));
   }
 
@@ -202,7 +205,7 @@ class Slots {
 
   int samples_;
   int length_;
-  int own_ = 0;
+  int own_ = 0;  ///< The `whole` of the slot that this lane asks for.
   Slot slots_[size]{};
   T least_detour_;
   T most_detour_;
@@ -217,7 +220,6 @@ __device__ __forceinline__ void add_for_transmits(const Scene<V>& scene, const P
   constexpr int ahead = 2;
   const Slots<V> slots(scene, pixel, stripe.transmit);
   if (!__any_sync(all_lanes, slots.heard())) return;
-  const auto cycles_per_sample = static_cast<T>(scene.cycles_per_sample);
 #pragma unroll 1
   for (int element = stripe.begin; element < stripe.end; ++element, lines += Slots<V>::size * scene.packed_length()) {
     Path<T> path[1];
@@ -227,20 +229,22 @@ __device__ __forceinline__ void add_for_transmits(const Scene<V>& scene, const P
     if (element + ahead < stripe.end) slots.ask_for(lines + ahead * Slots<V>::size * scene.packed_length(), detour);
     const V echoes = __all_sync(all_lanes, slots.all_recorded(detour)) ? slots.template sum<false>(lines, detour)
                                                                        : slots.template sum<true>(lines, detour);
-    add_product(sum, turned<V>(weight, detour * cycles_per_sample), echoes);
+    add_product(sum, turned<V>(weight, detour * scene.detour_cycles), echoes);
   }
 }
 
-/// The blocks that should fit in a multiprocessor, which limits their registers.
-template <class V, int N, bool straight, bool slotted>
-constexpr int resident_blocks = sizeof(RealOf<V>) == 8 ? 2
-                                : !straight || N == 16 ? 4
-                                : slotted              ? 5
-                                                       : 7;
+/// The most blocks that fit in a multiprocessor without spilling registers.
+template <class V>
+constexpr int resident_blocks(int images, bool straight, bool slotted) {
+  if (sizeof(RealOf<V>) == 8) return 2;
+  if (!straight || slotted) return 4;
+  if (images == 16) return is_complex<V> ? 4 : 6;
+  return images == 4 && is_complex<V> ? 8 : 7;
+}
 
 /// A `straight` kernel leaves out shaped probes and diagonals, and so has more warps at work.
 template <class V, int N, bool straight, bool slotted>
-__global__ void __launch_bounds__(threads, resident_blocks<V, N, straight, slotted>)
+__global__ void __launch_bounds__(threads, resident_blocks<V>(N, straight, slotted))
     sum_echoes(const Scene<V> scene, unsigned x_blocks, unsigned groups, const ImagePack<V, N>* __restrict__ packs) {
   // Deep pixels have the widest apertures, so they go first.
   unsigned number = gridDim.x - 1 - blockIdx.x;
@@ -310,8 +314,7 @@ void form_images_gpu(Context& context, const Scene<V>& scene) {
   GpuContext& gpu = gpu_of(context);
   if (scene.slots > 1) return form_images<V, 1, true>(gpu, scene);
   const int at_once = images_at_once(scene.out.size.frame);
-  constexpr int most = sizeof(V) == 16 ? 4 : 16;  // The sums must fit in registers.
-  (at_once == 16 ? form_images<V, most> : at_once == 4 ? form_images<V, 4> : form_images<V, 1>)(gpu, scene);
+  (at_once == 16 ? form_images<V, 16> : at_once == 4 ? form_images<V, 4> : form_images<V, 1>)(gpu, scene);
 }
 template void form_images_gpu(Context&, const Scene<float>&);
 template void form_images_gpu(Context&, const Scene<double>&);

@@ -223,7 +223,7 @@ class Pixel {
     const T x = ray.x - nx * ahead;
     const T y = ray.y - ny * ahead;
     const T z = ray.z - nz * ahead;
-    const auto twice_f = static_cast<T>(scene.twice_f_number);
+    const T twice_f = scene.slope;
     const T aside = twice_f * quick_root(x * x + y * y + z * z);
     // The positions' rounding grows with their distance from the origin.
     const T doubt = T{1e-5F} * (1 + twice_f) * (std::abs(ahead) + std::abs(y_) + std::abs(z_));

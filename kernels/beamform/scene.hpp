@@ -75,6 +75,8 @@ struct Scene : Acoustics {
   Index in_stride;     ///< Between images.
   double first_sample;
   double first_cycles;  ///< The carrier's phase there.
+  T detour_cycles;      ///< `cycles_per_sample`, so that inner loops need no conversion.
+  T slope;              ///< Likewise `twice_f_number`.
 
   Frames<V> out;  ///< A frame for each image.
   Index planes;

@@ -63,7 +63,7 @@ class Doppler final : public Operation {
   void run_passes(Context& context, const Call& call) const {
     int windows_left = windows();
     const auto planes_for = [&](const Box& box) {
-      return Planes{windows_left-- > 0 ? context.scratch<double>(moments * count(box)) : nullptr, box};
+      return Planes{windows_left-- > 0 ? context.scratch<double>(moments * count(box)) : nullptr, box, count(box)};
     };
     Pass<T> pass{.in = frames_of<const Complex<T>>(call.in),
                  .group = map_.group,

@@ -37,9 +37,11 @@ enum Moment : std::uint8_t { lag_re, lag_im, power, presence, moments };
 struct Planes {
   double* data = nullptr;
   Box box;
+  Index stride = 0;
 
-  FRAMEPIPE_HD double* at(int moment, Index f, Index v, Index s) const {
-    const Index row = (moment * box.frame.size() + f - box.frame.begin) * box.vector.size() + v - box.vector.begin;
+  /// The pixel's first moment.
+  FRAMEPIPE_HD double* at(Index f, Index v, Index s) const {
+    const Index row = (f - box.frame.begin) * box.vector.size() + v - box.vector.begin;
     return data + row * box.sample.size() + s - box.sample.begin;
   }
 };
@@ -77,9 +79,9 @@ struct Pass {
       sum<false>(f, v, s, m);
     }
     if (to.data == nullptr) return finish(f, v, s, m);
-    for (int k = 0; k < moments; ++k) {
+    double* plane = to.at(f, v, s);
+    for (int k = 0; k < moments; ++k, plane += to.stride) {
       if (!needed(k)) continue;
-      double* plane = to.at(k, f, v, s);
       for (int i = 0; i < W; ++i) plane[i] = m[k][i];
     }
   }
@@ -142,12 +144,25 @@ struct Pass {
     const Index first = centre - window / 2;
     const Index stride = across_vectors ? from.box.sample.size() : 1;
     const bool inside = first >= 0 && first + window + (across_vectors ? 0 : W - 1) <= length;
-    for (int k = 0; k < moments; ++k) {
+    const double* plane = from.at(f, v, s);
+    for (int k = 0; k < moments; ++k, plane += from.stride) {
       if (!needed(k)) continue;
-      const double* plane = from.at(k, f, v, s);
+      if (inside) {
+        const double* row = plane - window / 2 * stride;
+#ifdef __CUDA_ARCH__
+#pragma unroll 4
+#endif
+        for (int j = 0; j < window; ++j, row += stride) {
+          for (int i = 0; i < W; ++i) m[k][i] += weights[j] * row[i];
+        }
+        continue;
+      }
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
       for (int j = 0; j < window; ++j) {
-        if (inside || across_vectors) {
-          const double* row = plane + ((inside ? first + j : mirrored(first + j)) - centre) * stride;
+        if (across_vectors) {
+          const double* row = plane + (mirrored(first + j) - centre) * stride;
           for (int i = 0; i < W; ++i) m[k][i] += weights[j] * row[i];
         } else {
           for (int i = 0; i < W; ++i) m[k][i] += weights[j] * plane[mirrored(first + j + i) - centre];
@@ -159,7 +174,7 @@ struct Pass {
   template <int W>
   FRAMEPIPE_HD void finish(Index f, Index v, Index s, double (&m)[moments][W]) const {
     if (missing) {
-      const double* own = weights == nullptr ? m[presence] : sums.at(presence, f, v, s);
+      const double* own = weights == nullptr ? m[presence] : sums.at(f, v, s) + presence * sums.stride;
       for (int i = 0; i < W; ++i) m[power][i] = own[i] > 0 ? m[power][i] / m[presence][i] : missing_value<double>();
     }
     T values[W];
