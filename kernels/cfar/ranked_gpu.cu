@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(threads) rank_cells(const RankedJob<T> job) {
   const auto each_cell = [&](auto visit) {
     if constexpr (Held > 0) {
 #pragma unroll
-      for (const T cell : held) visit(cell);
+      for (int i = 0; i < Held; ++i) visit(held[i]);
     } else {
 #pragma unroll 8
       for (int i = 0; i < job.cells; ++i) visit(centre[job.offsets[i]]);
@@ -36,7 +36,10 @@ __global__ void __launch_bounds__(threads) rank_cells(const RankedJob<T> job) {
   };
   if constexpr (Held > 0) {
 #pragma unroll
-    for (int i = 0; i < Held; ++i) held[i] = i < job.cells ? centre[job.offsets[i]] : missing_value<T>();
+    for (int i = 0; i < Held; ++i) {
+      const T cell = centre[job.offsets[min(i, job.cells - 1)]];
+      held[i] = i < job.cells ? cell : missing_value<T>();
+    }
   }
   // A comparison that gives a float, and a sum of those, go to different units.
   const auto count_up_to = [&](T level) {
