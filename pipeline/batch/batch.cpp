@@ -105,8 +105,9 @@ std::vector<std::string> checked_paths(const Config& config, const PathPattern& 
     if (config.every() > 0) check_intervals(picture, "output.plot");
     if (picture.has_time() && !output.has_time())
       throw UsageError("output.plot can hold {time} only if the output path does");
-    if (!lower_case(picture.for_input(inputs.front())).ends_with(".png")) {
-      throw UsageError("pictures are PNG files; give output.plot a name that ends in .png, or a folder");
+    if (const std::string name = lower_case(picture.for_input(inputs.front()));
+        !name.ends_with(".png") && !name.ends_with(".gif")) {
+      throw UsageError("pictures are PNG or GIF files; give output.plot a name that ends in .png or .gif, or a folder");
     }
     pictures = paths_for(picture, inputs, outputs.size() == 1);
   } else if (config.plots()) {

@@ -235,7 +235,7 @@ def test_an_animation_has_all_frames_on_one_scale(tmp_path, piped):
         stream = subprocess.check_output(command("apply", path, "-", *settings("output", dtype="int16", scale=0.01)))
         subprocess.run(command("plot", "-", *flags, "--limits", "-1,1"), input=stream, check=True)
     else:
-        framepipe("plot", path, *flags)
+        framepipe("apply", path, tmp_path / "out.h5", *settings("output", plot=tmp_path / "a.gif"))
     with Image.open(tmp_path / "a.gif") as animation:
         first, faint, last = (
             np.asarray(frame.convert("RGB")).astype(int)[TOP + 9, LEFT + 9] for frame in Iterator(animation)
