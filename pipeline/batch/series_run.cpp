@@ -114,6 +114,7 @@ void SeriesRun::consider(Index output) {
 
   if (verdict == Verdict::remake) plan_.set_overhang(output, {});
   Target target = plan_.target(output, lineage, batch_.only_tables);
+  if (batch_.only_tables) target.options.format = "csv";
   if (tables_ && !tables_->copied) target.options.tables.clear();
   target.options.path = path;
   if (batch_.output.has_time()) batch_.claims.claim(path, own.path);

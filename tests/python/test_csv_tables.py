@@ -58,7 +58,8 @@ def in_one_file(folder, stages, *columns):
     with h5py.File(folder / "one.h5") as file:
         groups = {name: group for name, group in file.items() if isinstance(group, h5py.Group)}
         return {
-            name: list(zip(*(group[c][()].tolist() for c in columns if c in group))) for name, group in groups.items()
+            name: list(zip(*(group[c][()].tolist() for c in columns if c in group), strict=True))
+            for name, group in groups.items()
         }
 
 
@@ -232,6 +233,11 @@ def test_tables_that_cannot_be_written_are_refused(tmp_path, stages, output, wor
     write_archive(tmp_path, plateaus(0, 2), LENGTH)
     assert words in run(tmp_path, stages, "--overwrite", status=2, **output)[0]
     assert not (tmp_path / "out").exists()
+
+
+def test_a_watch_refuses_a_table_that_judges_the_whole_recording(tmp_path):
+    write_archive(tmp_path, plateaus(1, 2), LENGTH)
+    assert "bad_vectors needs the whole" in run(tmp_path, ["bad_vectors"], "--watch", "--idle", "1", status=2)[0]
 
 
 def test_tables_beside_other_outputs_and_for_each_interval_of_a_stack(tmp_path):
