@@ -10,6 +10,7 @@ set(FRAMEPIPE_SANITIZE "" CACHE STRING "Sanitizers for host code, such as addres
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/units.cmake)
 if(FRAMEPIPE_TOOLS)
   include(packages/portable.cmake)
 endif()
@@ -26,6 +27,7 @@ function(framepipe_library folder)
 endfunction()
 
 framepipe_library(base fmt::fmt Threads::Threads)
+join_into_units(framepipe_base)
 target_link_libraries(framepipe_base PRIVATE TBB::tbb utf8cpp)
 target_include_directories(framepipe_base SYSTEM PRIVATE ${DATE_INCLUDE_DIR})
 
@@ -34,6 +36,7 @@ target_link_libraries(framepipe_kernels PRIVATE framepipe_simd ${CMAKE_DL_LIBS})
 target_compile_options(framepipe_kernels PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:${hot_optimisation};-fno-math-errno;-fno-trapping-math;-ffp-contract=fast>")
 precompile_headers(framepipe_kernels)
+join_into_units(framepipe_kernels LINT_ONLY)  # The size of a unit decides what is inlined.
 if(FRAMEPIPE_CUDA)
   target_link_libraries(framepipe_kernels PUBLIC CUDA::cudart_static)
   set_property(SOURCE kernels/fft/cufft.cu PROPERTY COMPILE_DEFINITIONS
@@ -42,20 +45,19 @@ endif()
 
 framepipe_library(io framepipe_base framepipe_hdf5)
 target_link_libraries(framepipe_io PRIVATE framepipe_blosc PkgConfig::CODECS nlohmann_json::nlohmann_json)
-precompile_headers(framepipe_io filesystem fmt/format.h)
-# GCC 12 crashes on a header that was precompiled at another level.
+join_into_units(framepipe_io)
 set_source_files_properties(io/array/bytes.cpp io/array/packed_numbers.cpp io/array/slab.cpp io/drivers/mseed/steim.cpp
-  PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
+  PROPERTIES COMPILE_OPTIONS -O3)
 
 framepipe_library(pipeline framepipe_kernels framepipe_io)
 target_link_libraries(framepipe_pipeline PRIVATE PkgConfig::YAML utf8cpp nlohmann_json::nlohmann_json)
-precompile_headers(framepipe_pipeline filesystem fmt/format.h)
+join_into_units(framepipe_pipeline)
 
 file(GLOB_RECURSE app_sources CONFIGURE_DEPENDS app/*.cpp)
 add_executable(framepipe ${app_sources})
 target_link_libraries(framepipe PRIVATE framepipe_pipeline CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::CAIRO
   PkgConfig::FONTCONFIG framepipe_gif)
-precompile_headers(framepipe)
+join_into_units(framepipe)
 include(cmake/version.cmake)
 
 add_subdirectory(bench)

@@ -1,7 +1,7 @@
 """Runs clang-tidy over the C++ sources: tidy.py BUILD_FOLDER [FILE...]
 
-clang-tidy spends nearly all of its time in the standard headers. So the sources are joined into a few large
-translation units, which makes the whole check several times faster. CUDA files are left to nvcc's warnings,
+clang-tidy spends nearly all of its time in the standard headers. So it takes the sources in the large
+units of cmake/units.cmake, which makes the whole check several times faster. CUDA files are left to nvcc's warnings,
 since clang-tidy cannot parse the headers of a newer toolkit than its own.
 """
 
@@ -17,20 +17,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("app", "base", "bench", "io", "kernels", "pipeline", "python", "tests")
-FILES_PER_UNIT = 30
-DEFINITION = re.compile(
-    r"^(?:(?:struct|class|enum class|using) (\w+)|\w[^(={\n]*? [*&]?(\w+)(?:\(| =|\{))", re.MULTILINE
-)
-
-
-def compile_commands(build: Path) -> dict[Path, list[str]]:
-    entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): shlex.split(entry["command"]) for entry in entries}
-    return {
-        file: words
-        for file, words in sorted(commands.items())
-        if file.suffix == ".cpp" and any(file.is_relative_to(ROOT / folder) for folder in FOLDERS)
-    }
 
 
 def common_flags(commands: list[list[str]]) -> list[str]:
@@ -45,17 +31,14 @@ def common_flags(commands: list[list[str]]) -> list[str]:
     return [*dict.fromkeys(flags), "-DHWY_COMPILE_ONLY_STATIC", "-fdelayed-template-parsing", "-w"]
 
 
-def join_into_units(files: list[Path]) -> list[list[Path]]:
-    """Keeps apart the files that define the same name."""
-    units: list[tuple[list[Path], set[str]]] = []
-    for file in files:
-        names = {first or second for first, second in DEFINITION.findall(file.read_text())}
-        unit = next((unit for unit in units if len(unit[0]) < FILES_PER_UNIT and not unit[1] & names), None)
-        if unit is None:
-            units.append(unit := ([], set()))
-        unit[0].append(file)
-        unit[1].update(names)
-    return [members for members, _ in units]
+def units_of(build: Path, entries: list[dict[str, str]]) -> list[list[Path]]:
+    """Those of cmake/units.cmake, and each other source alone."""
+    units = [
+        [Path(file).resolve() for file in line.split(";")] for line in (build / "units.txt").read_text().splitlines()
+    ]
+    others = {Path(entry["file"]).resolve() for entry in entries}.difference(*units)
+    ours = [file for file in sorted(others) if any(file.is_relative_to(ROOT / folder) for folder in FOLDERS)]
+    return units + [[file] for file in ours]
 
 
 def findings(files: list[Path], flags: list[str]) -> str:
@@ -72,10 +55,12 @@ def findings(files: list[Path], flags: list[str]) -> str:
 
 
 def main(build: str, *chosen: str) -> int:
-    commands = compile_commands(Path(build))
-    flags = common_flags(list(commands.values()))
-    files = [Path(name).resolve() for name in chosen] or list(commands)
-    units = [unit for top in FOLDERS for unit in join_into_units([f for f in files if f.is_relative_to(ROOT / top)])]
+    entries = json.loads(Path(build, "compile_commands.json").read_text())
+    entries = [entry for entry in entries if entry["file"].endswith((".cpp", ".cxx"))]
+    flags = common_flags([shlex.split(entry["command"]) for entry in entries])
+    wanted = {Path(name).resolve() for name in chosen}
+    units = [[file for file in unit if not wanted or file in wanted] for unit in units_of(Path(build), entries)]
+    units = sorted(filter(None, units), key=len, reverse=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         text = "".join(pool.map(lambda unit: findings(unit, flags), units))
     print(text, end="")

@@ -54,8 +54,10 @@ endif()
 add_library(framepipe_options INTERFACE)
 target_include_directories(framepipe_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(framepipe_options INTERFACE FRAMEPIPE_CUDA=$<BOOL:${FRAMEPIPE_CUDA}>)
+# In joined files, one's locals may well be named like another's constants.
+set(joined "$<BOOL:$<TARGET_PROPERTY:UNITY_BUILD>>")
 target_compile_options(framepipe_options INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-Wno-psabi>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow$<${joined}:=local>;-Wno-missing-field-initializers;-Wno-psabi>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--extended-lambda;-Xcompiler=-Wall>"
   # Position-independent code is then inlined as any other.
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition;-fvisibility-inlines-hidden>")
@@ -70,13 +72,12 @@ if(FRAMEPIPE_SANITIZE)
 endif()
 
 # Most files are short, and spend their time in these headers. ccache would refuse files that use a precompiled one.
-# Further arguments name more headers.
 function(precompile_headers target)
   if(CMAKE_CXX_COMPILER_LAUNCHER)
     return()
   endif()
   foreach(header algorithm array atomic chrono cmath complex functional map memory mutex optional set span string
-                 variant vector fmt/core.h ${ARGN})
+                 variant vector fmt/core.h)
     target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
   endforeach()
 endfunction()

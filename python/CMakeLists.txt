@@ -11,6 +11,7 @@ file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)
 # From Python 3.12 on, one file serves all later versions.
 nanobind_add_module(framepipe_core STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN framepipe ${core_sources})
 set_target_properties(framepipe_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+join_into_units(framepipe_core)
 target_link_libraries(framepipe_core PRIVATE framepipe_shared nlohmann_json::nlohmann_json)
 target_compile_definitions(framepipe_core PRIVATE FRAMEPIPE_VERSION="${PROJECT_VERSION}")
 set_target_properties(framepipe_core PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON BUILD_RPATH_USE_ORIGIN ON)

@@ -7,7 +7,8 @@ set_source_files_properties(kernels/line_plan.cpp PROPERTIES INCLUDE_DIRECTORIES
 add_executable(framepipe_tests ${test_sources})
 target_link_libraries(framepipe_tests PRIVATE framepipe_pipeline doctest::doctest)
 target_compile_definitions(framepipe_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
-precompile_headers(framepipe_tests)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # It holds doctest itself.
+join_into_units(framepipe_tests)
 set_target_properties(framepipe_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_test(NAME cpu COMMAND framepipe_tests --test-suite-exclude=gpu)
