@@ -50,7 +50,7 @@ std::size_t steps_before_window(const Chain& chain, std::size_t most) {
   return steps;
 }
 
-struct Choice {
+struct ForkCut {
   Plan trunk;
   std::shared_ptr<FanOut> fan;
   double cost = 0;  ///< With the jobs that are left to run alone.
@@ -87,8 +87,8 @@ class ForkPlanner {
 
   Role time() const { return time_; }
 
-  std::optional<Choice> cheapest() {
-    std::optional<Choice> best = choice_for({});
+  std::optional<ForkCut> cheapest() {
+    std::optional<ForkCut> best = choice_for({});
     if (best && best->fan->branches().size() == alone_.size() && best->trunk.passes.back().bytes <= small_bytes) {
       return best;
     }
@@ -96,7 +96,7 @@ class ForkPlanner {
     for (unsigned roles = 1; roles < 8; ++roles) {
       const PerRole<bool> cut{(roles & 1U) != 0, (roles & 2U) != 0, (roles & 4U) != 0};
       if (std::ranges::any_of(all_roles, [&](Role role) { return cut[role] && shape[role] == 1; })) continue;
-      std::optional<Choice> choice = choice_for(cut);
+      std::optional<ForkCut> choice = choice_for(cut);
       if (choice && (!best || choice->cost < best->cost)) best = std::move(choice);
     }
     double apart = 0;
@@ -158,7 +158,7 @@ class ForkPlanner {
     return most;
   }
 
-  std::optional<Choice> choice_for(const PerRole<bool>& cut) {
+  std::optional<ForkCut> choice_for(const PerRole<bool>& cut) {
     std::vector<Branch> branches;
     std::vector<std::size_t> left;
     for (std::size_t job = 0; job < alone_.size(); ++job) {
@@ -166,7 +166,7 @@ class ForkPlanner {
       branch ? branches.push_back(std::move(*branch)) : left.push_back(job);
     }
     if (branches.size() < 2) return std::nullopt;
-    Choice choice{.fan = FanOut::make(std::move(branches), cut, observes_)};
+    ForkCut choice{.fan = FanOut::make(std::move(branches), cut, observes_)};
     const FanOut& fan = *choice.fan;
     Request request = *trunk_;
     request.operations.push_back(choice.fan);
@@ -220,7 +220,7 @@ Fork::Fork(const Engine& engine, std::vector<const Computation*> jobs, std::size
     shared.push_back(shared_operations(*job, requests.emplace_back(engine.request_of(*job)), shared_steps));
   }
   ForkPlanner planner(std::move(requests), shared);
-  std::optional<Choice> choice = planner.cheapest();
+  std::optional<ForkCut> choice = planner.cheapest();
   if (!choice) return;
   try {
     check_scratch_room(choice->trunk, jobs_.front()->scratch_folder);

@@ -41,7 +41,7 @@ StridedCopy copy_between(const Slab& from, const Slab& to) {
 
 std::optional<View> block_on_gpu(const ArrayView& block) {
   const ArrayLayout layout(default_axes(block.shape.size()), block.shape);
-  return LentArray(block, layout, type_of(block.dtype), whole(layout.shape())).view(Backend::cuda, *block.gpu);
+  return LentArray(block, layout, type_for(block.dtype), whole(layout.shape())).view(Backend::cuda, *block.gpu);
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ Tiling pieces_within(const View& view, Index bytes) {
   return {view.box, run_shape(view.shape(), view.order, bytes / view.type.bytes()), view.order};
 }
 
-Type type_of(Dtype dtype) {
+Type type_for(Dtype dtype) {
   if (dtype < Dtype::complex64) return {static_cast<Scalar>(dtype)};
   return {dtype == Dtype::complex64 ? Scalar::f32 : Scalar::f64, true};
 }
@@ -80,7 +80,7 @@ Slab slab_of(const ArrayView& array, const char* what) {
   if (array.data == nullptr) refuse("has no data; give the address of its first value");
   if (!array.strides.empty() && array.strides.size() != shape.size()) refuse("needs one stride per dimension, or none");
   if (array.gpu.value_or(0) < 0) refuse("is on no GPU; they count from 0");
-  Slab slab = dense_slab(static_cast<std::byte*>(array.data), type_of(array.dtype).bytes(), shape);
+  Slab slab = dense_slab(static_cast<std::byte*>(array.data), type_for(array.dtype).bytes(), shape);
   for (std::size_t d = 0; d < array.strides.size(); ++d) slab[d].stride = array.strides[d] * slab.item_bytes;
   return slab;
 }

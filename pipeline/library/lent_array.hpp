@@ -9,7 +9,7 @@
 
 namespace framepipe {
 
-Type type_of(Dtype dtype);
+Type type_for(Dtype dtype);
 Dtype dtype_of(Type type);
 
 /// The array in its own dimensions. Both throw UsageError, which calls it `what`, if the description makes no sense.

@@ -33,14 +33,14 @@ claims::Reading reading_of(const ArrayView& array, const ArrayLabels& labels, co
   found.set_unit(labels.unit, array_name);
   found.set_calibration(labels.scale, labels.offset, array_name);
   found.settle();
-  return claims::decide_reading(found, {array_name, "it", dims, type_of(array.dtype)});
+  return claims::decide_reading(found, {array_name, "it", dims, type_for(array.dtype)});
 }
 
 /// Blocks cut across chunks, each of which should still be decoded or computed once.
 class LentChunks final : public ChunkedReader {
  public:
   LentChunks(const ArrayData& data, ChunkCache& cache)
-      : ChunkedReader({data.view.shape, type_of(data.view.dtype), data.chunk}, cache), data_(data) {}
+      : ChunkedReader({data.view.shape, type_for(data.view.dtype), data.chunk}, cache), data_(data) {}
 
  private:
   void decode(const Slab& chunk) const override {

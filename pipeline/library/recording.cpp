@@ -46,9 +46,9 @@ ArrayLayout layout_for(const ArrayView& out, const Subject& subject, const Box& 
   ArrayLayout layout(part.dimensions);
   const Slab slab = slab_of(out, "out");
   const Type type = subject.signal().type;
-  if (slab.dims() != layout.dims() || type_of(out.dtype) != type) {
+  if (slab.dims() != layout.dims() || type_for(out.dtype) != type) {
     throw UsageError(fmt::format("out is {}, {}, but the result is {}, {}; make it like that", to_string(slab.dims()),
-                                 name_of(type_of(out.dtype)), to_string(layout.dims()), name_of(type)));
+                                 name_of(type_for(out.dtype)), to_string(layout.dims()), name_of(type)));
   }
   for (std::size_t d = 0; d < slab.rank; ++d) {
     if (slab[d].stride == 0 && slab[d].range.size() > 1)

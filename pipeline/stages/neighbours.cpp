@@ -11,7 +11,7 @@
 namespace framepipe {
 namespace {
 
-class Reference final : public Stage {
+class Rereference final : public Stage {
  public:
   void declare(OptionTable& options) override {
     options.choice("method", average_, {"median", "mean"}, "What to subtract.");
@@ -141,7 +141,7 @@ std::vector<StageInfo> neighbour_stages() {
       {"reference", StageGroup::arrays, "Subtracts what the vectors of a group, or the near ones, have in common.",
        "`x` less the median or mean of its group's vectors at the same sample, itself among them. With `outer`, of "
        "those at a distance `d` with `inner < d <= outer`, which leaves itself out.",
-       maker<Reference>()},
+       maker<Rereference>()},
       {"bad_vectors", StageGroup::arrays, "Makes dead and noisy vectors missing, and lists them.",
        "With `s` the standard deviation of each vector of a frame, and `m` the moving median of `s` over `window` "
        "vectors: a vector is bad if `s > ratio * m`, `s < m / ratio` or `s == 0`. `/NAME/frame` and `vector` have a "

@@ -33,7 +33,7 @@ GpuQueue& handover_queue(int device) {
 }
 
 nb::dlpack::dtype dlpack_type(Dtype dtype) {
-  const Type type = type_of(dtype);
+  const Type type = type_for(dtype);
   const Code integer = name_of(type.scalar)[0] == 'u' ? Code::UInt : Code::Int;
   const Code code = type.complex ? Code::Complex : is_integer(type.scalar) ? integer : Code::Float;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * type.bytes()), 1};
@@ -81,7 +81,7 @@ nb::ndarray<Framework...> exported(nb::pointer_and_handle<Array> self) {
 
 }  // namespace
 
-std::int64_t dense_bytes(const ArrayView& view) { return product(view.shape) * type_of(view.dtype).bytes(); }
+std::int64_t dense_bytes(const ArrayView& view) { return product(view.shape) * type_for(view.dtype).bytes(); }
 
 Array new_array(Dtype dtype, const Sizes& shape, std::optional<int> gpu) {
   Array array{{.dtype = dtype, .shape = shape, .gpu = gpu}};

@@ -8,8 +8,6 @@
 namespace framepipe::test {
 namespace {
 
-constexpr Order time_major{Role::frame, Role::sample, Role::vector};
-
 bool mentions(const Outcome& outcome, const char* text) { return outcome.plan.find(text) != std::string::npos; }
 
 BACKEND_TEST("a frame that fits is one block, read once") {

@@ -13,7 +13,6 @@
 namespace framepipe::test {
 namespace {
 
-constexpr Order time_major{Role::frame, Role::sample, Role::vector};
 constexpr Order frames_last{Role::sample, Role::vector, Role::frame};
 
 /// A shape as {other, across, along}, and the memory order in the same terms: the line's role is `sample`.

@@ -14,6 +14,8 @@
 
 namespace framepipe::test {
 
+inline constexpr Order time_major{Role::frame, Role::sample, Role::vector};
+
 using Value = std::complex<double>;
 using Line = std::vector<Value>;
 

@@ -141,8 +141,6 @@ Array by_lines(const std::function<Line(const Line&)>& reference, Array array) {
   return array;
 }
 
-constexpr Order time_major{Role::frame, Role::sample, Role::vector};
-
 double error_of(const std::string& arguments, const std::function<Line(const Line&)>& reference, const Array& input,
                 const RunSetup& setup) {
   return relative_error(run_stages(arguments, input, setup).array, by_lines(reference, input));

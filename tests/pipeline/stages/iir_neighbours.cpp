@@ -8,8 +8,6 @@
 namespace framepipe::test {
 namespace {
 
-constexpr Order time_major{Role::frame, Role::sample, Role::vector};
-
 /// On a GPU, the plan must have the `fused` step.
 void check(const std::string& arguments, const Array& input, const RunSetup& setup, const std::string& fused) {
   CAPTURE(arguments);

@@ -207,8 +207,6 @@ const StageCases level_cases{
               Data::both, 50),
 };
 
-constexpr Order time_major{Role::frame, Role::sample, Role::vector};
-
 Array with_lines(Array array, const std::function<Line(const Line&)>& f) {
   for (auto first = array.values.begin(); first != array.values.end(); first += array.shape.sample) {
     const Line line = f({first, first + array.shape.sample});

@@ -14,8 +14,6 @@ namespace {
 
 using std::numbers::pi;
 
-constexpr Order time_major{Role::frame, Role::sample, Role::vector};
-
 std::vector<double> kaiser_taps(Index rate, double sum) {
   std::vector<double> taps;
   for (Index j = -10 * rate; j <= 10 * rate; ++j) {

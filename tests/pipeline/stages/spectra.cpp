@@ -11,8 +11,6 @@
 namespace framepipe::test {
 namespace {
 
-constexpr Order time_major{Role::frame, Role::sample, Role::vector};
-
 /// Small whole numbers, which read back exactly.
 Line taps_of(int count, bool complex) {
   Line taps;

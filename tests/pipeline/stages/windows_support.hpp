@@ -9,8 +9,6 @@
 
 namespace framepipe::test {
 
-inline constexpr Order time_major{Role::frame, Role::sample, Role::vector};
-
 /// An array whose values are `value(f, v, s)`, rounded to float32.
 template <class F>
 Array array_of(const Shape& shape, F value) {
