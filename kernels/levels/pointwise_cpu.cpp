@@ -20,11 +20,17 @@ template <class V, class Row>
 void for_each_row(const LevelStep& step, const View& in, const View& out, const Row& row) {
   const Walk walk = step.table != nullptr ? walk_of(in, out) : merged(walk_of(in, out));
   const int dimension = step.table != nullptr ? walk.dimension(step.role) : -1;
+  // One column of a wider array has no adjacent values.
+  const bool adjacent = walk.in_stride[2] == 1 && walk.out_stride[2] == 1;
+  const Index values = adjacent ? walk.size[2] : 1;
   for (Index i = 0; i < walk.size[0]; ++i) {
     for (Index j = 0; j < walk.size[1]; ++j) {
-      if (j + 16 < walk.size[1]) prefetch_row(walk.in_at<V>(i, j + 16), walk.size[2]);
-      const Index point = dimension == 0 ? i : dimension == 1 ? j : 0;
-      row(walk.in_at<V>(i, j), walk.out_at<V>(i, j), walk.size[2], point, dimension == 2);
+      if (j + 16 < walk.size[1]) prefetch_row(walk.in_at<V>(i, j + 16), values);
+      for (Index k = 0; k < walk.size[2]; k += values) {
+        const Index point = dimension == 0 ? i : dimension == 1 ? j : k;
+        row(walk.in_at<V>(i, j) + k * walk.in_stride[2], walk.out_at<V>(i, j) + k * walk.out_stride[2], values, point,
+            adjacent && dimension == 2);
+      }
     }
   }
 }

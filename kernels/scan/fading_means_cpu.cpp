@@ -44,13 +44,14 @@ HWY_NOINLINE void scan_lines(const Job<FadingMeans<T>>& job, Range lines) {
   LaneMeans<T, lanes> all;
   const T* from[lanes];
   T* to[lanes];
+  bool columns = true;
   for (Index lane = 0; lane < lanes; ++lane) {
     const Index line = std::min(lines.begin + lane, lines.end - 1);  // Spare lanes repeat the last line.
     all.set(lane, job.states[line].carry);
     from[lane] = job.in.line(line);
     to[lane] = job.out.data == nullptr ? nullptr : job.out.line(line);
+    columns = columns && from[lane] - from[0] == lane && (to[0] == nullptr || to[lane] - to[0] == lane);
   }
-  const bool columns = from[lanes - 1] == from[0] + lanes - 1 && to[lanes - 1] - to[0] == lanes - 1;
 
   T tile[tile_points][lanes];
   for (Index start = 0; start < job.in.length; start += tile_points) {
