@@ -156,8 +156,8 @@ class Shift final : public Stage {
   /// No delays are left afterwards, so that an output is not aligned twice.
   void align(Chain& chain) const {
     Signal& signal = chain.signal();
-    if (along_ != Role::sample || signal.axes.sample.unit != "s" || signal.lagged) {
-      throw OptionError("by", "by: probe shifts in time; use it along sample, before any transform");
+    if (along_ != Role::sample || signal.axes.sample.unit != "s" || signal.lagged || signal.carrier) {
+      throw OptionError("by", "by: probe shifts in time; use it along sample, before any transform or demodulate");
     }
     std::vector<double> delays = list_of(signal.geometry, delay_list);
     if (std::ssize(delays) != signal.axes.vector.size) {

@@ -162,6 +162,10 @@ def test_channels_are_aligned_once_at_any_rate(tmp_path):
         "apply", path, tmp_path / "never.h5", "stack", "along=vector", "size=3", "shift", "by=probe", status=2
     )
     assert "not known" in mixed.stderr
+    baseband = framepipe(
+        "apply", path, tmp_path / "never.h5", "demodulate", "frequency=9", "shift", "by=probe", status=2
+    )
+    assert "before any transform or demodulate" in baseband.stderr
 
 
 @pytest.mark.parametrize("name", ["p2_g0_t0", "Noise_g0_t0"])
