@@ -19,6 +19,7 @@ class Axis(NamedTuple):
     breaks: list[tuple[int, float]]
     regridded: bool
     swapped: bool
+    relabelled: bool
     needed_whole: bool
 
     @property

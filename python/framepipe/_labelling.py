@@ -53,6 +53,8 @@ def descent(recording: Recording, role: str, source: Description) -> Descent:
         before, after = marked
     if before.unit != after.unit:
         return Descent()
+    if after.relabelled:
+        return Descent(same_meaning=True)
     points = _points(before, after)
     if points is None and before.listed and not after.regridded:
         # Channels may share a place, as on a probe, and are then told apart by their numbers.

@@ -42,6 +42,13 @@ def test_swapped_axes_do_not_inherit_each_others_names():
     assert np.array_equal(got, x.values.T) and got.dims == ("vector", "sample") and "station" not in got.coords
 
 
+def test_a_moved_axis_does_not_take_the_labels_of_other_points():
+    x = section().assign_coords(height=("distance", np.arange(6.0)))
+    got = fp.Pipeline().select(start=2, along="vector").axis(start="1 km", along="vector")(x)
+    assert got.distance.values == pytest.approx([1000, 1010, 1020, 1030])
+    assert "height" not in got.coords and "station" not in got.coords
+
+
 def test_new_points_get_new_coordinates():
     got = fp.Pipeline().resample(up=2).stack(size="30 m", along="vector")(section())
     assert np.array_equal(got.time, START + np.arange(4000) * np.timedelta64(500, "us"))
