@@ -94,6 +94,7 @@ class NewAxis final : public Stage {
     }
     Signal& signal = chain.signal();
     Axis& axis = signal.axes[along_];
+    const Axis before = axis;
     if (step_) {
       if (step_->value == 0) throw OptionError("step", "step must not be 0");
       axis = {.size = axis.size, .start = start_ ? start_->value : 0, .step = step_->value, .unit = unit_for(axis)};
@@ -104,6 +105,8 @@ class NewAxis final : public Stage {
       if (wavelength_) convert(axis, "wavelength", *wavelength_ / 2, "Hz", "m/s");
     }
     if (!std::isfinite(axis.coordinate(axis.size - 1))) throw OptionError("", "the coordinates are too large");
+    // The new coordinates no longer tell which of the file's points each is.
+    axis.regridded = before.regridded || axis != before;
     if (along_ == Role::sample && axis.unit != "s") signal.lagged = false;
   }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/acquisition.hpp"
 #include "base/sites.hpp"
 #include "base/units.hpp"
 #include "kernels/warp/warp.hpp"
@@ -225,6 +226,12 @@ class ScanConvert final : public Stage {
       throw OptionError(
           "", fmt::format("{} beams of {} samples span no area; check input.axes", angles.count, ranges.count));
     }
+    constexpr double widest_sweep = 400 * degree;  // A full circle, with some overlap.
+    if (const double last = angles.at(angles.count - 1); std::abs(last - angles.start) > widest_sweep) {
+      throw OptionError("", fmt::format("the beams run from {:g} to {:g} rad, which is more than a circle; give "
+                                        "degrees with their unit, deg, or select one turn",
+                                        angles.start, last));
+    }
     const Axis x = axis_of(x_);
     const Axis z = axis_of(z_);
     const Sector sector{angles,
@@ -243,7 +250,8 @@ class ScanConvert final : public Stage {
     signal.axes.vector = x;
     signal.axes.sample = z;
     signal.lagged = false;
-    signal.geometry.clear();
+    std::erase_if(signal.geometry,
+                  [](const auto& list) { return list.first != speed_list && list.first != frequency_list; });
   }
 
  private:

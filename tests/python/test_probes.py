@@ -131,6 +131,28 @@ def test_elements_face_away_from_their_curve_unless_the_file_says_otherwise(tmp_
     )
 
 
+@pytest.mark.parametrize("kept", [[0, 1, 7, 15], [9, 2, 15, 4, 11, 0]])
+def test_elements_of_an_arc_face_the_same_way_whichever_are_kept(tmp_path, kept):
+    turns = X / 0.01
+    arc = 0.01 * np.stack([np.sin(turns), 0 * X, np.cos(turns) - 1], 1)
+    images = []
+    for i, stated in enumerate((0 * turns, turns)):
+        table = np.vstack([arc.T, stated, np.zeros((3, 16))])
+        path = uff(tmp_path / f"{i}.h5", arc, **{"probe/geometry": table})
+        stages = [
+            "select",
+            "along=vector",
+            f"indices={kept}",
+            "beamform",
+            *GRID[:2],
+            "f_number=0.5",
+            "apodization=hann",
+        ]
+        framepipe("apply", path, tmp_path / "image.h5", *stages, "--overwrite")
+        images.append(read_output(tmp_path / "image.h5"))
+    assert images[1].max() > 1 and np.allclose(*images, atol=1e-4)
+
+
 def spherical(x, z):
     return {"wavefront": 1, "source/distance": np.hypot(x, z), "source/azimuth": np.arctan2(x, z)}
 
@@ -335,6 +357,28 @@ def test_a_copy_that_would_state_the_wrong_angles_is_refused(tmp_path):
     assert "angles" in framepipe("apply", path, tmp_path / "copy.h5", *blend, *copy, status=2).stderr
     framepipe("apply", path, tmp_path / "copy.h5", "gain", "factor=2", *copy)
     assert_focused(tmp_path / "copy.h5", echoes_each=96, images=2)
+
+
+@pytest.mark.parametrize("change", ["start=1us", "step=50ns"])
+def test_a_copy_that_would_state_the_old_times_is_refused(tmp_path, change):
+    path, copy = uff(tmp_path / "in.h5"), settings("output", layout="source")
+    assert "along sample" in framepipe("apply", path, tmp_path / "copy.h5", "axis", change, *copy, status=2).stderr
+
+
+def test_a_carrier_that_a_stage_has_lost_is_asked_for(tmp_path):
+    before = "demodulate frequency=5MHz" + 2 * " swap roles=[frame,sample]"
+    assert "set carrier" in form(uff(tmp_path / "in.h5"), before, "angles=0", status=2)
+
+
+def test_a_sector_keeps_the_speed_of_sound_for_doppler(tmp_path):
+    fan = f"axis speed={SPEED} axis along=vector start=-8deg step=1deg scan_convert".split()
+    framepipe("apply", uff(tmp_path / "in.h5"), tmp_path / "sector.h5", *fan, *GRID[:2])
+    assert attributes(tmp_path / "sector.h5")["geometry_sound_speed"] == SPEED
+
+
+def test_degrees_without_their_unit_are_refused(tmp_path):
+    assert "-5 deg" in form(uff(tmp_path / "linear.h5"), "", "angles=[-5,0,5]", status=2)
+    assert "20 deg" in form(uff(tmp_path / "convex.h5", CONVEX), "", "directions=20", status=2)
 
 
 def test_given_angles_keep_the_delays_of_their_frames(tmp_path):

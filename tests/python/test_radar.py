@@ -69,6 +69,10 @@ GRID = "{start: 1, stop: 2, count: 5}"
             ["axis", "speed=1", "axis", "along=vector", "step=1deg", "scan_convert", f"x={GRID}", f"z={GRID}"],
             "0 to 2 deg",
         ),
+        (
+            ["axis", "speed=1", "axis", "along=vector", "step=5rad", "scan_convert", f"x={GRID}", f"z={GRID}"],
+            "0 to 10 rad",
+        ),
         (["regrid", "along=vector", "step=1", "coordinates=[1,3,2]"], "fall from 3 to 2 at point 2"),
         (["axis", "along=vector", "speed=1"], "the vector axis is in 'm'"),
         (["cfar", "train=[0,2]", "guard=[0,0]", "pfa=0.1", "looks=2", "rank=0.5"], "either looks or rank"),

@@ -15,13 +15,27 @@ std::optional<double> shared_coordinate(const Geometry& geometry, const char* na
   return high - low <= 2 * tolerance ? std::optional((low + high) / 2) : std::nullopt;
 }
 
-/// At right angles to a row that runs along x. Empty for any other shape.
-std::vector<Point> normals_of_arc(const std::vector<Point>& row) {
+/// At right angles to the circle through each element and its neighbours in x, so that it matters neither which
+/// elements of an arc are left nor in what order. Empty unless they lie on one curve along x.
+std::vector<Point> normals_of_arc(const std::vector<Point>& elements) {
+  std::vector<Point> row = elements;
+  std::ranges::sort(row, {}, &Point::x);
+  row.erase(std::unique(row.begin(), row.end()), row.end());
+  if (row.size() < 2) return {};
+  for (std::size_t i = 1; i < row.size(); ++i) {
+    const bool turns_back = i > 1 && dot(row[i] - row[i - 1], row[i - 1] - row[i - 2]) <= 0;
+    if (row[i].x == row[i - 1].x || turns_back) return {};
+  }
   std::vector<Point> normals;
-  const double sense = row.back().x < row.front().x ? -1 : 1;
-  for (std::size_t i = 0; i < row.size(); ++i) {
-    if (i > 0 && (row[i].x - row[i - 1].x) * sense <= 0) return {};
-    const Point along = (row[std::min(i + 1, row.size() - 1)] - row[i == 0 ? 0 : i - 1]) * sense;
+  for (const Point& element : elements) {
+    // Inversion about the element turns the circle into a line that is parallel to its tangent there.
+    const auto inverted = [&](Index other) {
+      const Point way = row[other] - element;
+      return way * (1 / dot(way, way));
+    };
+    const Index i = std::ranges::lower_bound(row, element.x, {}, &Point::x) - row.begin();
+    const Index last = std::ssize(row) - 1;
+    const Point along = last == 1 ? row[1] - row[0] : inverted(i < last ? i + 1 : i - 2) - inverted(i > 0 ? i - 1 : 2);
     normals.push_back({-along.z, 0, along.x});
   }
   return normals;

@@ -200,8 +200,10 @@ class Beamform final : public Stage {
   double carrier_of(const Chain& chain) const {
     if (!chain.signal().type.complex) return 0;
     if (carrier_) return chain.frequency("carrier", *carrier_, Role::sample);
-    // Real data that a filter made complex has not been shifted.
-    if (chain.signal().carrier || !chain.input().type.complex) return chain.signal().carrier.value_or(0);
+    if (const std::optional<double> known = chain.signal().carrier) return *known;
+    // Real data that only a filter made complex has not been shifted.
+    const auto shifted = [](const ChainStep& step) { return step.output.carrier.has_value(); };
+    if (!chain.input().type.complex && std::ranges::none_of(chain.steps(), shifted)) return 0;
     throw OptionError("carrier",
                       "the data is complex, and the frequency by which it was shifted down is not known; set "
                       "carrier, to 0 if it was not shifted");

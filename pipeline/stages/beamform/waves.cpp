@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "pipeline/stages/beamform/given.hpp"
 
@@ -80,6 +81,8 @@ class WaveChooser {
         imaging_(imaging) {}
 
   void choose() {
+    require_forward("angles", given_.angles);
+    require_forward("directions", given_.directions);
     if (!imaging_.transmitters.empty()) {
       imaging_.waves = {{Front::element}};
     } else if (!given_.angles.values.empty()) {
@@ -104,6 +107,18 @@ class WaveChooser {
   const char* option() const { return option_ != nullptr ? option_ : ""; }
 
  private:
+  /// Catches degrees without their unit. Only elements that surround the medium can send in any direction.
+  void require_forward(const char* option, const Numbers& angles) const {
+    const auto [low, high] = bounds_of(imaging_.elements);
+    const double most = (low.z == high.z && imaging_.normals.empty() ? 0.5 : 2) * std::numbers::pi + 1e-6;
+    for (const double angle : angles.values) {
+      if (std::abs(angle) <= most) continue;
+      throw OptionError(option, fmt::format("{0} has {1:g} rad, but this probe sends within {2:.3g} rad of z; for "
+                                            "degrees, write \"{1:g} deg\"",
+                                            option, angle, most));
+    }
+  }
+
   /// Firing times may well be those of a plane wave.
   void take_angles() {
     for (Index i = 0; i < recorded_.size(); ++i) {
