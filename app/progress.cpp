@@ -86,7 +86,8 @@ void Progress::finished(const Outcome& outcome) {
   } else if (outcome.status == Status::empty) {
     if (!quiet_) line(fmt::format("note: no point of the result falls in {}, so it has no output", outcome.input));
   } else if (outcome.status == Status::written && outputs_ > 1 && !terminal_ && !quiet_) {
-    line(fmt::format("[{}/{}] wrote {}: {}", outputs_done_, outputs_, outcome.output, shape_and_type(outcome)));
+    line(fmt::format("[{}/{}] wrote {}: {}", std::min(outputs_done_, outputs_), outputs_, outcome.output,
+                     shape_and_type(outcome)));
   }
 }
 
@@ -150,7 +151,8 @@ void Progress::summarize(const Report& result) {
     parts.push_back(fmt::format("{} {}", result.gaps.size(), result.gaps.size() == 1 ? "gap" : "gaps"));
   std::vector<std::string> names;
   for (const Outcome& outcome : result.outcomes) {
-    if (outcome.error && names.size() <= 5) names.push_back(names.size() < 5 ? outcome.input : "...");
+    if (!outcome.error || std::ranges::count(names, outcome.input) > 0) continue;
+    if (names.size() <= 5) names.push_back(names.size() < 5 ? outcome.input : "...");
   }
   if (failed > 0) parts.push_back(fmt::format("{} failed: {}", failed, fmt::join(names, ", ")));
   line(parts.empty() ? "nothing to do" : fmt::to_string(fmt::join(parts, "; ")));

@@ -32,8 +32,9 @@ void write_means_cpu(const Summary* summaries, const View& out, Role along) {
 
 class Stack final : public LineOperation, public Gatherer {
  public:
-  Stack(const ArrayInfo& array, const ArrayInfo& stacked, Role along, Index size, bool groups)
-      : LineOperation("stack", array, stacked, along, need_for(size, stacked.shape[along])), size_(size) {
+  Stack(const ArrayInfo& array, const ArrayInfo& stacked, Role along, Index size, bool groups, bool apart)
+      : LineOperation("stack", array, stacked, along, apart ? Need::margin : need_for(size, stacked.shape[along])),
+        size_(size) {
     own_traits().state_bytes = stacked.shape[along] * summary_bytes;
     own_traits().groups_points[along] = groups;
   }
@@ -240,11 +241,12 @@ class LineStatistics final : public LineOperation, public Tabulator {
 
 }  // namespace
 
-std::shared_ptr<const Operation> stack_points(const ArrayInfo& array, Role along, std::optional<Index> group) {
+std::shared_ptr<const Operation> stack_points(const ArrayInfo& array, Role along, std::optional<Index> group,
+                                              bool apart) {
   const Index size = std::min(group.value_or(INT64_MAX), array.shape[along]);
   ArrayInfo stacked = array;
   stacked.shape[along] = ceil_div(array.shape[along], size);
-  return std::make_shared<Stack>(array, stacked, along, size, group.has_value());
+  return std::make_shared<Stack>(array, stacked, along, size, group.has_value(), apart);
 }
 
 bool is_stack(const Operation& operation) { return dynamic_cast<const Stack*>(&operation) != nullptr; }

@@ -7,8 +7,10 @@
 
 namespace framepipe {
 
-/// The mean of each `group` points, or else of the whole line; a short last group counts.
-std::shared_ptr<const Operation> stack_points(const ArrayInfo& array, Role along, std::optional<Index> group);
+/// The mean of each `group` points, or else of the whole line; a short last group counts. With `apart`, a mean reads
+/// only its own group, which must then fit in memory.
+std::shared_ptr<const Operation> stack_points(const ArrayInfo& array, Role along, std::optional<Index> group,
+                                              bool apart = false);
 /// Whether `stack_points` made it.
 bool is_stack(const Operation& operation);
 

@@ -105,12 +105,14 @@ void Journal::record_failure(const std::string& input, const std::string& output
   }
 }
 
-void Journal::record(const std::vector<Gap>& gaps) {
+void Journal::record(const std::vector<Gap>& gaps, bool filled) {
   constexpr std::size_t most_shown = 5;
   const std::scoped_lock lock(mutex_);
   if (gaps.empty() || !gaps_.insert(gaps.front().description).second) return;
   for (std::size_t i = 0; i < std::min(gaps.size(), most_shown); ++i) {
-    add_warning({"", gaps[i].description + "; nothing is filtered across it"});
+    const bool goes_on = filled && gaps[i].seconds.value_or(0) < 0;
+    add_warning(
+        {"", gaps[i].description + (goes_on ? "; the earlier samples are kept" : "; nothing is filtered across it")});
   }
   if (gaps.size() > most_shown) {
     add_warning({"", fmt::format("{} more gaps follow, which {} lists", gaps.size() - most_shown, setting("report"))});

@@ -41,8 +41,8 @@ class Journal {
   void retract(const std::string& output);
   /// Records the exception being handled as the outcome for one input. Rethrows what ends the whole batch.
   void record_failure(const std::string& input, const std::string& output);
-  /// Leaves out those that it has already.
-  void record(const std::vector<Gap>& gaps);
+  /// Leaves out those that it has already. With `filled`, a line goes on across an overlap.
+  void record(const std::vector<Gap>& gaps, bool filled = false);
   void record(RunRecord run);
 
   Report take_report();

@@ -148,8 +148,13 @@ Signal output_signal(const SeriesPlan& plan, Index output) {
   if (role == Role::frame && plan.by_clock() && signal.lagged && signal.start_time) {
     signal.start_time = add_seconds(*signal.start_time, clock.frame_origin());
   }
-  if (role == Role::frame && (plan.outputs() > 1 || plan.by_clock() || plan.series().has_past()))
+  if (role == Role::frame && (plan.outputs() > 1 || plan.by_clock() || plan.series().has_past())) {
     start_at_first_frame(signal);
+    // A stretch of one frame has no such dimension, but its output must look like the others.
+    const bool flat = std::ranges::count(signal.dimensions, Role::frame, &Dimension::role) == 0;
+    if (flat && (plan.by_clock() || plan.series().has_grid()))
+      signal.dimensions.insert(signal.dimensions.begin(), {Role::frame, 1});
+  }
   return signal;
 }
 

@@ -199,7 +199,7 @@ class JoinedRun {
       for (Index place = own.begin; place < own.end; ++place) {
         bytes_ += series.part(place).bytes;
         samples_ += series.part(place).axis().size;
-        batch_.journal.record(gaps_inside(series.part(place)));
+        batch_.journal.record(gaps_inside(series.part(place)), series.fills_gaps);
       }
     }
   }
@@ -268,7 +268,7 @@ Part opened_for(const std::deque<Batch>& batches, const std::string& path) {
   const Batch& first = batches.front();
   Part part(first.config, path);
   first.journal.note(path, part.recording->facts().notes);
-  first.journal.record(gaps_inside(part));
+  first.journal.record(gaps_inside(part), first.config.fills_gaps());
   if (batches.size() > 1 && part.access.sequential && !first.options.dry_run) {
     const std::string& scratch = first.options.scratch;
     part.recording =

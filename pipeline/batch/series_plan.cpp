@@ -87,7 +87,8 @@ SeriesPlan::SeriesPlan(const Config& config, const Series& series, const PathPat
   const Moment& own_start = stretches.front().start;
   const double start = series.recording_start.value_or(own_start).counted_from(own_start.start_time);
   StretchSetting setting{config, series, std::max(longest, series.longest_stretch())};
-  setting.recording_start = {own_start.start_time, start};
+  if (config.continuous() || by_clock() || stretches.size() > 1)
+    setting.recording_start = {own_start.start_time, start};
   if (series.has_grid()) {
     if (Clock::exists(series)) setting.clock = std::make_shared<const Clock>(series, stretches);
     setting.grid_samples = stretches.back().first + stretches.back().samples().end;
@@ -409,7 +410,7 @@ Lineage SeriesPlan::lineage(Index output) const {
   whole.add(results_revision).add_digest(settings_digest_);
   whole.add_digest(digest_of_parts(overhangs ? reach(output, {}).parts : needed));
   whole.add_digest(digest_of_shares(output, {})).add(first.signal.start_time.value_or(0));
-  lineage.whole = whole.add(own.end == series_.size() ? "last" : "").value();
+  lineage.whole = whole.add(own.end == series_.size() && !by_clock() ? "last" : "").value();
   return lineage;
 }
 

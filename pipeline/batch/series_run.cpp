@@ -28,6 +28,12 @@ void draw(Batch& batch, const Target& target, bool fresh) {
   }
 }
 
+/// Whether the output's interval began in inputs that have been deleted.
+bool lacks_its_start(const SeriesPlan& plan, Index output) {
+  const Share& first = plan.shares(output).front();
+  return plan.by_clock() && first.plan->map()->result().first_point_at(first.from) < first.points.begin;
+}
+
 }  // namespace
 
 void warn_if_short(Journal& journal, const Series& series, const StretchPlan& plan) {
@@ -123,6 +129,7 @@ void SeriesRun::consider(Index output) {
     draw(batch_, target, false);
     return batch_.journal.record(target, Status::current);
   }
+  if (lacks_its_start(plan_, output)) warn_of_deleted(batch_.journal, own.path);
   target.options.overwrite = options.overwrite || earlier || written;
   if (earlier && options.resume && breaks_at_faults() && batch_.round == 1) {
     for (const Index place : parts_passed_over(plan_, output, *earlier, path)) passed_over_.insert(place);

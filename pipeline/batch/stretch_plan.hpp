@@ -24,7 +24,7 @@ struct StretchSetting {
   const Series& series;
   Index longest = 0;  ///< Of the stretches in the whole recording.
   Range stages = StageList::all;
-  Moment recording_start;
+  std::optional<Moment> recording_start;  ///< Absent if the one stretch is the whole recording.
   // If the stretches share a grid.
   std::shared_ptr<const Clock> clock;
   Index grid_samples = 0;

@@ -62,7 +62,7 @@ bool Window::Key::operator<(const Key& other) const {
 void Window::add(Part part) {
   remove(part.path);
   const Key key{part.moment(0).counted_from({}), part.path};
-  late_ = late_ || (!files_.empty() && key < files_.rbegin()->first);
+  if (!files_.empty() && key < files_.rbegin()->first) renamed_to_ = files_.rbegin()->first;
   has_grid_ = has_grid_ && part.axis().coordinates.empty() && !part.access.sequential;
   lower(changed_from_, key);
   starts_[key.path] = key.start;
@@ -117,7 +117,7 @@ bool Window::was_wide_enough() {
   for (const std::string& path : std::exchange(damaged_, {})) add_hole(path);
   held_ = std::move(still_held_);
   changed_from_.reset();
-  late_ = false;
+  if (!held_.from || renamed_to_ < held_.from) renamed_to_.reset();
   return true;
 }
 
@@ -149,7 +149,8 @@ void Window::place(Series& series, const PathPattern& output, FunctionRef<void()
   const bool leads = series.part(0).path == oldest_.path;
   // Only the outputs tell whether a file still continues the one that it did, and which outputs a late file renames.
   const bool unknown = leading == nullptr || !has_grid_ || (!leads && own != nullptr && is_inside(own->place));
-  if (unknown || (late_ && output.has_time())) find();
+  if (unknown) renamed_to_ = newest_;
+  if (unknown || (renamed_to_ && output.has_time())) find();
   if (leading == nullptr) {
     lacks_before(series);
   } else if (leads && has_grid_) {
@@ -168,6 +169,7 @@ void Window::remember(const Series& series, const std::string& pattern) {
     for (const Piece& piece : stretch.pieces) {
       if (std::exchange(last, piece.part) == piece.part) continue;
       place.sample = piece.samples.begin - piece.in_file.begin;
+      if (series.timed) place.snap = piece.shift;  // It changes at an overlap.
       files_.at(key_of(series.part(piece.part).path)).placements[pattern] = {place, series.recording_start};
     }
   }

@@ -81,6 +81,8 @@ class Window {
   std::set<std::string> holes_;
   bool has_grid_ = true;  ///< Whether a batch can begin at any file.
   Index margin_ = 2;      ///< Files before the first that matters.
+  /// Up to this file, an output that is held back may have an earlier version under another name.
+  std::optional<Key> renamed_to_;
 
   // Of the round.
   std::optional<Key> changed_from_;
@@ -89,7 +91,6 @@ class Window {
   bool cut_ = false;  ///< Whether there are files before the window.
   bool last_ = false;
   std::set<std::string> damaged_;
-  bool late_ = false;
   bool too_narrow_ = false;
 
   struct Held {

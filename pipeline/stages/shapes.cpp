@@ -197,11 +197,20 @@ class Stack final : public Stage {
     axis.regridded = axis.regridded || size > 1;
     if (along_ == Role::frame) axis.unlist_if_even();
     const auto group = [&](Index i) { return Range{i * size, std::min((i + 1) * size, points)}; };
-    add_regrouping(chain, stack_points(chain.array(), along_, size_ ? std::optional(size) : std::nullopt), along_,
-                   group);
+    const std::optional<Index> given = size_ ? std::optional(size) : std::nullopt;
+    add_regrouping(chain, stack_points(chain.array(), along_, given, given && keeps_apart(chain, size)), along_, group);
   }
 
  private:
+  /// An archive's outputs must not depend on all its files, unless a group is too long to hold.
+  bool keeps_apart(const Chain& chain, Index size) const {
+    constexpr Index most_samples = Index{1} << 22;
+    constexpr Index most_frames = 4096;
+    if (!chain.place().recording_start) return false;
+    return chain.place().frame_origin ? along_ == Role::frame && size <= most_frames
+                                      : along_ == Role::sample && size <= most_samples;
+  }
+
   std::optional<Length> size_;
   Role along_ = Role::sample;
 };

@@ -43,7 +43,7 @@ class Split final : public Stage {
                      fmt::format("size is {} points, but a vector has only {}; make it smaller", size, samples.size));
     }
     if (const Index dropped = (samples.size - size) % hop; dropped > 0) {
-      chain.note(fmt::format("split drops the last {} samples of each vector, which do not fill a frame", dropped));
+      chain.note(fmt::format("{} {} samples of each vector, which do not fill a frame", dropped_end_note, dropped));
     }
     const Index pieces = (samples.size - size) / hop + 1;
     const Geometry geometry = pieces > 1 ? without_transmits(signal.geometry) : signal.geometry;

@@ -5,6 +5,9 @@
 
 namespace framepipe {
 
+/// How the note begins that tells of samples which are left over at the end of a line.
+constexpr std::string_view dropped_end_note = "split drops the last";
+
 /// How far apart two instants may be and yet count as one, since stamps are rounded to nanoseconds.
 double instant_slack(const Axis& time);
 

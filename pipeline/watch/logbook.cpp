@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "pipeline/stages/time_line.hpp"
+
 namespace framepipe {
 namespace {
 
@@ -27,6 +29,7 @@ void Logbook::finished(const Outcome& outcome) {
 }
 
 void Logbook::note(const std::string& input, const std::string& text) {
+  if (endless_ && text.starts_with(dropped_end_note)) return;
   if (is_news(text)) monitor_.note(input, text);
 }
 
@@ -41,7 +44,7 @@ void Logbook::verified(const std::string& input, Comparison of, const std::vecto
 }
 
 void Logbook::add_failure(const Outcome& outcome) {
-  if (!outcome.error || !is_news(outcome.input + outcome.output + outcome.error->what())) return;
+  if (!outcome.error || !is_news(outcome.input + outcome.error->what())) return;
   monitor_.finished(outcome);
   keep(report_.outcomes, outcome);
 }

@@ -11,7 +11,8 @@ namespace framepipe {
 /// Passes on what is news, and keeps the latest of it. Failures are left to the watch, which may try again first.
 class Logbook : public Monitor {
  public:
-  explicit Logbook(Monitor* monitor) : monitor_(monitor != nullptr ? *monitor : deaf_) {}
+  /// `endless` is whether the files continue each other, so that a batch's end is not the recording's.
+  Logbook(Monitor* monitor, bool endless) : monitor_(monitor != nullptr ? *monitor : deaf_), endless_(endless) {}
 
   void finished(const Outcome& outcome) override;
   void note(const std::string& input, const std::string& text) override;
@@ -28,6 +29,7 @@ class Logbook : public Monitor {
 
   Monitor deaf_;
   Monitor& monitor_;
+  bool endless_;
   Report report_;
   std::set<std::string> said_;
   std::set<std::string> said_earlier_;

@@ -35,7 +35,7 @@ class Watch {
       : config_(config),
         output_(std::move(output)),
         options_(options),
-        logbook_(options.monitor),
+        logbook_(options.monitor, config.continuous()),
         arrivals_(paths, config.reads_raw()) {
     options_.monitor = &logbook_;
     options_.resume = true;

@@ -29,14 +29,16 @@ EVENTS = {"stages": [{"detect": {"threshold": 2.5, "off": -1}}], "tables": "out/
 
 
 class Archive:
-    """Files of half a second, made beforehand and then moved into raw/."""
+    """Files of half a second, made beforehand and then moved into raw/. `early` maps a file to the ms by which
+    it and all later ones start early."""
 
-    def __init__(self, folder, numbers, outputs=(BY_FILE,), stages=(), dated=True, **keys):
+    def __init__(self, folder, numbers, outputs=(BY_FILE,), stages=(), dated=True, early=None, **keys):
         self.folder, self.numbers = folder, list(numbers)
         array = random_array(1, 3, LENGTH * (max(numbers) + 1))
         for i in numbers:
             piece = array[..., i * LENGTH : (i + 1) * LENGTH]
-            write_file(folder / "whole" / self.name(i), piece, i * LENGTH if dated else None)
+            start = i * LENGTH - sum(ms for first, ms in (early or {}).items() if first <= i)
+            write_file(folder / "whole" / self.name(i), piece, start if dated else None)
         section = {"path": "raw/**/*.h5", "continuous": True, **keys}
         for place in (folder, folder / "whole"):
             write_config(place / "c.yaml", list(stages), input=section, outputs=list(outputs))
@@ -52,7 +54,12 @@ class Archive:
             os.link(self.folder / "whole" / name, self.folder / name)
 
     def start(self, *flags):
-        return subprocess.Popen(command("run", self.config, *flags), stderr=subprocess.DEVNULL)
+        with (self.folder / "log").open("a") as log:
+            return subprocess.Popen(command("run", self.config, *flags), stderr=log)
+
+    @property
+    def said(self):
+        return (self.folder / "log").read_text()
 
     @contextlib.contextmanager
     def watching(self, *flags):
@@ -134,6 +141,65 @@ def test_an_output_waits_for_its_inputs_and_a_late_file_remakes_what_it_changes(
         archive.bring(29)
     assert (tmp_path / "out/files/p000.h5").stat().st_mtime_ns == unchanged
     archive.assert_equals_one_run()
+
+
+def test_the_grid_after_an_overlap_is_kept_when_that_has_left_the_window(tmp_path):
+    archive = Archive(tmp_path, range(20), [BY_FILE, BY_CLOCK], early={1: 20.3, 15: 100}, gaps="missing")
+    with archive.watching():
+        archive.bring(*range(14))
+        archive.wait_for("files/p012.h5")
+        archive.bring(*range(14, 20))
+    archive.assert_equals_one_run()
+    assert "p015.h5; the earlier samples are kept" in archive.said
+
+
+def test_a_waiting_output_that_a_late_file_renames_loses_its_old_name(tmp_path):
+    frames = {"stages": [{"split": {"size": 300}}], "path": "out/frames/{time}.h5", "sync": False}
+    archive = Archive(tmp_path, range(4), [frames])
+    archive.bring(0, 2)
+    framepipe("run", archive.config)
+    assert (tmp_path / "out/frames/20240501T000001Z.h5").exists()
+    with archive.watching():
+        archive.bring(1)
+        archive.wait_for("frames/20240501T000000.6Z.h5")
+        archive.bring(3)
+    archive.assert_equals_one_run()
+
+
+def test_an_interval_is_made_once_and_warns_of_inputs_that_were_deleted_too_soon(tmp_path):
+    stacks = {**STACKS, "stages": [{"split": {"size": 250}}, {"stack": {"along": "frame"}}], "every": "1.5 s"}
+    spectra = {"stages": [{"psd": {"size": 100}}], "path": "out/psd/", "every": "1.5 s"}
+    archive = Archive(tmp_path, range(8), [stacks, spectra, {"path": "out/files/"}])
+    with archive.watching():
+        archive.bring(0, 1, 2)
+        archive.wait_for("psd/20240501T000000Z.h5")
+        archive.bring(3, 4)
+        archive.wait_for("files/p004.h5")
+        for number in range(4):
+            (tmp_path / archive.name(number)).unlink()
+        archive.bring(5, 6, 7)
+    assert archive.said.count("psd/20240501T000000Z.h5") == 1
+    assert attributes(tmp_path / "out/stacks/20240501T000001.5Z.h5")["stacked"] == 4
+    assert "p004.h5: the result also depends on earlier inputs, which are gone" in archive.said
+
+
+@pytest.mark.parametrize(
+    "stages", [[{"stack": {"size": 5000}}], [{"split": {"size": 500}}, {"stack": {"along": "frame", "size": 10}}]]
+)
+def test_means_of_long_groups_wait_only_for_their_own_files(tmp_path, stages):
+    archive = Archive(tmp_path, range(22), [{**BY_FILE, "stages": stages}])
+    archive.bring(*range(22))
+    with archive.watching():
+        archive.wait_for("files/p014.h5")
+    archive.assert_equals_one_run()
+
+
+def test_an_interval_with_one_frame_has_the_dimensions_of_the_others(tmp_path):
+    archive = Archive(tmp_path, [0, 6, 7], [{**STACKS, "path": "out/{time}.npy"}], gaps="missing")
+    archive.bring(0, 6, 7)
+    said = framepipe("run", archive.config, "--watch", "--idle", 0).stderr
+    assert [np.load(path).shape for path in (tmp_path / "out").glob("*.npy")] == [(1, 300, 3)] * 2
+    assert "drops the last" not in said
 
 
 @pytest.mark.parametrize("continuous", [True, False])
