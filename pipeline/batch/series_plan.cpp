@@ -372,6 +372,9 @@ Digest SeriesPlan::digest_of_shares(Index output, Overhang overhang) const {
     digest.add_real(grid.step.value_or(0)).add(plan.shortfall().empty() ? "" : "too short");
     if (tables_) tables_->add_tiles(share, digest);
     if (plan.map() == nullptr) continue;
+    // An only frame has no time of its own until the next one comes.
+    if (plan.role() == Role::frame && plan.outline().axes.frame.size == 1 && config_.continuous())
+      digest.add("one frame");
     for (const Index length : plan.map()->lengths_used()) digest.add(length);
   }
   return digest.value();

@@ -1,6 +1,7 @@
 #include "pipeline/batch/window.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/text.hpp"
@@ -34,13 +35,29 @@ Range parts_needed(const SeriesPlan& plan, Index output) {
   return plan.points(output) > 0 ? plan.reach(output).parts : plan.parts_of(output);
 }
 
+/// Whether a stage along `frame` takes the last frame for the share, and so might take the next one too.
+bool takes_last_frame(const Share& share) {
+  const StretchPlan& plan = *share.plan;
+  const std::vector<ChainStep>& steps = plan.chain().steps();
+  for (std::size_t step = 0; step < steps.size() && !share.points.empty(); ++step) {
+    const TimeGrid& frames = plan.map()->before(step);
+    const auto mixes = [](const auto& operation) { return operation->need(Role::frame) != Need::point; };
+    if (frames.role != Role::frame || !steps[step].table.group.empty() ||
+        std::ranges::none_of(steps[step].operations, mixes))
+      continue;
+    const Index last_start = std::llround(frames.axis.coordinate(frames.axis.size - 1));
+    return plan.needed_samples(share.points).end >= last_start + frames.span;
+  }
+  return false;
+}
+
 /// Whether more samples after the series would change the output.
 bool is_open(const SeriesPlan& plan, Index output) {
   const StretchPlan& last = plan.stretches().back();
   const Index parts = plan.series().size();
   if (last.map() == nullptr || last.stretch().pieces.back().part + 1 < parts) return false;
   const bool in_last = !plan.shares(output).empty() && plan.shares(output).back().plan == &last;
-  if (in_last && !last.shortfall().empty()) return true;
+  if (in_last && (!last.shortfall().empty() || takes_last_frame(plan.shares(output).back()))) return true;
   if (in_last && plan.points(output) > 0) {
     if (const Reach reach = plan.reach(output); reach.beyond_end && reach.parts.end == parts) return true;
   }
@@ -88,8 +105,8 @@ bool Window::begin_round(bool last) {
   // An output records which input followed its own, so the one before the change counts too.
   const auto changed = changed_from_ ? files_.lower_bound(*changed_from_) : files_.end();
   const auto& [key, before] = *(changed == files_.begin() ? changed : std::prev(changed));
-  changed_from_ = key;
-  if (before.needed_from) lower(held_.from, *before.needed_from);
+  // So do those that depended on that one, whatever they depend on from now on.
+  changed_from_ = before.needed_from.value_or(key);
   margin_ = std::max(least_margin, margin_ - (margin_ + 7) / 8);
   return true;
 }

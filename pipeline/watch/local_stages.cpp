@@ -17,12 +17,24 @@ bool is_local(const Operation& operation, Role time) {
   return operation.make_observer() != nullptr || (near && !traits.uses_length[time] && !traits.spans_gaps[time]);
 }
 
+/// `stage` is an entry of the resolved config.
+bool counts_from_end(const ConfigNode& stage, Role time) {
+  const ConfigNode* select = stage.find("select");
+  const auto option = [&](const char* name, const char* absent) -> std::string {
+    const ConfigNode* value = select != nullptr ? select->find(name) : nullptr;
+    return value != nullptr ? value->text : absent;
+  };
+  return option("along", "sample") == name_of(time) &&
+         (option("start", "").starts_with('-') || option("stop", "").starts_with('-'));
+}
+
 void require_local(const SeriesPlan& plan) {
   const auto refuse = [](const ChainStep& step, const char* remedy) {
     throw NeedsWholeRecording(fmt::format("{} needs the whole recording, which has no end under {}; {}", step.stage,
                                           setting("watch"), remedy));
   };
   Role time = Role::sample;
+  auto stage = plan.settings().find("stages")->items.begin();
   for (const ChainStep& step : plan.stretches().front().chain().steps()) {
     if (!step.table.group.empty() && plan.table_holder()) {
       refuse(step, "write its table in parts, with output.tables and {stem} or {time}");
@@ -31,6 +43,7 @@ void require_local(const SeriesPlan& plan) {
       refuse(step, time == Role::sample ? "use a filter or a window in its place, or put split before it"
                                         : "give it a group of frames, or average over intervals with output.every");
     }
+    if (counts_from_end(*stage++, time)) refuse(step, "count from its start, or use from and to");
     if (step.has(&Traits::cuts_into_frames)) time = Role::frame;
   }
 }

@@ -194,6 +194,28 @@ def test_means_of_long_groups_wait_only_for_their_own_files(tmp_path, stages):
     archive.assert_equals_one_run()
 
 
+@pytest.mark.parametrize("stage", [{"stack": {"size": 2400}}, {"split": {"size": 700}}])
+def test_a_late_file_remakes_what_was_the_only_point_of_its_stretch(tmp_path, stage):
+    archive = Archive(tmp_path, range(12), [{**BY_FILE, "stages": [stage]}, {"path": "out/copies/"}])
+    with archive.watching():
+        archive.bring(0, 1, *range(3, 12))
+        archive.wait_for("copies/p011.h5")
+        archive.bring(2)
+    archive.assert_equals_one_run()
+    assert len({attributes(path)["axes"] for path in (tmp_path / "out/files").glob("*.h5")}) == 1
+
+
+def test_a_group_of_frames_waits_for_its_last_frame(tmp_path):
+    stages = [{"split": {"size": 1100}}, {"stack": {"along": "frame", "size": 4}}]
+    archive = Archive(tmp_path, range(12), [{**BY_FILE, "stages": stages}, {"path": "out/copies/"}])
+    with archive.watching():
+        archive.bring(*range(8))
+        archive.wait_for("copies/p007.h5")
+        archive.bring(*range(8, 12))
+    assert archive.said.count("out/files/") == 2
+    archive.assert_equals_one_run()
+
+
 def test_an_interval_with_one_frame_has_the_dimensions_of_the_others(tmp_path):
     archive = Archive(tmp_path, [0, 6, 7], [{**STACKS, "path": "out/{time}.npy"}], gaps="missing")
     archive.bring(0, 6, 7)
@@ -220,13 +242,14 @@ def test_an_unfinished_file_is_waited_for_and_a_bad_one_is_reported(tmp_path, co
 
 
 @pytest.mark.parametrize(
-    "stage", ["detrend", "integrate", "taper", "envelope", "stats", {"fill": {"method": "linear"}}]
+    "stage",
+    ["detrend", "integrate", "taper", "envelope", "stats", {"fill": {"method": "linear"}}, {"select": {"stop": -9}}],
 )
 def test_a_stage_that_needs_the_whole_recording_is_refused(tmp_path, stage):
     archive = Archive(tmp_path, [0], stages=["abs", stage])
     archive.bring(0)
     said = framepipe("run", archive.config, "--watch", status=2).stderr
-    assert (stage if isinstance(stage, str) else "fill") in said.replace(str(tmp_path), "")
+    assert (stage if isinstance(stage, str) else next(iter(stage))) in said.replace(str(tmp_path), "")
     assert not (tmp_path / "out").exists()
 
 
