@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/sites.hpp"
 #include "kernels/reshape/reshape.hpp"
@@ -16,6 +17,19 @@ namespace {
 
 constexpr Index most_listed_indices = Index{1} << 20;
 
+/// Puts each new vector at the centre of its sources. On a probe of several columns, the middle one does not lie there.
+void centre_positions(const Signal& before, Geometry& after, FunctionRef<Range(Index)> sources) {
+  for (const char* name : position_lists) {
+    const std::vector<double> old = list_of(before.geometry, name);
+    if (std::ssize(old) != before.axes.vector.size) continue;
+    Index vector = 0;
+    for (double& position : after[name]) {
+      const Range own = sources(vector++);
+      position = std::accumulate(old.begin() + own.begin, old.begin() + own.end, 0.0) / static_cast<double>(own.size());
+    }
+  }
+}
+
 /// Adds an operation that makes each point along a role from the points `sources(i)`, and lets the geometry follow.
 void add_regrouping(Chain& chain, std::shared_ptr<const Operation> operation, Role along,
                     FunctionRef<Range(Index)> sources) {
@@ -25,6 +39,7 @@ void add_regrouping(Chain& chain, std::shared_ptr<const Operation> operation, Ro
   if (along == Role::vector) {
     const auto middle = [&](Index i) { return static_cast<double>(sources(i).begin + sources(i).end - 1) / 2; };
     geometry = with_vectors(std::move(geometry), chain.signal().axes.vector.size, points, middle);
+    centre_positions(chain.signal(), geometry, sources);
     if (sources(0).size() > 1) geometry.erase(delay_list);
   }
   chain.add(std::move(operation));

@@ -109,6 +109,13 @@ def test_strain_lies_between_its_vectors(tmp_path):
         assert (about["unit"], about["vector_start"], about["position_x"]) == (after, 7, [1.5, 2.5, 3.5])
 
 
+def test_a_stack_lies_at_the_centre_of_its_vectors(tmp_path):
+    positions = [[0, 0], [3, 0], [0, 6], [3, 6], [0, 12]]
+    run_stages(tmp_path, random_array(1, 5, 9), [{"stack": {"along": "vector", "size": 3}}], positions=positions)
+    about = info(tmp_path / "out.h5")
+    assert (about["position_x"], about["position_y"]) == ([1, 1.5], [2, 9])
+
+
 def test_other_shanks_are_a_break(tmp_path):
     spikeglx(tmp_path / "a.ap.bin", counts(4, 50), firstSample=0, **FOUR_SHANKS)
     moved = FOUR_SHANKS | {"~snsGeomMap": "(NP2013,4,250,70)(0:27:0:1)(0:59:15:1)(1:277:30:1)"}
