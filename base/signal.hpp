@@ -66,6 +66,8 @@ struct Signal {
   Geometry geometry;
   /// After a transform of whole vectors: the sample coordinate that was their middle. Pictures draw a frame there.
   std::optional<double> frame_centre;
+  /// Whether a stage has given the points other coordinates, which then do not tell which of the file's points each is.
+  PerRole<bool> relabelled;
   bool lagged = false;  ///< Whether the sample axis is the lag of a correlation.
   Index stacked = 0;    ///< How many frames a stage has averaged, if it took all that there were.
   /// The resolved config of each run so far, oldest first, as YAML text.

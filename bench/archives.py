@@ -90,6 +90,13 @@ def window(archive: Archive, size: int) -> Iterator[Row]:
     yield "one minute of 1000 files", archive.cost([minute], {"path": "minute.h5"})
 
 
+def on_the_clock(archive: Archive, size: int) -> Iterator[Row]:
+    archive.fill(600 * size, noise(1000, 4))
+    by_minutes = {"path": "out/{time}.h5", "every": "1 min"}
+    yield "a file a minute", archive.cost(SLOW, by_minutes)
+    yield "a stack a minute", archive.cost([{"split": {"size": 700}}, {"stack": {"along": "frame"}}], by_minutes)
+
+
 def branches(archive: Archive, size: int) -> Iterator[Row]:
     archive.fill(2 * size, noise(60000, 256))
     shared: list[Any] = [{"bandpass": {"low": 1, "high": 200}}]
@@ -155,7 +162,15 @@ def watch(archive: Archive, arrivals: int) -> None:
     print(f"{samples} samples of {50 * arrivals}; {len(rows)} events, {len(set(rows))} different, of {arrivals + 1}")
 
 
-JOBS: list[Callable[[Archive, int], Iterator[Row]]] = [holes, table_first, uneven, window, branches, header]
+JOBS: list[Callable[[Archive, int], Iterator[Row]]] = [
+    holes,
+    table_first,
+    uneven,
+    window,
+    on_the_clock,
+    branches,
+    header,
+]
 
 
 def main() -> None:

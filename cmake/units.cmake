@@ -1,6 +1,12 @@
 # Most files are short, and the compiler and clang-tidy spend their time on the same templates in each. Joined into
 # larger units, they take a third of it.
 
+set(joined_by_default OFF)  # ccache remakes less if each file is compiled alone.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(joined_by_default ON)
+endif()
+option(FRAMEPIPE_UNITS "Compile several sources as one unit" ${joined_by_default})
+
 set(files_per_unit 24)
 set(units_list ${PROJECT_BINARY_DIR}/units.txt)  # For .ci/tidy.py: one unit a line.
 file(WRITE ${units_list} "")
@@ -24,8 +30,7 @@ function(names_defined_in file result)
   set(${result} "${names}" PARENT_SCOPE)
 endfunction()
 
-# Files that define the same name go to different units. With LINT_ONLY, the target is compiled file by file, and so it
-# is under ccache, which then remakes less.
+# Files that define the same name go to different units. With LINT_ONLY, the target is compiled file by file.
 function(join_into_units target)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
@@ -55,7 +60,7 @@ function(join_into_units target)
   foreach(unit IN LISTS units)
     file(APPEND ${units_list} "${files_${unit}}\n")
   endforeach()
-  if(NOT CMAKE_CXX_COMPILER_LAUNCHER AND NOT LINT_ONLY IN_LIST ARGN AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  if(FRAMEPIPE_UNITS AND NOT LINT_ONLY IN_LIST ARGN)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
     target_compile_options(${target} PRIVATE -Wno-subobject-linkage)  # It takes the joined files for headers.
   endif()

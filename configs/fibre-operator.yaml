@@ -20,9 +20,9 @@ outputs:
     path: ../out/stacks/{time}.h5
     every: 1 d
   - stages:                                       # the earthquakes, with their times in UTC
-      - bad_vectors: {indices: [5, 14]}           # known to be dead or noisy
       - bandpass: {low: 3 Hz, high: 15 Hz, zero_phase: false}
+      - bad_vectors: {indices: [5, 14]}           # known to be dead or noisy
       - sta_lta: {short: 0.3 s, long: 8 s, method: recursive}
-      - detect: {threshold: 5, off: 1.5, coincidence: 8}
+      - detect: {threshold: 5, "off": 1.5, coincidence: 8}
     tables: ../out/catalogue/{name}-{time}.csv
     every: 10 min

@@ -76,6 +76,7 @@ bool WriteBack::has_other_points(Role role) const {
   const Axis& old = before().axes[role];
   const Axis& axis = after().axes[role];
   if (axis.size != old.size || axis.unit != old.unit || (axis.regridded && !is_known(old))) return true;
+  if (after().relabelled[role]) return true;
   if (role == Role::sample && after().lagged != before().lagged) return true;
   if (axis == old && (role != Role::sample || after().start_time == before().start_time)) return false;
   return any_point(axis, !axis.coordinates.empty(),
@@ -122,7 +123,7 @@ double WriteBack::position(Role role, Index point) const {
 
 bool WriteBack::picks_points(Role role) const {
   if (!moved(role)) return true;
-  if (after().axes[role].regridded && !is_known(before().axes[role])) return false;
+  if (after().relabelled[role] || (after().axes[role].regridded && !is_known(before().axes[role]))) return false;
   return !any_point(after().axes[role], true, [&](Index i) {
     const double place = std::round(position(role, i));
     return std::abs(position(role, i) - place) > same_place || place < 0 ||

@@ -23,7 +23,7 @@ std::string scalar_yaml(const std::string& text) {
   const bool plain = !text.empty() && text.find_first_not_of(harmless) == std::string::npos && text.front() != ' ' &&
                      text.back() != ' ' && text != "-" && !text.starts_with("- ") && !text.starts_with("---") &&
                      !text.starts_with("...") && lower_case(text) != "null";
-  if (plain) return text;
+  if (plain && text != "off") return text;  // PyYAML takes that option's name for false.
   // YAML's escapes name characters, and cannot spell bytes that are not UTF-8.
   if (printable(text) != text) {
     return "!!binary " + YAML::EncodeBase64(reinterpret_cast<const unsigned char*>(text.data()), text.size());

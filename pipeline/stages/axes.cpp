@@ -105,7 +105,7 @@ class NewAxis final : public Stage {
       if (wavelength_) convert(axis, "wavelength", *wavelength_ / 2, "Hz", "m/s");
     }
     if (!std::isfinite(axis.coordinate(axis.size - 1))) throw OptionError("", "the coordinates are too large");
-    // The new coordinates no longer tell which of the file's points each is.
+    signal.relabelled[along_] = signal.relabelled[along_] || axis != before;
     axis.regridded = before.regridded || axis != before;
     if (along_ == Role::sample && axis.unit != "s") signal.lagged = false;
   }

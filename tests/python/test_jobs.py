@@ -9,7 +9,10 @@ from scipy import signal
 import instruments
 from support import ROOT, assert_close, attributes, framepipe, info, read_output
 
-KINDS = {config.stem: config.stem for config in (ROOT / "configs").glob("*.yaml")} | {"demo": "fibre", "fibre-operator": "fibre-catalogue"}
+KINDS = {config.stem: config.stem for config in (ROOT / "configs").glob("*.yaml")} | {
+    "demo": "fibre",
+    "fibre-operator": "fibre-catalogue",
+}
 SEED = 7  # Not that of data/, on which the configs were tuned.
 WAVELENGTH = 1540 / 5e6
 

@@ -155,8 +155,9 @@ def test_a_file_of_the_same_shape_is_not_taken_for_the_one_that_was_opened(tmp_p
 def test_a_gap_between_files_has_a_remedy_that_works(tmp_path):
     for name, start in (("a", "00:00:00"), ("b", "00:00:09")):
         fp.array(random_array(2, 1000), start_time=f"2024-01-01T{start}", **RATE).save(tmp_path / f"{name}.h5")
-    with pytest.raises(fp.ConfigError, match="gap of 8 s.*take each side on its own, or run a batch"):
+    with pytest.raises(fp.ConfigError, match="gap of 8 s.*gaps: missing"):
         fp.open(tmp_path / "*.h5", continuous=True)
+    assert fp.open(tmp_path / "*.h5", continuous=True, gaps="missing").shape == (2, 10000)
     with pytest.warns(fp.Warning, match="gap"):
         report = CHAIN.run(tmp_path / "*.h5", tmp_path / "out/{stem}.h5", continuous=True)
     assert [each["status"] for each in report["outputs"]] == ["written"] * 2

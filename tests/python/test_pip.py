@@ -87,6 +87,7 @@ def reuse_objects():
         pytest.skip("these objects need a sanitizer")
     defines = [f"CMAKE_{name}_COMPILER_LAUNCHER={ROOT}/tests/python/reuse_objects.sh" for name in ("CXX", "CUDA")]
     defines.append(f"FRAMEPIPE_CUDA={'without CUDA' not in run(FRAMEPIPE, '--version').stdout}")
+    defines.append(f"FRAMEPIPE_UNITS={'FRAMEPIPE_UNITS:BOOL=ON' in (build / 'CMakeCache.txt').read_text()}")
     return {"BUILT": str(build), "SKBUILD_CMAKE_DEFINE": ";".join(defines)}
 
 

@@ -219,6 +219,11 @@ def test_dascore_reads_new_units_single_samples_and_other_coordinates(tmp_path):
     assert copy.get_array("depth").tolist() == [0, 6, 12, 18, 24, 30]
     assert copy.get_coord("depth").units == dascore.get_quantity("ft")
 
+    # These channels lie where the first ones did, and must not get their depths.
+    words = [*ACROSS, "start=4", "axis", "along=vector", "start=0", *SOURCE]
+    framepipe("apply", tmp_path / "in.h5", tmp_path / "moved.h5", *words)
+    assert "depth" not in dascore.spool(tmp_path / "moved.h5")[0].coords.coord_map
+
 
 @pytest.mark.field_readers
 def test_pynwb_finds_the_samples_of_an_epoch(tmp_path):
