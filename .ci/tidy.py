@@ -56,7 +56,7 @@ def findings(files: list[Path], flags: list[str]) -> str:
 
 def main(build: str, *chosen: str) -> int:
     entries = json.loads(Path(build, "compile_commands.json").read_text())
-    entries = [entry for entry in entries if entry["file"].endswith((".cpp", ".cxx"))]
+    entries = [e for e in entries if e["file"].endswith((".cpp", ".cxx")) and "nanobind/src" not in e["file"]]
     flags = common_flags([shlex.split(entry["command"]) for entry in entries])
     wanted = {Path(name).resolve() for name in chosen}
     units = [[file for file in unit if not wanted or file in wanted] for unit in units_of(Path(build), entries)]

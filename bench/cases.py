@@ -34,7 +34,7 @@ def _from_module(name: str, module: ModuleType) -> Case:
 
 def _total_focusing(elements: int, smaller: Case | None = None) -> Case:
     module = total_focusing
-    peers = {"cupy": module.cupy, "scipy": module.scipy}
+    peers: dict[str, levels.Peer] = {"cupy": module.cupy, "scipy": module.scipy}
     return Case(
         "total focusing", module.shape(elements), module.arguments(elements), peers, module.DTYPE, None, smaller
     )
@@ -63,7 +63,7 @@ CASES = [
     *_in_both_orders("bandpass", BAND, levels.bandpass),
     *_in_both_orders("decimate", "decimate factor=10", levels.decimate),
     *(
-        replace(case, batch=1 - case.batch)
+        replace(case, batch=int(case.batch == 0))
         for case in _in_both_orders("median across", MEDIAN, lambda axis: levels.median(1 - axis))
     ),
     *_in_both_orders("fibre chain", f"detrend taper {FIBRE_JOB}", levels.fibre_chain),

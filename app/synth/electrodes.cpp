@@ -73,7 +73,7 @@ struct Electrode {
       : channel(vector / per_shank * wired_per_shank + vector % per_shank),
         shank(vector / per_shank),
         x(vector % 2 == 0 ? 27 : 59),
-        y(static_cast<double>(15 * (vector % per_shank / 2))),
+        y(15 * std::floor(static_cast<double>(vector % per_shank) / 2)),
         lag(std::floor(static_cast<double>(channel % 32) / 2) / 16 / rate) {}
 };
 

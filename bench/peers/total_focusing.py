@@ -60,7 +60,7 @@ def _times(x: np.ndarray) -> np.ndarray:
 def scipy(x: np.ndarray) -> Callable[[], Any]:
     times, samples = _times(x), np.arange(SAMPLES)
     pairs = list(zip(*np.divmod(np.arange(x.shape[1]), len(times)), x[0], strict=True))
-    return lambda: sum(np.interp(times[a] + times[b], samples, line, 0, 0) for a, b, line in pairs)[None]
+    return lambda: np.atleast_2d(sum(np.interp(times[a] + times[b], samples, line, 0, 0) for a, b, line in pairs))
 
 
 def cupy(x: np.ndarray) -> Callable[[], Any]:

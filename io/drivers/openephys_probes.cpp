@@ -73,6 +73,7 @@ std::optional<Text> probe_of(Text xml, const std::string& stream) {
 /// The names follow a channel map, and count from 0 or 1. Only all channels together tell which.
 std::vector<Index> channels_of(const std::vector<std::string>& names, std::size_t all) {
   std::vector<Index> channels;
+  channels.reserve(names.size());
   for (const std::string& name : names) channels.push_back(number_in_name(name).value_or(-1));
   std::vector<Index> sorted = channels;
   std::ranges::sort(sorted);

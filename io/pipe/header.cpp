@@ -34,18 +34,19 @@ std::string dump(const json& value) { return value.dump(-1, ' ', false, json::er
 class Sieve {
  public:
   bool keeps(int depth, json::parse_event_t event, const json& item) {
-    using enum json::parse_event_t;
+    using Event = json::parse_event_t;
     require(depth < deepest_nesting, "nested too deeply");
-    if (event == key && depth <= 2) keys_.at(depth == 1 ? 0 : 1) = item.get<std::string>();
-    if (event == key && depth == 1) keys_[1].clear();
+    if (event == Event::key && depth <= 2) keys_.at(depth == 1 ? 0 : 1) = item.get<std::string>();
+    if (event == Event::key && depth == 1) keys_[1].clear();
     for (const Role role : all_roles) {
       if (depth != 3 || !item.is_number() || keys_[1] != "coordinates" || keys_[0] != name_of(role)) continue;
       coordinates[role].push_back(item.get<double>());
       require(std::ssize(coordinates[role]) <= most_coordinates, "over 30 million coordinates");
       return false;
     }
-    if (event == object_start) require(++objects_ <= most_objects, "over 10000 objects");
-    if (event != object_end && event != array_end) require(++entries_ <= most_entries, "over a million entries");
+    if (event == Event::object_start) require(++objects_ <= most_objects, "over 10000 objects");
+    if (event != Event::object_end && event != Event::array_end)
+      require(++entries_ <= most_entries, "over a million entries");
     return true;
   }
 
@@ -140,6 +141,7 @@ void parse_signal(const json& object, const Sieve& sieve, Signal& signal) {
   if (object.contains("carrier")) signal.carrier = object["carrier"].get<double>();
   if (object.contains("frame_centre")) signal.frame_centre = object["frame_centre"].get<double>();
   signal.lagged = object.value("sample_name", "") == "lag";
+  signal.stacked = std::max<Index>(object.value("stacked", Index{0}), 0);
   if (object.contains("geometry")) object["geometry"].get_to(signal.geometry);
   if (object.contains("history")) object["history"].get_to(signal.history);
 }
@@ -176,6 +178,7 @@ std::string format_stream_header(const StreamHeader& header) {
   if (signal.carrier) object["carrier"] = *signal.carrier;
   if (signal.frame_centre) object["frame_centre"] = *signal.frame_centre;
   if (signal.lagged) object["sample_name"] = "lag";
+  if (signal.stacked > 0) object["stacked"] = signal.stacked;
   return dump(object);
 }
 

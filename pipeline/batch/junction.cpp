@@ -91,9 +91,10 @@ void Junction::meet(std::vector<Errand*> errands) {
 void Junction::serve_earliest() {
   const auto earlier = [](const Party* a, const Party* b) { return is_earlier(*a->errands[0], *b->errands[0]); };
   const Party* earliest = *std::ranges::min_element(waiting_, earlier);
-  const auto served = std::ranges::partition(waiting_, [&](const Party* party) { return earlier(earliest, party); });
-  std::vector<Party*> parties(served.begin(), served.end());
-  waiting_.erase(served.begin(), served.end());
+  const auto served =
+      std::partition(waiting_.begin(), waiting_.end(), [&](const Party* party) { return earlier(earliest, party); });
+  std::vector<Party*> parties(served, waiting_.end());
+  waiting_.erase(served, waiting_.end());
   // Threads arrive in any order, but the plan must not depend on that.
   std::ranges::sort(parties, {}, [](const Party* party) { return party->errands[0]->from.output; });
   std::exception_ptr stop;

@@ -77,7 +77,7 @@ TimeMap::TimeMap(const Chain& probe) {
   grids_.push_back({Role::sample, in_steps(input, 0, input_step), 1, input.size});
   const bool dated = probe.input().start_time.has_value();
   double offset = 0;
-  Index stacked = 0;
+  Index stacked = probe.input().stacked;
   Index frames = probe.input().axes.frame.size;
   for (const ChainStep& step : probe.steps()) {
     const TimeGrid& before = grids_.back();

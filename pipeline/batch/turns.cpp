@@ -13,12 +13,12 @@ Turns take_turns(const std::vector<PathPattern>& outputs, const std::string& whi
   for (const PathPattern& output : outputs) {
     const std::string fixed = output.fixed_part();
     const std::size_t name = fixed.rfind('/') + 1;
-    wanted.emplace(absolute_path(fixed.substr(0, name) + "output"), output.for_stem("").substr(name));
+    wanted.emplace(absolute_path(fixed.substr(0, name) + "output"), output.for_stem("").substr(name) + '/' + which);
   }
   Turns turns;
   for (const auto& [path, name] : wanted) {
     try {
-      turns.emplace_back(path, name + '/' + which);
+      turns.emplace_back(path, name);
     } catch (const RunError&) {
       check_interrupt();  // A folder that cannot be made fails its outputs in their turn.
     }

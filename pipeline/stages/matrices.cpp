@@ -126,7 +126,7 @@ std::vector<StageInfo> matrix_stages() {
        "the diagonal.",
        maker<Mix>()},
       {"decorrelate", StageGroup::arrays, "Whitens each frame across its vectors.",
-       "`U @ diag((s + epsilon * mean(s))**-0.5) @ U.H @ x`, where `s, U = eigh(x @ x.H / nmsamples)`; within 1e-3 in "
+       "`U @ diag((s + epsilon * mean(s))**-0.5) @ U.H @ x`, where `s, U = eigh(x @ x.H / x.shape[1])`; within 1e-3 in "
        "float32. Gaps are bridged along `sample`, and empty vectors count as zeros.",
        maker<Decorrelate>()},
       {"svd_filter", StageGroup::arrays, "Takes the strongest singular components out of groups of frames.",

@@ -217,7 +217,7 @@ std::string to_string(const Length& place) {
 std::string span_of(const Chain& chain, Role along, bool as_instants) {
   const Axis& axis = chain.signal().axes[along];
   const auto [low, high] = axis.coordinates.empty()
-                               ? std::ranges::minmax({axis.coordinate(0), axis.coordinate(axis.size - 1)})
+                               ? std::ranges::minmax(std::array{axis.coordinate(0), axis.coordinate(axis.size - 1)})
                                : std::ranges::minmax(axis.coordinates);
   const auto text = [&](double coordinate) {
     const std::optional<std::int64_t>& start = chain.signal().start_time;

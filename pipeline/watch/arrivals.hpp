@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -38,7 +39,7 @@ class Arrivals {
     const std::vector<std::string>* parts = nullptr;
     std::size_t next = 0;
     bool whole_folder = false;  ///< Whether the path named a folder, which gives only recordings.
-    auto operator<=>(const Rest&) const = default;
+    bool operator<(const Rest& other) const { return std::tie(parts, next) < std::tie(other.parts, other.next); }
   };
   struct Name {
     ino_t inode = 0;

@@ -221,8 +221,9 @@ def test_dascore_reads_new_units_single_samples_and_other_coordinates(tmp_path):
 
     # These channels lie where the first ones did, and must not get their depths.
     words = [*ACROSS, "start=4", "axis", "along=vector", "start=0", *SOURCE]
-    framepipe("apply", tmp_path / "in.h5", tmp_path / "moved.h5", *words)
-    assert "depth" not in dascore.spool(tmp_path / "moved.h5")[0].coords.coord_map
+    assert (
+        "depth cannot follow" in framepipe("apply", tmp_path / "in.h5", tmp_path / "moved.h5", *words, status=2).stderr
+    )
 
 
 @pytest.mark.field_readers

@@ -125,7 +125,7 @@ auto split(Index size, Index hop) {
   };
 }
 
-auto frames_from(std::vector<Index> starts, Index size) {
+auto frames_from(const std::vector<Index>& starts, Index size) {
   return [=](const Array& in) {
     const Index events = std::ssize(starts);
     Array out({in.shape.frame * events, in.shape.vector, size});

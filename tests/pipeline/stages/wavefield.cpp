@@ -265,7 +265,8 @@ BACKEND_TEST("long transforms and small memories change no wavefield") {
     x(0, 0, 3) = NAN;
     for (Index s = 0; shape.vector > 1 && s < shape.sample; ++s) x(0, 2, s) = NAN;
     const Outcome got = run_stages(chain, x, {.backend = backend, .memory = memory});
-    INFO(std::string(chain), got.plan);
+    const std::string words = chain;
+    INFO(words, got.plan);
     CHECK(got.plan.find(planned) != std::string::npos);
     CHECK(relative_error(got.array, run_stages(chain, x, {.precision = Scalar::f64}).array) < 1e-5);
   }
