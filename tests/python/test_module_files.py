@@ -155,7 +155,7 @@ def test_a_file_of_the_same_shape_is_not_taken_for_the_one_that_was_opened(tmp_p
 def test_a_gap_between_files_has_a_remedy_that_works(tmp_path):
     for name, start in (("a", "00:00:00"), ("b", "00:00:09")):
         fp.array(random_array(2, 1000), start_time=f"2024-01-01T{start}", **RATE).save(tmp_path / f"{name}.h5")
-    with pytest.raises(fp.ConfigError, match="gap of 8 s.*gaps: missing"):
+    with pytest.raises(fp.ConfigError, match='gap of 8 s.*gaps="missing"'):
         fp.open(tmp_path / "*.h5", continuous=True)
     assert fp.open(tmp_path / "*.h5", continuous=True, gaps="missing").shape == (2, 10000)
     with pytest.warns(fp.Warning, match="gap"):
@@ -214,3 +214,15 @@ def test_branches_make_several_outputs(tmp_path, archive):
         job(x)
     with pytest.raises(fp.ConfigError, match="names its own path"):
         job.run(paths, tmp_path / "d.h5")
+
+
+def test_a_watch_makes_a_product_and_a_catalogue(tmp_path):
+    x = np.ones((2, 3000), "f4")
+    x[1, 995:1010] = 9
+    for i, piece in enumerate(np.split(x, 3, 1)):
+        fp.array(piece, start_time=f"2024-01-01T00:00:0{i}", **RATE).save(tmp_path / f"raw/{i}.h5")
+    job = fp.Pipeline().abs().branch(fp.Pipeline(), path=tmp_path / "out/{time}.h5", every="2 s")
+    job = job.branch(fp.Pipeline().detect(threshold=5), tables=tmp_path / "events/{stem}.csv")
+    job.run(tmp_path / "raw", continuous=True, watch=True, idle=0)
+    assert_close(np.asarray(fp.open(tmp_path / "out/*.h5", continuous=True)), x)
+    assert [len((tmp_path / f"events/{i}.csv").read_text().splitlines()) for i in range(3)] == [2, 1, 1]
