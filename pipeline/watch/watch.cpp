@@ -1,6 +1,7 @@
 #include "pipeline/watch/watch.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <future>
@@ -121,6 +122,7 @@ class Watch {
       run_on({fresh.begin(), fresh.end()}, failures);
     }
     settle(fresh, failures, last);
+    malloc_trim(0);  // Each round's threads would leave their heaps full while the watch waits.
   }
 
   void open(const std::string& path, Window& window, std::vector<Outcome>& failures) {
