@@ -103,6 +103,8 @@ def branches(archive: Archive, size: int) -> Iterator[Row]:
     outputs = [{"stages": [{"decimate": {"factor": n}}], "path": f"out/{n}/{{stem}}.h5"} for n in (20, 50, 100)]
     yield "the dearest output alone", archive.cost(shared, outputs[0], memory="256M")
     yield "three outputs", archive.cost(shared, *outputs, memory="256M")
+    yield "the three without the shared filter", archive.cost([], *outputs, memory="256M")
+    yield "reading, for a mean", archive.cost(["stack"], {"path": "mean.h5"}, memory="256M")
 
 
 def header(archive: Archive, size: int) -> Iterator[Row]:

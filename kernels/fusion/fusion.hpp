@@ -15,7 +15,8 @@ struct Fused {
 };
 
 /// The same result in as few operations as the back end has. `missing` says whether the input can hold missing values.
-/// With `keep_cuts`, no rule fires whose result needs whole lines where neither of its parts did.
+/// With `keep_cuts`, no rule fires whose result needs whole lines where neither of its parts did, or can no longer
+/// gather a reduction block by block.
 std::vector<Fused> fused(const Operations& operations, Backend backend, bool missing, bool keep_cuts = false);
 
 }  // namespace framepipe

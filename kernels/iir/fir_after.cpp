@@ -26,6 +26,12 @@ bool decimates_after_iir(const Neighbours& pair) {
   return taps != nullptr && taps->hold_ends && taps->down >= least_factor && taps->down <= most_chunk_points;
 }
 
+Box chunks_input(const Cascade& cascade, const Operation& fir, const Box& out) {
+  Box in = cascade.input_box(fir.input_box(out));
+  in[cascade.along()].begin -= in[cascade.along()].begin % polyphase_of(fir)->down;
+  return in;
+}
+
 Range first_reach_of(const Polyphase& taps) {
   const auto [least, most] = std::ranges::minmax(taps.advances);
   return {std::min<Index>(least - (taps.length() - 1), 0), std::max<Index>(most, 0) + 1};

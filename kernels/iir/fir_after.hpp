@@ -6,10 +6,15 @@
 
 namespace framepipe {
 
+class Cascade;
+
 /// The FIR filter of a pair that can be fused in some way: in chunks of float32, and on long lines. Else null.
 const Polyphase* fir_after_iir(const Neighbours& pair);
 /// Whether it decimates by a factor for which chunks pay.
 bool decimates_after_iir(const Neighbours& pair);
+
+/// What the pair needs for `out`. It begins at a decimated point, as chunks do.
+Box chunks_input(const Cascade& cascade, const Operation& fir, const Box& out);
 
 /// The filtered points that output 0 needs. They include point 0, as the FIR filter's input does.
 Range first_reach_of(const Polyphase& taps);

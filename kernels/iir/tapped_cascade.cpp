@@ -12,11 +12,7 @@ TappedCascade::TappedCascade(const Neighbours& pair)
   own_traits().missing = Missing::unfused;
 }
 
-Box TappedCascade::input_box(const Box& out) const {
-  Box in = inner().input_box(fir_->input_box(out));
-  in[along()].begin -= in[along()].begin % taps().down;
-  return in;
-}
+Box TappedCascade::input_box(const Box& out) const { return chunks_input(inner(), *fir_, out); }
 
 Index TappedCascade::scratch_bytes(Backend backend, const Shape& in, const Shape& out) const {
   Shape ends = in;

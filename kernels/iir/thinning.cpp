@@ -102,11 +102,7 @@ class ThinningCascade final : public Wrapper<Cascade> {
     return std::make_shared<ThinningCascade>(std::move(name), std::move(decoder), cascade_, decimator_);
   }
 
-  Box input_box(const Box& out) const override {
-    Box in = inner().input_box(decimator_->input_box(out));
-    in[along()].begin -= in[along()].begin % taps().down;
-    return in;
-  }
+  Box input_box(const Box& out) const override { return chunks_input(inner(), *decimator_, out); }
 
   Index scratch_bytes(Backend backend, const Shape& in, const Shape& out) const override {
     if (count(in) == 0) return 0;

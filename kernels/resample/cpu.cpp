@@ -62,7 +62,9 @@ class BandFilter {
   }
 
   void run() {
-    const Index run_groups = job_.band.groups_within(cpu_piece, cpu_piece / cpu_band_rows);
+    // Runs overlap by nearly a window, and each packs its points anew.
+    const Index run_points = std::max(cpu_piece, 8 * job_.band.window);
+    const Index run_groups = job_.band.groups_within(run_points, cpu_piece / cpu_band_rows);
     const Index runs = ceil_div(segments_.groups, run_groups);
     const Index bundles = ceil_div(job_.in.count() * segments_.count, lanes);
     const bool rows = job_.in.rows();
@@ -100,16 +102,19 @@ class BandFilter {
     const Index last = (job_.in.length - 1) * job_.in.point_stride;
     const auto outside = [&](const T* line, Index point) { return job_.hold_ends ? line[point < 0 ? 0 : last] : T{0}; };
     const Range needed{band.window_start(groups.begin), band.window_start(groups.end - 1) + band.window};
+    Index unfinished = groups.begin;
     for (Index begin = needed.begin; begin < needed.end; begin += cpu_piece) {
       const Range piece{begin, std::min(begin + cpu_piece, needed.end)};
       gather_strands<T>({sources_.data(), active_}, job_.in.point_stride, piece, points_, lanes, outside);
-      Index phase = groups.begin % band.period;
-      for (Index group = groups.begin; group < groups.end; ++group) {
+      while (band.window_start(unfinished) + band.window <= begin) ++unfinished;
+      Index phase = unfinished % band.period;
+      for (Index group = unfinished; group < groups.end; ++group) {
         const Index start = band.window_start(group);
+        if (start >= piece.end) break;
         const Range part = intersect(piece, {start, start + band.window});
         weigh_group(points_ + (part.begin - begin) * lanes,
                     job_.weights + (phase * band.window + part.begin - start) * cpu_band_rows, part.size(),
-                    begin != needed.begin, outputs_ + (group - groups.begin) * cpu_band_rows * lanes);
+                    start < begin, outputs_ + (group - groups.begin) * cpu_band_rows * lanes);
         if (++phase == band.period) phase = 0;
       }
     }

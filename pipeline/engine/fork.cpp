@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "kernels/runtime/windowed.hpp"
+#include "pipeline/engine/division.hpp"
 #include "pipeline/engine/fan_out.hpp"
 #include "pipeline/engine/measure.hpp"
 
@@ -53,59 +54,51 @@ std::size_t steps_before_window(const Chain& chain, std::size_t most) {
 struct ForkCut {
   Plan trunk;
   std::shared_ptr<FanOut> fan;
+  Role time = Role::sample;
   double cost = 0;  ///< With the jobs that are left to run alone.
 };
 
+void keep_cheaper(std::optional<ForkCut> choice, std::optional<ForkCut>& best) {
+  if (choice && (!best || choice->cost < best->cost)) best = std::move(choice);
+}
+
 class ForkPlanner {
  public:
-  ForkPlanner(std::vector<Request> alone, const std::vector<std::ptrdiff_t>& shared) : alone_(std::move(alone)) {
-    Request trunk = alone_.front();
-    trunk.operations.resize(static_cast<std::size_t>(shared.front()));
-    trunk.sink = {};
-    trunk.portions.reset();
-    const ArrayInfo array = trunk.operations.empty() ? trunk.stored : trunk.operations.back()->output();
-    trunk.wanted = whole(array.shape);
-    trunk.out_order = trunk.in_order;
-    for (const Step& step : lower(trunk, true).steps) {
-      if (!step.parts.empty()) trunk.out_order = step.out_order;
-      if (step->traits().cuts_into_frames) time_ = Role::frame;
-      observes_ = observes_ || step.observes;
-    }
-    // A compressed sink leaves less for the blocks.
-    for (const Request& job : alone_) trunk.budget.blocks = std::min(trunk.budget.blocks, job.budget.blocks);
-    trunk_ = std::make_shared<const Request>(std::move(trunk));
-    for (std::size_t job = 0; job < alone_.size(); ++job) {
-      Request& own = branches_.emplace_back(alone_[job]);
-      own.operations.erase(own.operations.begin(), own.operations.begin() + shared[job]);
-      own.stored = array;
-      own.in_order = trunk_->out_order;
-      own.missing = trunk_->meets_missing();
-      own.trunk = trunk_;
-      own.budget.blocks = trunk_->budget.blocks / 6;  // For its later passes, beside the shared blocks.
-    }
-  }
+  explicit ForkPlanner(std::vector<Request> alone) : alone_(std::move(alone)) {}
 
-  Role time() const { return time_; }
-
-  std::optional<ForkCut> cheapest() {
-    std::optional<ForkCut> best = choice_for({});
-    if (best && best->fan->branches().size() == alone_.size() && best->trunk.passes.back().bytes <= small_bytes) {
-      return best;
+  std::optional<ForkCut> cheapest(std::span<const std::ptrdiff_t> shared) {
+    std::optional<ForkCut> best;
+    for (Division& division : divisions_of(alone_, shared)) {
+      division_ = std::move(division);
+      keep_cheaper(cheapest_cut(), best);
     }
-    const Shape& shape = branches_.front().stored.shape;
-    for (unsigned roles = 1; roles < 8; ++roles) {
-      const PerRole<bool> cut{(roles & 1U) != 0, (roles & 2U) != 0, (roles & 4U) != 0};
-      if (std::ranges::any_of(all_roles, [&](Role role) { return cut[role] && shape[role] == 1; })) continue;
-      std::optional<ForkCut> choice = choice_for(cut);
-      if (choice && (!best || choice->cost < best->cost)) best = std::move(choice);
-    }
+    if (!best || is_small(*best)) return best;
     double apart = 0;
-    for (std::size_t job = 0; best && job < alone_.size() && apart < best->cost; ++job)
+    for (std::size_t job = 0; job < alone_.size() && apart < best->cost; ++job)
       apart += second_reading * cost_alone(job);
-    return best && best->cost <= apart ? best : std::nullopt;
+    return best->cost <= apart ? best : std::nullopt;
   }
 
  private:
+  Role time() const { return division_.time; }
+
+  bool is_small(const ForkCut& choice) const {
+    const Pass& shared = choice.trunk.passes.back();
+    return choice.fan->branches().size() == alone_.size() && shared.blocks == 1 && shared.bytes <= small_bytes;
+  }
+
+  std::optional<ForkCut> cheapest_cut() {
+    std::optional<ForkCut> best = choice_for({});
+    if (best && is_small(*best)) return best;
+    const Shape& shape = division_.branches.front().stored.shape;
+    for (unsigned roles = 1; roles < 8; ++roles) {
+      const PerRole<bool> cut{(roles & 1U) != 0, (roles & 2U) != 0, (roles & 4U) != 0};
+      if (std::ranges::any_of(all_roles, [&](Role role) { return cut[role] && shape[role] == 1; })) continue;
+      keep_cheaper(choice_for(cut), best);
+    }
+    return best;
+  }
+
   double cost_alone(std::size_t job) {
     const auto [entry, fresh] = costs_alone_.try_emplace(job, endless_seconds);
     try {
@@ -117,10 +110,10 @@ class ForkPlanner {
 
   std::optional<Branch> branch_for(std::size_t job, const PerRole<bool>& cut) {
     if (alone_[job].sink.sequential) return std::nullopt;
-    std::optional<Branch> branch = plan_branch(job, branches_[job], cut);
+    std::optional<Branch> branch = plan_branch(job, division_.branches[job], cut);
     if (!branch) return std::nullopt;
     const Box smallest = branch->needed_by(middle_tile(branch->sweep.box, branch->sweep.block));
-    const Index room = trunk_->budget.blocks;
+    const Index room = division_.trunk->budget.blocks;
     if (branch->plan.boundaries.front().bytes(smallest) > room / 4 || branch->held_bytes() > room / 4) {
       return std::nullopt;
     }
@@ -139,7 +132,7 @@ class ForkPlanner {
         const Box made = branch.plan.passes.size() == 1 ? branch.pass().computed : branch.plan.request.wanted;
         outputs = std::max(outputs, made[own->along].size() / own->points);
       }
-      if (3 * branch.needed[time_].size() < 2 * fan.cells(time_).reach.size()) ++partial;
+      if (3 * branch.needed[time()].size() < 2 * fan.cells(time()).reach.size()) ++partial;
     }
     return std::max(outputs, partial);
   }
@@ -148,7 +141,7 @@ class ForkPlanner {
   Index at_once(const FanOut& fan, Index window, FunctionRef<Index(const Branch&)> amount) const {
     std::map<Index, Index> changes;
     for (const Branch& branch : fan.branches()) {
-      const Range cells = fan.cells(time_).of(branch.tracks[time_]);
+      const Range cells = fan.cells(time()).of(branch.tracks[time()]);
       changes[cells.begin] += amount(branch);
       changes[cells.end + window] -= amount(branch);
     }
@@ -166,20 +159,20 @@ class ForkPlanner {
       branch ? branches.push_back(std::move(*branch)) : left.push_back(job);
     }
     if (branches.size() < 2) return std::nullopt;
-    ForkCut choice{.fan = FanOut::make(std::move(branches), cut, observes_)};
+    ForkCut choice{.fan = FanOut::make(std::move(branches), cut, division_.observes), .time = time()};
     const FanOut& fan = *choice.fan;
-    Request request = *trunk_;
+    Request request = *division_.trunk;
     request.operations.push_back(choice.fan);
     request.forks = true;
     for (const Role role : all_roles) request.wanted[role] = fan.cells(role).wanted;
-    const Index cells = request.wanted[time_].size();
+    const Index cells = request.wanted[time()].size();
     const Index parts = portions(fan);
-    if (parts > 1 && cut[time_]) request.portions = {time_, std::max<Index>(cells / parts, 1)};
+    if (parts > 1 && cut[time()]) request.portions = {time(), std::max<Index>(cells / parts, 1)};
 
     const Index reserve = std::min(at_once(fan, cells, held_by), request.budget.blocks / 3);
     const auto goes_on = [](const Branch& branch) { return branch.plan.passes.size() > 1; };
     const bool later_passes = parts > 1 && std::ranges::any_of(fan.branches(), goes_on);
-    request.budget.blocks -= reserve + (later_passes ? branches_.front().budget.blocks : 0);
+    request.budget.blocks -= reserve + (later_passes ? division_.branches.front().budget.blocks : 0);
     try {
       choice.trunk = make_plan(request);
     } catch (const UsageError&) {
@@ -187,11 +180,11 @@ class ForkPlanner {
     }
     const Pass& shared = choice.trunk.passes.back();
     const bool in_time_order = request.portions && (!shared.cut.sweeps() || shared.strips().size() == 1);
-    const Index window = in_time_order ? shared.lanes * shared.block[time_] : cells;
+    const Index window = in_time_order ? shared.lanes * shared.block[time()] : cells;
     if (at_once(fan, window, held_by) > reserve) return std::nullopt;
     choice.fan->settle(choice.trunk.passes.back(), at_once(fan, window, [](const Branch&) { return Index{1}; }));
 
-    const double crowding = cut[time_] ? 1 : std::max(1.0, static_cast<double>(parts) / few_open_portions);
+    const double crowding = cut[time()] ? 1 : std::max(1.0, static_cast<double>(parts) / few_open_portions);
     choice.cost = crowding * cost_of(choice.trunk);
     for (const Branch& branch : fan.branches()) choice.cost += branch.other_seconds();
     for (const std::size_t job : left) choice.cost += second_reading * cost_alone(job);
@@ -201,10 +194,7 @@ class ForkPlanner {
   static constexpr auto held_by = [](const Branch& branch) { return branch.held_bytes(); };
 
   std::vector<Request> alone_;
-  std::vector<Request> branches_;
-  std::shared_ptr<const Request> trunk_;
-  Role time_ = Role::sample;
-  bool observes_ = false;
+  Division division_;  ///< The one that is being tried.
   std::map<std::size_t, double> costs_alone_;
 };
 
@@ -219,8 +209,7 @@ Fork::Fork(const Engine& engine, std::vector<const Computation*> jobs, std::size
   for (const Computation* job : jobs_) {
     shared.push_back(shared_operations(*job, requests.emplace_back(engine.request_of(*job)), shared_steps));
   }
-  ForkPlanner planner(std::move(requests), shared);
-  std::optional<ForkCut> choice = planner.cheapest();
+  std::optional<ForkCut> choice = ForkPlanner(std::move(requests)).cheapest(shared);
   if (!choice) return;
   try {
     check_scratch_room(choice->trunk, jobs_.front()->scratch_folder);
@@ -232,7 +221,7 @@ Fork::Fork(const Engine& engine, std::vector<const Computation*> jobs, std::size
   for (const Branch& branch : choice->fan->branches()) members_.push_back(branch.job);
   trunk_ = std::make_shared<const Plan>(std::move(choice->trunk));
   fan_ = std::move(choice->fan);
-  time_ = planner.time();
+  time_ = choice->time;
 }
 
 std::string Fork::describe(const std::vector<std::string>& names) const {

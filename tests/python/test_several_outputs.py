@@ -100,6 +100,23 @@ def test_each_output_equals_its_chain_alone(tmp_path, case, memory):
     assert_equal_to_each_alone(tmp_path, shared, outputs)
 
 
+THINNED = [output(f"out/{n}/{{stem}}.h5", [{"decimate": {"factor": n}}]) for n in (20, 50)]
+PICKED = [output(f"out/{n}.h5", [{"select": {"along": "vector", "indices": [n]}}]) for n in (0, 47)]
+LEVELS = [output("out/a.h5", ["abs"]), output("out/b.h5", ["sign"])]
+
+
+@pytest.mark.parametrize(("outputs", "filters"), [(THINNED, 2), (PICKED, 2), (LEVELS, 1)])
+def test_a_shared_filter_is_repeated_only_where_that_is_less_work(tmp_path, outputs, filters):
+    x = random_array(1, 48, 24_000)
+    x[0, 47, 11_000:13_000] = np.nan
+    write_archive(tmp_path, x, 12_000)
+    shared = ["stats", *COMMON, {"bandpass": {"low": 5, "high": 200}}]
+    plan = run(tmp_path, shared, outputs, "--dry-run", "--backend", "cpu").stdout
+    assert [plan.count(word) for word in ("branch to", "stats", "demean", "bandpass")] == [2, 1, 1, filters]
+    assert "bandpass" in run(tmp_path, shared, outputs, "--verify", "--memory", "6M").stderr
+    assert_equal_to_each_alone(tmp_path, shared, outputs)
+
+
 def test_the_operators_job_reads_once_and_spills_nothing(tmp_path):
     paths = write_archive(tmp_path, random_array(1, 24, 120_000), 12_000)
     shared, outputs = CASES["the operator's job"]
