@@ -45,6 +45,7 @@ struct Numbers {
 struct ComplexNumbers {
   std::vector<std::complex<double>> values;
   bool complex = false;
+  Index columns = 0;
 };
 
 /// An enum whose values are 0, 1, ... in the order of `names`.
@@ -77,6 +78,7 @@ struct Option {
   std::optional<double> maximum;
   bool minimum_excluded = false;
   bool takes_instants = false;  ///< For lengths: they are coordinates, which may be written in ISO 8601.
+  bool takes_rows = false;      ///< For complex numbers, which are otherwise one flat list.
   std::string si_unit;       ///< For plain numbers and grids: the unit, which may be written with a prefix ("0.3 mm").
   std::string default_text;  ///< Describes a default that depends on the data: "whole line".
   std::string null_word;     ///< A word that leaves an optional empty: "max".
