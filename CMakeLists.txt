@@ -46,8 +46,8 @@ endif()
 framepipe_library(io framepipe_base framepipe_hdf5)
 target_link_libraries(framepipe_io PRIVATE framepipe_blosc PkgConfig::CODECS nlohmann_json::nlohmann_json)
 join_into_units(framepipe_io)
-set_source_files_properties(io/array/bytes.cpp io/array/packed_numbers.cpp io/array/slab.cpp io/drivers/mseed/steim.cpp
-  PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(io/array/bytes.cpp io/array/packed_numbers.cpp io/array/slab.cpp
+  io/drivers/mseed/record.cpp io/drivers/mseed/steim.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 framepipe_library(pipeline framepipe_kernels framepipe_io)
 target_link_libraries(framepipe_pipeline PRIVATE PkgConfig::YAML utf8cpp nlohmann_json::nlohmann_json)

@@ -45,6 +45,13 @@ FRAMEPIPE_HD void reverse_each(std::byte* data, Index size) {
   }
 }
 
+template <Index Width>
+FRAMEPIPE_HD void copy_reversed(const std::byte* __restrict from, std::byte* __restrict to, Index items) {
+  for (Index i = 0; i < items; ++i) {
+    for (Index b = 0; b < Width; ++b) to[i * Width + b] = from[i * Width + Width - 1 - b];
+  }
+}
+
 FRAMEPIPE_VECTORISED void reverse_items(std::byte* data, Index size, Index item_bytes) {
   switch (item_bytes) {
     case 2: return reverse_each<2>(data, size);
@@ -104,7 +111,8 @@ Buffer::Buffer(Index size) : size_(size) {
     }
   }
   const Index capacity = round_up(size, size < 65536 ? 64 : 16384);
-  memory_ = {std::unique_ptr<std::byte[]>(new std::byte[static_cast<std::size_t>(capacity)]), capacity};  // NOLINT
+  const std::size_t lines = static_cast<std::size_t>(capacity) / sizeof(CacheLine);
+  memory_ = {std::unique_ptr<CacheLine[]>(new CacheLine[lines]), capacity};  // NOLINT
 }
 
 Buffer& Buffer::operator=(Buffer&& other) noexcept {
@@ -127,6 +135,16 @@ void Swaps::apply(std::byte* data, Index size) const {
   // Reversing a whole pair swaps its parts, and the bytes of each.
   if (parts) reverse_items(data, size, 2 * part_bytes);
   if (parts != bytes) reverse_items(data, size, part_bytes);
+}
+
+FRAMEPIPE_VECTORISED void copy_numbers(const std::byte* from, std::byte* to, Index count, Index item_bytes,
+                                       bool big_endian) {
+  switch (big_endian ? item_bytes : 1) {
+    case 2: return copy_reversed<2>(from, to, count);
+    case 4: return copy_reversed<4>(from, to, count);
+    case 8: return copy_reversed<8>(from, to, count);
+    default: std::copy_n(from, count * item_bytes, to);
+  }
 }
 
 void shuffle(const std::byte* from, std::byte* to, Index size, Index item_bytes) {

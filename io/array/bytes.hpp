@@ -1,6 +1,7 @@
 // Short-lived buffers, and the loops that rearrange stored bytes.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -17,12 +18,17 @@ class Buffer {
   Buffer& operator=(Buffer&& other) noexcept;
   ~Buffer();
 
-  std::byte* data() const { return memory_.bytes.get(); }
+  std::byte* data() const { return reinterpret_cast<std::byte*>(memory_.bytes.get()); }
   Index size() const { return size_; }
   void shrink(Index size) { size_ = size; }
 
+  /// On AMD's processors, the kernel takes four times as long to copy a page to the address that `malloc` would give.
+  struct alignas(64) CacheLine {
+    std::array<std::byte, 64> bytes;
+  };
+
   struct Memory {
-    std::unique_ptr<std::byte[]> bytes;  // NOLINT(modernize-avoid-c-arrays): a vector would clear them.
+    std::unique_ptr<CacheLine[]> bytes;  // NOLINT(modernize-avoid-c-arrays): a vector would clear them.
     Index capacity = 0;
   };
 
@@ -39,6 +45,9 @@ struct Swaps {
 
   void apply(std::byte* data, Index size) const;
 };
+
+/// Copies numbers of 2, 4 or 8 bytes into this machine's byte order.
+void copy_numbers(const std::byte* from, std::byte* to, Index count, Index item_bytes, bool big_endian);
 
 /// HDF5's shuffle filter: the first bytes of all items, then the second bytes, and so on.
 void shuffle(const std::byte* from, std::byte* to, Index size, Index item_bytes);

@@ -28,6 +28,10 @@ class CachedReader final : public ChunkedReader {
  private:
   void decode(const Slab& chunk) const override { stored_->read(inside(chunk)); }
 
+  void read_part(const Slab& chunk, const Slab& part) const override {
+    part[0].range == inside(chunk)[0].range ? stored_->read(part) : ChunkedReader::read_part(chunk, part);
+  }
+
   ReaderPointer stored_;
 };
 

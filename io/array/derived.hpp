@@ -15,7 +15,8 @@ ReaderPointer derived_array(ReaderPointer stored, Scalar scalar, Derivation read
 /// The same numbers in a type that is at least as wide.
 ReaderPointer widened_array(ReaderPointer stored, Scalar scalar);
 
-/// The same array, read in whole chunks that wait in `cache`: for one that is slow to read in narrow boxes.
+/// The same array, for one that is slow to read in boxes that are narrow along its first dimension. Such boxes come
+/// from whole chunks, which wait in `cache`.
 ReaderPointer cached_array(ReaderPointer stored, Dims chunk, ChunkCache& cache);
 
 /// Fills `into` on all cores, through dense pieces that stay in a core's cache.

@@ -1,5 +1,6 @@
 #include "io/array/packed_numbers.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -14,9 +15,10 @@ FRAMEPIPE_VECTORISED bool convert_ibm_floats(std::byte* numbers, Index count) {
   for (Index i = 0; i < count; ++i) {
     std::uint32_t word = 0;
     std::memcpy(&word, numbers + 4 * i, 4);
-    // 16^(e - 64) / 2^24, as a double. The fraction need not be normalised.
-    const auto scale = std::bit_cast<double>(std::uint64_t{(word >> 24U & 127U) * 4 + 1023 - 280} << 52U);
-    const auto size = static_cast<float>(static_cast<std::int32_t>(word & 0xffffffU) * scale);
+    // 16^(e - 64) / 2^24 is beyond float32, but its root is not, and only the second product rounds. The fraction need
+    // not be normalised. Below e = 7, every number rounds to zero.
+    const auto root = std::bit_cast<float>((std::max(word >> 24U & 127U, 7U) * 2 + 127 - 140) << 23U);
+    const float size = static_cast<float>(static_cast<std::int32_t>(word & 0xffffffU)) * root * root;
     word = std::bit_cast<std::uint32_t>(size) | (word & sign);
     too_large |= static_cast<std::uint32_t>((word & ~sign) == infinity);
     std::memcpy(numbers + 4 * i, &word, 4);

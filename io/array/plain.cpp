@@ -30,6 +30,33 @@ class PlainReader final : public ArrayReader {
   Swaps swaps_;
 };
 
+void read_piece(const OpenFile& file, Index offset, const Slab& array, const Swaps& swaps, Slab piece) {
+  const auto read_through = [&](const Slab& part, std::byte* memory) {
+    const Index span = array.span_of(part);
+    file.read_at(offset + array.offset_of(part), memory, span);
+    swaps.apply(memory, span);
+    if (memory != part.data || span != part.bytes()) copy_overlap(array.window(part, memory), part);
+  };
+  // Closing small gaps within the target costs a third of a copy from a buffer, since it is in cache by then. The last
+  // rows must wait, as their place holds the gaps.
+  while (piece.dense()) {
+    const Index surplus = array.span_of(piece) - piece.bytes();
+    if (surplus == 0) return read_through(piece, piece.data);
+    if (surplus > piece.bytes() || piece.bytes() < 8 * plain_cheap_gap) break;
+    std::size_t outer = 0;
+    while (piece[outer].range.size() == 1) ++outer;
+    const Range rows = piece[outer].range;
+    const Index fitting_end = rows.end - ceil_div(surplus, array[outer].stride);
+    if (fitting_end <= rows.begin) break;
+    Slab front = piece;
+    front.narrow(outer, {rows.begin, fitting_end});
+    read_through(front, front.data);
+    piece.narrow(outer, {fitting_end, rows.end});
+  }
+  const Buffer buffer(array.span_of(piece));
+  read_through(piece, buffer.data());
+}
+
 }  // namespace
 
 ReaderPointer plain_array(ArrayFacts facts, OpenFile file, Index offset, const Swaps& swaps) {
@@ -45,16 +72,7 @@ void read_plain(const OpenFile& file, Index offset, const Slab& array, const Swa
   const Index piece_cost = array.span_of(pieces[pieces.size() / 2]) + plain_cheap_gap;
   parallel_ranges(pieces.size(), std::max<Index>(plain_piece_bytes / piece_cost, 1), [&](Range numbers) {
     check_interrupt();
-    for (Index i = numbers.begin; i < numbers.end; ++i) {
-      const Slab piece = pieces[i];
-      const Index span = array.span_of(piece);
-      const bool direct = span == piece.bytes() && piece.dense();
-      const Buffer buffer(direct ? 0 : span);
-      std::byte* target = direct ? piece.data : buffer.data();
-      file.read_at(offset + array.offset_of(piece), target, span);
-      swaps.apply(target, span);
-      if (!direct) copy_overlap(array.window(piece, target), piece);
-    }
+    for (Index i = numbers.begin; i < numbers.end; ++i) read_piece(file, offset, array, swaps, pieces[i]);
   });
 }
 

@@ -1,6 +1,8 @@
 #include "io/array/slab.hpp"
 
 #include <algorithm>
+#include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -16,7 +18,7 @@ struct Walk {
 
 template <std::size_t Bytes>
 void copy_items(const std::byte* from, std::byte* to, Walk walk) {
-  for (Index i = 0; i < walk.count; ++i) std::memcpy(to + i * walk.to_stride, from + i * walk.from_stride, Bytes);
+  for (Index i = 0; i < walk.count; ++i) std::memmove(to + i * walk.to_stride, from + i * walk.from_stride, Bytes);
 }
 
 void copy_runs(const std::byte* from, std::byte* to, Walk walk, Index run) {
@@ -29,20 +31,71 @@ void copy_runs(const std::byte* from, std::byte* to, Walk walk, Index run) {
     default: break;
   }
   for (Index i = 0; i < walk.count; ++i) {
-    std::memcpy(to + i * walk.to_stride, from + i * walk.from_stride, static_cast<std::size_t>(run));
+    std::memmove(to + i * walk.to_stride, from + i * walk.from_stride, static_cast<std::size_t>(run));
   }
 }
 
-/// Reads a few rows side by side, so that each cache line is used up while it is at hand.
-template <std::size_t Bytes>
-void transpose_items(const std::byte* from, std::byte* to, Walk across, Walk along) {
-  constexpr Index rows = 16;
-  for (; across.count >= rows; across.count -= rows, from += rows * across.from_stride, to += rows * Bytes) {
-    for (Index i = 0; i < along.count; ++i) {
-      copy_items<Bytes>(from + i * Bytes, to + i * along.to_stride, {rows, across.from_stride, Bytes});
+/// Transposes as many rows of 16 bytes as each has items, in registers. `Places` counts them.
+template <class Item, std::size_t... Places>
+void transpose_square(const std::byte* from, Index from_stride, std::byte* to, Index to_stride,
+                      std::index_sequence<Places...> /*places*/) {
+  constexpr std::size_t side = sizeof...(Places);
+  struct Row {
+    Item items [[gnu::vector_size(16)]];
+  };
+  std::array<Row, side> rows;
+  (std::memcpy(&rows[Places], from + Index{Places} * from_stride, sizeof(Row)), ...);
+  for (std::size_t round = 1; round < side; round *= 2) {
+    const std::array<Row, side> before = rows;
+    for (std::size_t i = 0; i < side / 2; ++i) {
+      const auto upper = before[i].items;
+      const auto lower = before[i + side / 2].items;
+      rows[2 * i].items = __builtin_shufflevector(upper, lower, (Places / 2 + Places % 2 * side)...);
+      rows[2 * i + 1].items = __builtin_shufflevector(upper, lower, (Places / 2 + Places % 2 * side + side / 2)...);
     }
   }
-  for (Index i = 0; i < along.count; ++i) copy_items<Bytes>(from + i * Bytes, to + i * along.to_stride, across);
+  (std::memcpy(to + Index{Places} * to_stride, &rows[Places], sizeof(Row)), ...);
+}
+
+/// Works in squares of cache lines, so that each line is used up while it is at hand.
+template <class Item>
+void transpose_band(const std::byte* from, std::byte* to, Walk rows, Walk columns) {
+  constexpr Index bytes = sizeof(Item);
+  constexpr Index side = 16 / bytes;
+  constexpr Index line = 64 / bytes;
+  const Index whole_rows = rows.count / side * side;
+  const Index whole_columns = columns.count / side * side;
+  const auto source = [&](Index row, Index column) { return from + row * rows.from_stride + column * bytes; };
+  const auto target = [&](Index row, Index column) { return to + column * columns.to_stride + row * bytes; };
+  for (Index left = 0; left < whole_columns; left += line) {
+    const Index right = std::min(left + line, whole_columns);
+    for (Index top = 0; top < whole_rows; top += line) {
+      for (Index next = right; next < std::min(right + line, columns.count); ++next) {
+        __builtin_prefetch(target(top, next), 1, 2);
+      }
+      for (Index column = left; column < right; column += side) {
+        for (Index row = top; row < std::min(top + line, whole_rows); row += side) {
+          transpose_square<Item>(source(row, column), rows.from_stride, target(row, column), columns.to_stride,
+                                 std::make_index_sequence<side>());
+        }
+      }
+    }
+  }
+  for (Index column = 0; column < columns.count; ++column) {
+    const Index done = column < whole_columns ? whole_rows : 0;
+    if (done == rows.count) continue;
+    copy_items<bytes>(source(done, column), target(done, column), {rows.count - done, rows.from_stride, bytes});
+  }
+}
+
+/// The items of a row are adjacent in `from`, and those of a column in `to`.
+template <class Item>
+void transpose_items(const std::byte* from, std::byte* to, Walk rows, Walk columns) {
+  constexpr Index band = 512;
+  for (Index top = 0; top < rows.count; top += band) {
+    transpose_band<Item>(from + top * rows.from_stride, to + top * rows.to_stride,
+                         {std::min(band, rows.count - top), rows.from_stride, rows.to_stride}, columns);
+  }
 }
 
 /// `walks` lists the loops, innermost first.
@@ -50,9 +103,9 @@ void copy_nested(const std::byte* from, std::byte* to, const Walk* walks, std::s
   if (depth <= 1) return copy_runs(from, to, walks[0], run);
   const Walk& outer = walks[depth - 1];
   if (depth == 2 && outer.from_stride == run && walks[0].to_stride == run) {
-    if (run == 2) return transpose_items<2>(from, to, walks[0], outer);
-    if (run == 4) return transpose_items<4>(from, to, walks[0], outer);
-    if (run == 8) return transpose_items<8>(from, to, walks[0], outer);
+    if (run == 2) return transpose_items<std::uint16_t>(from, to, walks[0], outer);
+    if (run == 4) return transpose_items<std::uint32_t>(from, to, walks[0], outer);
+    if (run == 8) return transpose_items<std::uint64_t>(from, to, walks[0], outer);
   }
   for (Index i = 0; i < outer.count; ++i) {
     copy_nested(from + i * outer.from_stride, to + i * outer.to_stride, walks, depth - 1, run);
@@ -161,19 +214,22 @@ Slab dense_slab(std::byte* data, Index item_bytes, const Dims& dims, const Dims&
 void copy_overlap(const Slab& from, const Slab& to) {
   const Slab target = to.within(from);
   if (target.values() == 0) return;
-  std::array<Walk, max_rank> walks{};
+  std::array<Walk, max_rank + 1> walks{};
   std::size_t depth = 0;
-  Index run = to.item_bytes;
   for (std::size_t d = to.rank; d-- > 0;) {
     const Walk walk{target[d].range.size(), from[d].stride, to[d].stride};
     if (walk.count == 1) continue;
-    if (depth == 0 && walk.from_stride == run && walk.to_stride == run) {
-      run *= walk.count;
-    } else {
-      walks[depth++] = walk;
+    // Scattered writes cost more than scattered reads, so the loops follow the target.
+    std::size_t place = depth++;
+    for (; place > 0 && std::abs(walks[place - 1].to_stride) > std::abs(walk.to_stride); --place) {
+      walks[place] = walks[place - 1];
     }
+    walks[place] = walk;
   }
-  copy_nested(from.data + from.offset_of(target), target.data, walks.data(), depth, run);
+  Index run = to.item_bytes;
+  const Walk* inner = walks.data();
+  for (; depth > 0 && inner->from_stride == run && inner->to_stride == run; --depth) run *= inner++->count;
+  copy_nested(from.data + from.offset_of(target), target.data, inner, depth, run);
 }
 
 void fill_slab(const Slab& slab, const std::byte* item) {

@@ -65,7 +65,7 @@ struct Slab {
 /// A dense array that begins at index 0, or at `corner`.
 Slab dense_slab(std::byte* data, Index item_bytes, const Dims& dims, const Dims& corner = {});
 
-/// Copies the values that lie in both boxes.
+/// Copies the values that lie in both boxes. They may share memory only to close the gaps of an array in C order.
 void copy_overlap(const Slab& from, const Slab& to);
 
 /// Sets every value to the `item_bytes` at `item`, or to zero.

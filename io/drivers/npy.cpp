@@ -25,11 +25,13 @@ class FortranReader final : public ArrayReader {
   void read(const Slab& into) const override {
     const Slab reversed = permuted(into, fortran_order(into.rank));
     // Each tile is turned round in a core's cache. Its rows are no power of two apart, which would share cache sets.
-    constexpr Index longest_row_bytes = 8192 + 64;
+    constexpr Index longest_row_bytes = 4096 + 64;
     Dims cell(into.rank);
     Index room = plain_piece_bytes / into.item_bytes;
     for (std::size_t d = into.rank; d-- > 0;) {
-      const Index most = d + 1 == into.rank ? longest_row_bytes / into.item_bytes : std::max<Index>(room, 1);
+      // Whole cache lines of the target.
+      const Index fitting = room > 32 ? room / 32 * 32 : std::max<Index>(room, 1);
+      const Index most = d + 1 == into.rank ? longest_row_bytes / into.item_bytes : fitting;
       cell[d] = reversed[d].range.size() <= most ? reversed[d].range.end : most;
       room /= std::min(reversed[d].range.size(), most);
     }
@@ -38,7 +40,7 @@ class FortranReader final : public ArrayReader {
       const Buffer buffer(tiles[i].bytes());
       const Slab dense = tiles[i].packed(buffer.data());
       stored_->read(dense);
-      copy_overlap(permuted(dense, fortran_order(into.rank)), into);
+      copy_overlap(dense, reversed);
     });
   }
 

@@ -42,7 +42,10 @@ def assert_reads(path, want, **facts):
     assert {key: about.get(key) for key in facts} == facts
 
 
-@pytest.mark.parametrize("dtype,order,version", [(">i2", "F", 1), ("c8", "C", 2), ("f2", "C", 3), (">c16", "F", 1)])
+@pytest.mark.parametrize(
+    "dtype,order,version",
+    [(">i2", "F", 1), ("f4", "F", 1), ("f8", "F", 1), ("c8", "C", 2), ("f2", "C", 3), (">c16", "F", 1)],
+)
 def test_npy(tmp_path, dtype, order, version):
     x = np.asarray(random_array(2100, 70, dtype="c16" if "c" in dtype else "f8") * 99, dtype, order)
     with open(tmp_path / "in.npy", "wb") as file:
@@ -109,6 +112,20 @@ def test_segy(tmp_path, code, endian, texts):
     )
 
 
+def test_segy_of_many_traces(tmp_path):
+    assert_reads(segy(tmp_path / "in.sgy", x := random_array(900, 199)), x)
+
+
+def test_ibm_floats_round_once_at_every_exponent(tmp_path):
+    path = segy(tmp_path / "in.sgy", np.zeros((97, 50)), 1)
+    fractions = np.abs(counts(50, most=2**24)) >> np.arange(50) % 24
+    for exponent in range(97):
+        overwrite(path, 3840 + 440 * exponent, (exponent << 24 | fractions).astype(">u4").tobytes())
+    want = np.ldexp(fractions, 4 * np.arange(97)[:, None] - 280).astype("f4")
+    normal = (want == 0) | (want >= np.finfo("f4").tiny)
+    assert np.array_equal(values(path)[normal], want[normal])
+
+
 def test_ibm_floats_need_not_be_normalised_but_must_fit(tmp_path):
     path = segy(tmp_path / "in.sgy", np.zeros((1, 3)), 1)
     overwrite(path, 3840, struct.pack(">3I", 0x42010000, 0xC276A000, 0x00000001))
@@ -160,6 +177,18 @@ def test_mseed_records_in_any_order_with_gaps_overlaps_and_logs(tmp_path):
     want[0, 2500:] = want[1, :100] = want[1, 1000:2000] = np.nan
     assert_reads(path, want)
     assert "overlap by 120 samples" in str(info(path)["notes"])
+
+
+@pytest.mark.parametrize("channels", [3, 9])
+def test_mseed_whose_channels_take_turns(tmp_path, channels):
+    x = counts(channels, 112 * 400)
+    path = mseed(tmp_path / "in.mseed", [trace(row, str(i)) for i, row in enumerate(x)], encoding="INT32")
+    records = np.fromfile(path, "V512").reshape(channels, 400).T
+    np.delete(records, 5 * channels + 1).tofile(path)
+    want = x.astype(float)
+    want[1, 5 * 112 : 6 * 112] = np.nan
+    assert_reads(path, want)
+    assert np.array_equal(values(path, "select", "along=vector", "stop=1"), want[:1])
 
 
 def test_large_mseed_whose_records_change_length(tmp_path):

@@ -93,6 +93,22 @@ def test_a_long_log_of_tiny_segments(path):
     assert np.array_equal(values_of(path, "select", "along=vector", "start=6")[0], x[6:])
 
 
+@pytest.mark.parametrize("flags,count", [(FIRST, 12), (FIRST, 6), (FIRST, 8), (FIRST | INTERLEAVED, 6)])
+def test_segments_that_repeat_their_head(path, flags, count):
+    """Each holds 12 values of a channel: in one chunk, in two, and in one and a half."""
+    x = counts(3, 12 * 40)
+
+    def segment(part):
+        chunks = [part.T] if flags & INTERLEAVED else np.split(part, range(count, 12, count), axis=1)
+        return tdms_segment(flags, [(i, ("i2", count), {}) for i in range(3)], b"".join(c.tobytes() for c in chunks))
+
+    segments = [segment(part) for part in np.split(x, 40, axis=1)]
+    path.write_bytes(b"".join([*segments[:20], tdms_segment(METADATA, []), *segments[20:]]))
+    assert np.array_equal(values_of(path)[0], x)
+    path.write_bytes(b"".join([*segments[:20], b"junk" + segments[20][4:], *segments[21:]]))
+    assert "segment 21 does not begin" in refusal(path)
+
+
 def test_amended_lists_and_a_short_last_chunk(path):
     a, b = counts(2, 44)
     segments = [

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
@@ -59,6 +60,7 @@ struct Section {
 Section scan(const OpenFile& file, Range range, Index size, Index control_bytes) {
   Section section{{range.begin, range.begin}};
   Index& offset = section.bytes.end;
+  std::unordered_map<std::string, Channel*> by_source;
   std::string source;
   Channel* channel = nullptr;
   for (Index wanted = window_bytes; offset < range.end;) {
@@ -76,13 +78,15 @@ Section scan(const OpenFile& file, Range range, Index size, Index control_bytes)
       if (record->is_series()) {
         if (channel == nullptr || record->source != source) {
           source = record->source;
-          channel = &section.channels[printable(channel_name(source, record->version))];
+          Channel*& known = by_source[source];
+          if (known == nullptr) known = &section.channels[printable(channel_name(source, record->version))];
+          channel = known;
         }
         add_record(*channel, *record, offset);
       }
       offset += record->bytes;
       rest.remove_prefix(std::min(static_cast<std::size_t>(record->bytes), rest.size()));
-      wanted = record->bytes > plain_cheap_gap ? least_record_bytes : window_bytes;
+      wanted = record->bytes > 2 * plain_cheap_gap ? least_record_bytes : window_bytes;
     }
   }
   return section;

@@ -4,20 +4,23 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "io/array/derived.hpp"
 #include "io/drivers/fields.hpp"
 
 namespace framepipe::mseed {
 namespace {
 
+/// The most that one call reads.
+constexpr Index most_window_bytes = Index{4} << 20;
+
 Index end_of(const Span& span) { return span.start + span.samples; }
 
 /// Leaves only spans that reach beyond those before them.
 void place_row(std::vector<Span>& spans, double resolution, Grid& grid, const std::string& path) {
-  std::ranges::sort(spans, {}, [](const Span& span) { return std::pair(span.start, span.offset); });
+  if (!std::ranges::is_sorted(spans, {}, &Span::start)) std::ranges::stable_sort(spans, {}, &Span::start);
   // A clock that is coarser than a sample must not tear a channel apart.
   const double slack = std::max(0.5, resolution * grid.rate);
   Index end = 0;
@@ -50,49 +53,105 @@ void widen(const std::byte* from, Scalar stored, std::byte* to, Scalar wanted, I
   stored == Scalar::i32 ? convert<std::int32_t, double>(from, to, count) : convert<float, double>(from, to, count);
 }
 
+/// Where the records of channels take turns, a box of all channels costs little more than one of a few. Gives one that
+/// holds several turns, or nothing for a file of long stretches of each channel.
+Dims turns_of(const Grid& grid) {
+  Index turns = 0;
+  Index samples = 0;
+  Index bytes = 0;
+  for (const std::vector<Span>& spans : grid.rows) {
+    for (std::size_t i = 0; i < spans.size(); ++i) {
+      if (i == 0 || spans[i - 1].offset + spans[i - 1].bytes != spans[i].offset) ++turns;
+      samples += spans[i].samples;
+      bytes += spans[i].bytes;
+    }
+  }
+  const Index rows = std::ssize(grid.rows);
+  constexpr Index least_turns = 8;  // The records at a box's ends are read twice.
+  if (rows == 1 || turns < rows * least_turns || bytes / turns > 2 * plain_cheap_gap) return {};
+  const Index turns_in_box = std::max(plain_piece_bytes / (bytes / turns) / rows, least_turns);
+  return {std::min(rows, most_window_bytes / 2 / (turns_in_box * bytes / turns)), turns_in_box * (samples / turns)};
+}
+
+ArrayFacts facts_of(const Grid& grid) {
+  const Dims chunk = turns_of(grid);
+  const Scalar scalar = grid.missing > 0 ? exact_precision(grid.stored) : grid.stored;
+  return {{std::ssize(grid.rows), grid.samples}, {scalar}, chunk, !chunk.empty()};
+}
+
 class GridReader final : public ArrayReader {
  public:
   GridReader(Grid grid, OpenFile file)
-      : ArrayReader(
-            {{std::ssize(grid.rows), grid.samples}, {grid.missing > 0 ? exact_precision(grid.stored) : grid.stored}}),
+      : ArrayReader(facts_of(grid)),
         rows_(std::move(grid.rows)),
         file_(std::move(file)),
         scalar_(facts().type.scalar) {}
 
   void read(const Slab& into) const override {
-    fill_by_pieces(into, [&](const Slab& piece) {
-      for (Index row = piece[0].range.begin; row < piece[0].range.end; ++row)
-        read_row(rows_.begin()[row], piece.layer(row));
+    if (facts().chunk.empty() || into[1].stride != into.item_bytes) {
+      return fill_by_pieces(into, [&](const Slab& piece) { read_tile(piece); });
+    }
+    const SlabGrid tiles(into, facts().chunk);
+    parallel_for(tiles.size(), [&](Index i) {
+      check_interrupt();
+      read_tile(tiles[i]);
     });
   }
 
  private:
-  void read_row(const std::vector<Span>& spans, const Slab& into) const {
-    const auto part = [&](Range samples) {
-      Slab slab = into;
-      slab.narrow(0, samples);
-      return slab;
-    };
-    const Range wanted = into[0].range;
-    Index done = wanted.begin;
-    auto span = std::ranges::partition_point(spans, [&](const Span& each) { return end_of(each) <= wanted.begin; });
-    for (; done < wanted.end && span != spans.end() && span->start < wanted.end; ++span) {
-      fill_missing(part({done, span->start}));
-      read_span(*span, part({std::max(done, span->start), end_of(*span)}));
-      done = end_of(*span);
+  /// What a span gives to a tile.
+  struct Share {
+    const Span* span = nullptr;
+    Range samples;
+    std::byte* target = nullptr;
+  };
+
+  /// The samples of each of its rows are adjacent.
+  void read_tile(const Slab& tile) const {
+    const std::vector<Share> shares = share_out(tile);
+    Range stored{std::numeric_limits<Index>::max(), 0};
+    Index cost_apart = 0;
+    for (const Share& share : shares) {
+      const Span& span = *share.span;
+      stored = {std::min(stored.begin, span.offset), std::max(stored.end, span.offset + span.bytes)};
+      cost_apart += span.bytes + plain_cheap_gap;
     }
-    fill_missing(part({done, wanted.end}));
+    const bool at_once = !shares.empty() && stored.size() <= std::min(cost_apart, most_window_bytes);
+    const Buffer window(at_once ? stored.size() : 0);
+    if (at_once) file_.read_at(stored.begin, window.data(), window.size());
+    for (const Share& share : shares) {
+      const Buffer own(at_once ? 0 : share.span->bytes);
+      if (!at_once) file_.read_at(share.span->offset, own.data(), own.size());
+      decode_share(share, at_once ? window.data() + (share.span->offset - stored.begin) : own.data());
+    }
   }
 
-  void fill_missing(const Slab& into) const {
-    if (into.values() > 0) std::memset(into.data, 0xff, static_cast<std::size_t>(into.bytes()));  // A NaN of any width.
+  /// What no span gives is marked as missing.
+  std::vector<Share> share_out(const Slab& tile) const {
+    std::vector<Share> shares;
+    const Range wanted = tile[1].range;
+    for (Index row = tile[0].range.begin; row < tile[0].range.end; ++row) {
+      const std::vector<Span>& spans = rows_.begin()[row];
+      std::byte* const first = tile.layer(row).data;
+      const auto place = [&](Index sample) { return first + (sample - wanted.begin) * tile.item_bytes; };
+      constexpr std::byte missing{0xff};  // A NaN of any width.
+      Index done = wanted.begin;
+      auto span = std::ranges::partition_point(spans, [&](const Span& each) { return end_of(each) <= wanted.begin; });
+      for (; done < wanted.end && span != spans.end() && span->start < wanted.end; ++span) {
+        const Range samples{std::max(done, span->start), std::min(end_of(*span), wanted.end)};
+        std::fill(place(done), place(samples.begin), missing);
+        shares.push_back({&*span, samples, place(samples.begin)});
+        done = samples.end;
+      }
+      std::fill(place(done), place(wanted.end), missing);
+    }
+    return shares;
   }
 
-  void read_span(const Span& span, const Slab& into) const {
-    const Buffer stored(span.bytes);
-    file_.read_at(span.offset, stored.data(), span.bytes);
-    const std::string_view bytes(reinterpret_cast<const char*>(stored.data()), static_cast<std::size_t>(span.bytes));
-    const Range wanted = into[0].range;
+  void decode_share(const Share& share, const std::byte* stored) const {
+    const Span& span = *share.span;
+    const std::string_view bytes(reinterpret_cast<const char*>(stored), static_cast<std::size_t>(span.bytes));
+    const Range wanted = share.samples;
     for (Index at = 0, first = span.start; first < wanted.end;) {
       const std::optional<Record> record =
           parse_record(bytes.substr(static_cast<std::size_t>(at)), 0, file_.path, span.offset + at);
@@ -101,7 +160,7 @@ class GridReader final : public ArrayReader {
       if (!scalar || common_scalar(scalar, scalar_) != scalar_) refuse_changed_file(file_.path);
       const Range own = intersect({first, first + record->samples}, wanted);
       if (!own.empty()) {
-        std::byte* target = into.data + (own.begin - wanted.begin) * into.item_bytes;
+        std::byte* target = share.target + (own.begin - wanted.begin) * bytes_of(scalar_);
         const bool direct = *scalar == scalar_ && own.size() == record->samples;
         const Buffer numbers(direct ? 0 : record->samples * bytes_of(*scalar));
         if (!decode(*record, direct ? target : numbers.data())) {

@@ -271,8 +271,8 @@ bool decode(const Record& record, std::byte* into) {
                         reinterpret_cast<std::int32_t*>(into), record.samples);
   }
   const Index item_bytes = stored_bytes(record.coding);
-  std::memcpy(into, record.payload.data(), static_cast<std::size_t>(record.samples * item_bytes));
-  Swaps{item_bytes, record.big_endian}.apply(into, record.samples * item_bytes);
+  copy_numbers(reinterpret_cast<const std::byte*>(record.payload.data()), into, record.samples, item_bytes,
+               record.big_endian);
   for (Index i = is_gain_ranged(record.coding) ? record.samples : 0; i-- > 0;) {
     uint16_t word = 0;
     std::memcpy(&word, into + 2 * i, sizeof word);

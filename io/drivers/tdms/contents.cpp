@@ -6,6 +6,8 @@
 #include <tuple>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/array/reader.hpp"
 
 namespace framepipe::tdms {
 namespace {
@@ -23,20 +25,24 @@ class Window {
  public:
   explicit Window(const OpenFile& file) : file_(file), size_(file.size()) {}
 
-  /// They stay valid until the next call.
+  /// The file holds them. They stay valid until the next call.
   std::string_view at(Index offset, Index bytes, Index ahead) {
-    if (offset + bytes > begin_ + std::ssize(bytes_)) {
-      bytes_ = read_bytes(file_, offset, std::max(bytes, std::min(ahead, size_ - offset)), "a segment's metadata");
+    if (offset + bytes > begin_ + bytes_.size()) {
+      if (bytes > most_header_bytes) {
+        refuse_damaged(file_.path, fmt::format("{} is too much for a segment's metadata", format_bytes(bytes)));
+      }
+      bytes_ = Buffer(std::max(bytes, std::min(ahead, size_ - offset)));
+      file_.read_at(offset, bytes_.data(), bytes_.size());
       begin_ = offset;
     }
-    return std::string_view(bytes_).substr(static_cast<std::size_t>(offset - begin_), static_cast<std::size_t>(bytes));
+    return {reinterpret_cast<const char*>(bytes_.data()) + (offset - begin_), static_cast<std::size_t>(bytes)};
   }
 
  private:
   const OpenFile& file_;
   Index size_;
   Index begin_ = 0;
-  std::string bytes_;
+  Buffer bytes_;
 };
 
 /// A channel's values in a chunk.
@@ -65,9 +71,7 @@ class Walk {
   void run() {
     for (Index at = 0; at < size_ && contents_.cut.empty(); ++segments_) {
       check_interrupt();
-      const Index next = read_segment(at);
-      ahead_ = next - at <= 4096 ? 65536 : std::min(lead_in_bytes + std::ssize(last_metadata_), Index{4096});
-      at = next;
+      at = read_segment(at);
     }
   }
 
@@ -94,12 +98,31 @@ class Walk {
     if (metadata_bytes < 0 || (!unfinished && (length < metadata_bytes || length > Index{1} << 60))) {
       refuse("has an impossible length");
     }
-    at += lead_in_bytes;
-    if (metadata_bytes > size_ - at) return cut_in("metadata");
-    if ((flags & has_metadata) != 0) update(window_.at(at, metadata_bytes, ahead_), flags);
-    const Index end = unfinished ? size_ : at + length;
-    if ((flags & has_data) != 0 && end > at + metadata_bytes) add_data({at + metadata_bytes, end}, flags, unfinished);
-    return unfinished || end > size_ ? cut_in("values") : end;
+    const Index begin = at + lead_in_bytes;
+    if (metadata_bytes > size_ - begin) return cut_in("metadata");
+    const Range data{begin + metadata_bytes, unfinished ? size_ : begin + length};
+    const Index stride = data.end - at;
+    ahead_ = stride <= 2 * plain_cheap_gap ? 65536 : 0;
+    head_ = lead_in;
+    if ((flags & has_metadata) != 0) {
+      const std::string_view metadata = window_.at(begin, metadata_bytes, ahead_);
+      update(metadata, flags);
+      head_ += metadata;
+    }
+    const bool is_cut = unfinished || data.end > size_;
+    const Index segments = is_cut ? 1 : count_alike(at, stride);
+    if ((flags & has_data) != 0 && !data.empty()) add_data(data, flags, unfinished, segments, stride);
+    segments_ += segments - 1;
+    return is_cut ? cut_in("values") : at + segments * stride;
+  }
+
+  /// How many whole segments from `at` on begin with the same bytes.
+  Index count_alike(Index at, Index stride) {
+    constexpr Index most = 4096;  // Between checks for an interrupt.
+    const Index fitting = std::min((size_ - at) / stride, most);
+    Index count = 1;
+    while (count < fitting && window_.at(at + count * stride, std::ssize(head_), ahead_) == head_) ++count;
+    return count;
   }
 
   void update(std::string_view metadata, std::uint32_t flags) {
@@ -163,8 +186,8 @@ class Walk {
     return *chunk_;
   }
 
-  /// `data` may reach beyond the end of the file.
-  void add_data(Range data, std::uint32_t flags, bool unfinished) {
+  /// `data` may reach beyond the end of the file. It is that of the first of some `segments`, which lie `stride` apart.
+  void add_data(Range data, std::uint32_t flags, bool unfinished, Index segments, Index stride) {
     const Chunk& chunk = chunk_for(flags);
     big_endian_ = (flags & is_big_endian) != 0;
     const Index whole = (std::min(data.end, size_) - data.begin) / chunk.bytes;
@@ -174,10 +197,13 @@ class Walk {
       if (rest > 0 && !unfinished && data.end <= size_) refuse("ends inside a row");
       std::vector<Slot> slots = chunk.slots;
       for (Slot& slot : slots) slot.count = whole;
-      return add_chunks(slots, data.begin, 1, 0);
+      return add_chunks(slots, data.begin, segments, stride);
     }
-    if (whole > 0) add_chunks(chunk.slots, data.begin, whole, chunk.bytes);
-    if (rest > 0 && rest_at < size_) add_chunks(last_slots(chunk, rest, size_ - rest_at), rest_at, 1, 0);
+    if (whole == 1 && rest == 0) return add_chunks(chunk.slots, data.begin, segments, stride);
+    for (Index shift = 0; shift < segments * stride; shift += stride) {
+      if (whole > 0) add_chunks(chunk.slots, data.begin + shift, whole, chunk.bytes);
+      if (rest > 0 && rest_at < size_) add_chunks(last_slots(chunk, rest, size_ - rest_at), rest_at + shift, 1, 0);
+    }
   }
 
   /// For a last chunk of `bytes`, in which each channel has the same share of its values. The file holds `present` of
@@ -241,12 +267,12 @@ class Walk {
     const auto form = [](const Run& run) {
       return std::tie(run.samples, run.channel_stride, run.sample_stride, run.type, run.big_endian, run.bit);
     };
-    if (!runs.empty() && next.chunks == 1 && form(runs.back()) == form(next) &&
-        runs.back().end() == next.first_sample) {
+    if (!runs.empty() && form(runs.back()) == form(next) && runs.back().end() == next.first_sample) {
       Run& last = runs.back();
-      if (last.chunks == 1) last.chunk_stride = next.offset - last.offset;
-      if (last.offset + last.chunks * last.chunk_stride == next.offset) {
-        ++last.chunks;
+      const Index stride = last.chunks == 1 ? next.offset - last.offset : last.chunk_stride;
+      if (last.offset + last.chunks * stride == next.offset && (next.chunks == 1 || next.chunk_stride == stride)) {
+        last.chunk_stride = stride;
+        last.chunks += next.chunks;
         return;
       }
     }
@@ -259,6 +285,7 @@ class Walk {
   Window window_;
   Index ahead_ = 4096;
   Index segments_ = 0;
+  std::string head_;  ///< The lead-in and the metadata of the present segment.
   std::string last_metadata_;
   std::uint32_t last_flags_ = 0;
   std::optional<Chunk> chunk_;
