@@ -8,6 +8,8 @@ namespace framepipe {
 namespace {
 
 constexpr int scan_threads = 64;
+/// Walking this many chunks in one go takes about as long as the three launches that groups would need.
+constexpr Index longest_walk = 6 * scan_group;
 
 struct Groups {
   Index count;
@@ -127,7 +129,7 @@ template <class S>
 void scan_chunks(Context& context, const ChunkScan<S>& scan) {
   GpuContext& gpu = gpu_of(context);
   const bool fills_chip = scan.lines * scan.size >= Index{96} * gpu.properties().multiprocessors;
-  if (fills_chip || scan.chunks <= 2 * scan_group) return walk(gpu, scan, {1, scan.chunks, scan.ends, false});
+  if (fills_chip || scan.chunks <= longest_walk) return walk(gpu, scan, {1, scan.chunks, scan.ends, false});
 
   // A short last group is taken for a full one above. That spoils only `ends`, which the last walk writes again.
   const ScratchScope scope(context);

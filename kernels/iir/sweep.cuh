@@ -48,6 +48,8 @@ __device__ __forceinline__ void sweep(const Section<C>* sections, int left, Swee
     }
   } else if (left == 3) {
     sweep_as<3, false, step, unrolled>(sections, states, anchor, at, points);
+  } else if (tuned && left == 2 && sections[0].bare()) {
+    sweep_as<2, true, step, unrolled>(sections, states, anchor, at, points);
   } else if (left == 2) {
     sweep_as<2, false, step, unrolled>(sections, states, anchor, at, points);
   } else {

@@ -88,12 +88,15 @@ __device__ __forceinline__ void sort(T (&x)[size], Signs signs, std::index_seque
 
 template <int size, class T>
 __device__ __forceinline__ void subtract_medians(Own<T> own, bool missing, Signs signs) {
-  // In bytes, and hidden from the compiler, which would work them out again at each sample.
-  int offsets[size];
+  // In bytes, and hidden from the compiler, which would work them out again at each sample. Large networks leave
+  // registers only for two to a word.
+  constexpr int per_word = size > 64 ? 2 : 1;
+  static_assert(Bands::shared_bytes <= 1 << 16);
+  unsigned offsets[size / per_word] = {};
 #pragma unroll
   for (int k = 0; k < size; ++k) {
-    offsets[k] = static_cast<int>((own.neighbour(k) - own.tile) * sizeof(T));
-    asm("" : "+r"(offsets[k]));
+    offsets[k / per_word] |= static_cast<unsigned>((own.neighbour(k) - own.tile) * sizeof(T)) << k % per_word * 16;
+    asm("" : "+r"(offsets[k / per_word]));
   }
   const T* values = own.values();
   bool even = own.count() % 2 == 0;
@@ -101,8 +104,11 @@ __device__ __forceinline__ void subtract_medians(Own<T> own, bool missing, Signs
   for (int s = 0; s < own.samples; ++s, own.to += own.to_step) {
     T x[size];
 #pragma unroll
-    for (int k = 0; k < size; ++k)
-      x[k] = *reinterpret_cast<const T*>(reinterpret_cast<const char*>(own.tile + s) + offsets[k]);
+    for (int k = 0; k < size; ++k) {
+      const unsigned word = offsets[k / per_word];
+      const unsigned offset = per_word == 1 ? word : k % 2 == 0 ? word & 0xffffU : word >> 16;
+      x[k] = *reinterpret_cast<const T*>(reinterpret_cast<const char*>(own.tile + s) + offset);
+    }
     if (missing) {
       order::Padding<T> padding;
 #pragma unroll

@@ -62,7 +62,7 @@ struct Bands {
 template <class T>
 constexpr auto network_sizes() {
   if constexpr (sizeof(T) == 4) {
-    return std::array{4, 8, 12, 16, 18, 20, 24, 32, 40, 48, 64};
+    return std::array{4, 8, 12, 16, 18, 20, 24, 32, 40, 48, 64, 96, 128};
   } else {
     return std::array{8, 18, 32};
   }

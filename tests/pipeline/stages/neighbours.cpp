@@ -125,7 +125,7 @@ BACKEND_TEST("a local median is exact for each size of network, with ties, offse
     const Array input = changed_noise({1, 140, 5}, [&](double x, Index v, Index s) {
       return gaps && (x > 0.8 || (s == 3 && v > 20)) ? NAN : s == 0 ? std::round(2 * x) : s == 1 ? 1e4 + x : x;
     });
-    for (const Index reach : {1, 2, 4, 6, 9, 10, 12, 16, 20, 24, 32, 33, 139}) {
+    for (const Index reach : {1, 2, 4, 6, 9, 10, 12, 16, 20, 24, 32, 33, 48, 64, 139}) {
       CAPTURE(reach);
       const std::string stage = "reference outer=" + std::to_string(reach) + "mm";
       CHECK(error_in_both_orders(stage, input, less_neighbours(0, reach, median_of)(input), backend) < 2e-7);
