@@ -24,7 +24,8 @@ std::vector<Range> Axis::stretches() const {
 Axis Axis::part(Range points) const {
   Axis result{points.size(), step || !coordinates.empty() ? coordinate(points.begin) : start, step, unit};
   if (!coordinates.empty()) {
-    result.coordinates.assign(coordinates.begin() + points.begin, coordinates.begin() + points.end);
+    const auto at = [&](Index point) { return Coordinates::Iterator{&coordinates, static_cast<std::size_t>(point)}; };
+    result.coordinates = std::vector<double>(at(points.begin), at(points.end));
   }
   auto next = std::ranges::upper_bound(breaks, points.begin, {}, &Break::point);
   for (; next != breaks.end() && next->point < points.end; ++next) {

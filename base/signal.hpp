@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/coordinates.hpp"
 #include "base/geometry.hpp"
 #include "base/shape.hpp"
 #include "base/type.hpp"
@@ -21,10 +22,10 @@ struct Break {
 struct Axis {
   Index size = 1;
   double start = 0;
-  std::optional<double> step;       ///< Absent when unknown or uneven.
-  std::string unit;                 ///< "s", "m", "Hz", "1/m", a file's word for another, or empty when unknown.
-  std::vector<double> coordinates;  ///< One per point on an uneven axis, else empty.
-  std::vector<Break> breaks;        ///< By rising point, from 1 on. Only a `sample` axis with a step has any.
+  std::optional<double> step;  ///< Absent when unknown or uneven.
+  std::string unit;            ///< "s", "m", "Hz", "1/m", a file's word for another, or empty when unknown.
+  Coordinates coordinates;     ///< One per point on an uneven axis, else empty.
+  std::vector<Break> breaks;   ///< By rising point, from 1 on. Only a `sample` axis with a step has any.
   /// A stage has made new points, or chosen ones that the coordinates do not name.
   bool regridded = false;
 
@@ -86,6 +87,8 @@ struct Signal {
 
   /// Changes an axis's length and keeps `dimensions` true. An absent role that grows becomes the first dimension.
   void resize(Role role, Index size);
+
+  bool operator==(const Signal&) const = default;
 };
 
 }  // namespace framepipe

@@ -23,12 +23,14 @@ struct AxisOverride {
   std::optional<double> step;
   std::optional<double> start;
   std::string unit;  ///< Empty: the file's, else seconds (metres for `vector`) once a step is known.
+  bool operator==(const AxisOverride&) const = default;
 };
 
 /// `input.tolerance`.
 struct ClockTolerance {
   double value = 0;
   std::string unit;  ///< Empty for a count of samples.
+  bool operator==(const ClockTolerance&) const = default;
 };
 
 /// `input.raw`: a file without a header.
@@ -36,6 +38,7 @@ struct RawLayout {
   std::string dtype;         ///< As NumPy writes it.
   std::vector<Index> shape;  ///< One size may be -1, for as many as the file holds.
   Index offset = 0;
+  bool operator==(const RawLayout&) const = default;
 };
 
 /// The `input` section of a config, with values from the file already looked up.
@@ -53,6 +56,7 @@ struct InputOptions {
   std::vector<double> positions;  ///< Rows of `position_columns` coordinates in m, one row per vector.
   Index position_columns = 0;     ///< 0 for a plain list.
   std::vector<Index> groups;
+  bool operator==(const InputOptions&) const = default;
 };
 
 struct DatasetSummary {
@@ -74,6 +78,7 @@ struct InputFacts {
   std::vector<StoredRole> axes;
   claims::Claims claims;                 ///< All that the file and the config state, and what holds.
   std::vector<std::string> notes;        ///< For the user, such as "took the first of 3 series".
+  std::string truncation;                ///< What a file that is cut short lacks. A run warns of it.
   std::vector<std::string> other_files;  ///< Files besides the input that hold or describe its samples.
   std::vector<std::string> tables;       ///< The groups beside the samples of a framepipe output.
   StreamOrigin origin;

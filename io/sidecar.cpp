@@ -106,7 +106,7 @@ std::string format_sidecar(const char* format, const Signal& signal, const Encod
     about[name_of(role) + std::string("s")] = axis.size;
     if (!axis.coordinates.empty()) {
       about[key_of(role, "uneven")] = true;
-      about[key_of(role, "coordinates")] = axis.coordinates;
+      about[key_of(role, "coordinates")] = axis.coordinates.list();
     }
     for (const Break& next : axis.breaks) {
       about[key_of(role, "breaks")].push_back({{"point", next.point}, {"coordinate", next.coordinate}});

@@ -94,7 +94,7 @@ double place_in_frame(const Signal& signal) {
 
 void delay(Axis& axis, double by) {
   axis.start += by;
-  for (double& coordinate : axis.coordinates) coordinate += by;
+  axis.coordinates.apply([&](double coordinate) { return coordinate + by; });
 }
 
 }  // namespace

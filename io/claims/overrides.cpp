@@ -27,7 +27,7 @@ void replace_step(double step, bool new_unit, Role role, Signal& signal) {
   std::optional<double> old = axis.step;
   if (!old && axis.coordinates.size() > 1) {
     if (role == Role::sample && axis.unit == "s") {
-      axis.breaks = pauses_in(axis.coordinates, signal.clock_tolerance.value_or(0));
+      axis.breaks = pauses_in(axis.coordinates.list(), signal.clock_tolerance.value_or(0));
     }
     const Range first = axis.stretches().front();
     old = (axis.coordinate(first.end - 1) - axis.start) / static_cast<double>(first.size() - 1);

@@ -360,7 +360,7 @@ std::optional<Fit> fit_positions(const Series& positions, Index size) {
 bool is_same_step(double a, double b) { return std::abs(a - b) <= clock_drift * std::max(std::abs(a), std::abs(b)); }
 
 void move_start(Axis& axis, double start) {
-  for (double& coordinate : axis.coordinates) coordinate += start - axis.start;
+  axis.coordinates.apply([&](double coordinate) { return coordinate + (start - axis.start); });
   for (Break& next : axis.breaks) next.coordinate += start - axis.start;
   axis.start = start;
 }

@@ -49,11 +49,11 @@ Measurement in_base_unit(const Series& series, const Fit& fit, Role role, Index 
     if (series.keeps_epoch && std::abs(axis.start) < near_epoch_seconds) found.start_time = narrowed(*series.epoch);
     if (!found.start_time && (found.start_time = instant_of(series, fit.axis.start))) axis.start = 0;
   }
-  const auto convert = [&](double& number) { number = axis.start + unit.to_base(number - fit.axis.start); };
+  const auto convert = [&](double number) { return axis.start + unit.to_base(number - fit.axis.start); };
   if (axis.step) axis.step = unit.to_base(*axis.step) / static_cast<double>(series.points_each);
-  for (double& coordinate : axis.coordinates) convert(coordinate);
+  axis.coordinates.apply(convert);
   for (Break& next : axis.breaks) {
-    convert(next.coordinate);
+    next.coordinate = convert(next.coordinate);
     next.point *= series.points_each;
   }
   if (std::ssize(axis.coordinates) != size) axis.coordinates.clear();
@@ -173,7 +173,7 @@ class Description::Judge {
       if (std::optional<Fit> exact = fit_positions(series, count)) fit = std::move(exact);
       fit->axis.breaks.clear();
     }
-    const std::vector<double>& listed = fit->axis.coordinates;
+    const Coordinates& listed = fit->axis.coordinates;
     if (expected_step() && !listed.empty() && std::ranges::count(listed, listed[0]) == std::ssize(listed)) {
       return set_aside(series, "all alike");
     }

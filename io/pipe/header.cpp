@@ -98,7 +98,7 @@ Dims get_shape(const json& object) {
 json format_axis(const Axis& axis) {
   json object{{"start", axis.start}, {"unit", axis.unit}};
   if (axis.step) object["step"] = *axis.step;
-  if (!axis.coordinates.empty()) object["coordinates"] = axis.coordinates;
+  if (!axis.coordinates.empty()) object["coordinates"] = axis.coordinates.list();
   for (const Break& next : axis.breaks) object["breaks"].push_back({next.point, next.coordinate});
   return object;
 }
@@ -108,7 +108,7 @@ Axis parse_axis(const json& object, Index size, const std::deque<double>& coordi
   if (object.contains("step")) axis.step = object["step"].get<double>();
   require(object.value("coordinates", json::array()) == json::array(), "coordinates that are no numbers");
   require(coordinates.empty() || std::ssize(coordinates) == size, "wrong number of coordinates");
-  axis.coordinates.assign(coordinates.begin(), coordinates.end());
+  axis.coordinates = std::vector<double>(coordinates.begin(), coordinates.end());
   for (const json& next : object.value("breaks", json::array())) {
     const Index previous = axis.breaks.empty() ? 0 : axis.breaks.back().point;
     const json& point = next.at(0);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/time.hpp"
 
@@ -34,8 +35,10 @@ double Clock::sample_at(const Moment& moment) const {
   if (axis.step) {
     sample += since / *axis.step;
   } else {
-    const auto first = axis.coordinates.begin() + piece.in_file.begin;
-    sample += static_cast<double>(std::lower_bound(first, first + piece.in_file.size(), *first + since) - first);
+    const double wanted = axis.coordinate(piece.in_file.begin) + since;
+    const auto points = std::views::iota(piece.in_file.begin, piece.in_file.end);
+    const auto is_earlier = [&](Index point) { return axis.coordinate(point) < wanted; };
+    sample += static_cast<double>(std::ranges::partition_point(points, is_earlier) - points.begin());
   }
   return next == pieces_.end() ? sample : std::min(sample, static_cast<double>(next->samples.begin));
 }

@@ -71,7 +71,7 @@ std::string other_values(const Part& first, const Part& next) {
 std::optional<std::pair<double, double>> intervals_of(const Part& last, const Part& next) {
   std::vector<double> intervals;
   for (const Part* part : {&last, &next}) {
-    const std::vector<double>& stamps = part->axis().coordinates;
+    const std::vector<double> stamps = part->axis().coordinates.list();
     for (std::size_t i = 1; i < stamps.size(); ++i) intervals.push_back(stamps[i] - stamps[i - 1]);
   }
   if (intervals.empty()) return std::nullopt;

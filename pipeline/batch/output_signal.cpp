@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/time.hpp"
+#include "pipeline/batch/joined_coordinates.hpp"
 
 namespace framepipe {
 namespace {
@@ -82,15 +83,15 @@ Axis joined_axis(const std::vector<Span>& spans, Role role) {
   const bool spaced = gains_time || is_spaced(axis_of(spans.front()));
   const bool listed = spaced && (!axis.step || (role == Role::frame && spans.size() > 1));
   if (listed) axis.step.reset();
+  std::vector<AxisRun> runs;
   for (const Span& span : spans) {
     const auto coordinate = [&](Index point) { return axis_of(span).coordinate(point) + span.shift; };
     if (axis.size == 0) axis.start = coordinate(spaced ? span.points.begin : 0);
     if (axis.size > 0 && axis.step) axis.breaks.push_back({axis.size, coordinate(span.points.begin)});
-    for (Index point = span.points.begin; listed && point < span.points.end; ++point) {
-      axis.coordinates.push_back(coordinate(point));
-    }
+    if (listed) runs.push_back({axis_of(span), span.points, span.shift});
     axis.size += span.points.size();
   }
+  axis.coordinates = joined_coordinates(std::move(runs));
   return axis;
 }
 
@@ -117,7 +118,7 @@ void start_at_first_frame(Signal& signal) {
   const std::optional<std::int64_t> first = add_seconds(*signal.start_time, frames.start);
   if (!first) return;
   signal.start_time = first;
-  for (double& coordinate : frames.coordinates) coordinate -= frames.start;
+  frames.coordinates.apply([&](double coordinate) { return coordinate - frames.start; });
   frames.start = 0;
 }
 

@@ -26,7 +26,7 @@ Part::Part(const Config& config, std::string file) : path(std::move(file)), name
   for (const std::string& other : input.recording->facts().other_files) files.emplace_back(other, stamp_of(other));
   signal = input.recording->signal();
   if (Axis& times = signal.axes.sample; !times.step && times.unit == "s") {
-    times.breaks = claims::pauses_in(times.coordinates, signal.clock_tolerance.value_or(0));
+    times.breaks = claims::pauses_in(times.coordinates.list(), signal.clock_tolerance.value_or(0));
   }
   if (!signal.axes.sample.breaks.empty()) broken_axis = signal.axes.sample;
   signal.axes.sample.breaks = {};

@@ -8,6 +8,7 @@
 #include "base/time.hpp"
 #include "io/standard_stream.hpp"
 #include "pipeline/batch/continuity.hpp"
+#include "pipeline/batch/joined_coordinates.hpp"
 
 namespace framepipe {
 namespace {
@@ -188,21 +189,18 @@ Signal Series::signal_of(const Stretch& stretch) const {
   const GridPlace grid = grid_of(stretch);
   axis.start = grid.origin;
   if (axis.step) axis.step = grid.step;
-  if (!axis.coordinates.empty()) {
-    axis.coordinates = part(first.part).axis().part(first.in_file).coordinates;
-    axis.coordinates.reserve(static_cast<std::size_t>(axis.size));
-  }
   if ((has_grid() || stretch.samples().begin > 0) && stretch.start.start_time) {
     signal.start_time = add_seconds(*stretch.start.start_time, stretch.start.coordinate - axis.start);
   }
+  std::vector<AxisRun> stamps;
   for (const Piece& piece : stretch.pieces) {
     const Part& joined = part(piece.part);
     if (is_integer(signal.type.scalar)) signal.type = joined.signal.type;
-    if (&piece == &first || joined.axis().coordinates.empty()) continue;
-    for (Index i = piece.in_file.begin; i < piece.in_file.end; ++i) {
-      axis.coordinates.push_back(joined.moment(i).counted_from(signal.start_time));
-    }
+    if (axis.coordinates.empty()) continue;
+    const double shift = &piece == &first ? 0 : Moment{joined.signal.start_time}.counted_from(signal.start_time);
+    stamps.push_back({joined.signal.axes.sample, piece.in_file, shift});
   }
+  axis.coordinates = joined_coordinates(std::move(stamps));
   return signal;
 }
 

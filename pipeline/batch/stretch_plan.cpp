@@ -51,8 +51,10 @@ Line StretchPlan::planned(Signal signal) {
       if (axis.size >= setting_.longest) throw;
       if (shortfall_.empty()) shortfall_ = error.what();
       signal.resize(Role::sample, std::min(2 * axis.size, setting_.longest));
-      if (!axis.coordinates.empty())
-        axis.coordinates.resize(static_cast<std::size_t>(axis.size), axis.coordinates.back());
+      if (axis.coordinates.empty()) continue;
+      axis.coordinates = Coordinates::by_rule(axis.size, [known = axis.coordinates](Index point) {
+        return known[std::min(static_cast<std::size_t>(point), known.size() - 1)];
+      });
     }
   }
 }
@@ -68,7 +70,7 @@ void StretchPlan::map_time() {
   scope.place.replayed = 0;
   map_.emplace(plan_for(setting_.config, first_part(), TimeMap::probe_for(line_.signal), {}, scope).chain);
   outline_ = chain().signal();
-  outline_.axes[role()].coordinates = std::vector<double>();
+  outline_.axes[role()].coordinates.clear();
 }
 
 std::optional<Range> StretchPlan::whole() const {

@@ -12,7 +12,7 @@ namespace {
 Axis in_steps(Axis axis, double offset, double step) {
   axis.start = (axis.start + offset) / step;
   if (axis.step) *axis.step /= step;
-  for (double& coordinate : axis.coordinates) coordinate = (coordinate + offset) / step;
+  axis.coordinates.apply([&](double coordinate) { return (coordinate + offset) / step; });
   return axis;
 }
 

@@ -9,7 +9,7 @@ namespace framepipe {
 namespace {
 
 AxisInfo info_of(const Axis& axis) {
-  AxisInfo info{axis.size, axis.coordinate(0), axis.step, axis.unit, axis.coordinates};
+  AxisInfo info{axis.size, axis.coordinate(0), axis.step, axis.unit, axis.coordinates.list()};
   for (const Break& next : axis.breaks) info.breaks.emplace_back(next.point, next.coordinate);
   return info;
 }

@@ -16,7 +16,7 @@ namespace {
 /// Applies `change` to the start and to each listed coordinate.
 void move_points(Axis& axis, FunctionRef<double(double)> change) {
   axis.start = change(axis.start);
-  for (double& coordinate : axis.coordinates) coordinate = change(coordinate);
+  axis.coordinates.apply(change);
   for (Break& gap : axis.breaks) gap.coordinate = change(gap.coordinate);
 }
 
@@ -68,7 +68,8 @@ class Swap final : public Stage {
   static Axis group_starts(const Axis& frames, Index size) {
     Axis starts = group_centres(frames, size);
     starts.start = frames.coordinate(0);
-    for (Index i = 0; i < std::ssize(starts.coordinates); ++i) starts.coordinates[i] = frames.coordinate(i * size);
+    starts.coordinates = Coordinates::by_rule(std::ssize(starts.coordinates),
+                                              [frames, size](Index i) { return frames.coordinate(i * size); });
     return starts;
   }
 

@@ -174,7 +174,12 @@ class Select final : public Stage {
     axis.coordinates.clear();
     // The spectrum of complex data has a step, and yet a list, which tells where it wraps around.
     const bool listed = !axis.step || (points > 1 && !before.coordinates.empty());
-    for (Index i = 0; listed && i < points; ++i) axis.coordinates.push_back(before.coordinate(source(i)));
+    if (listed && step) {
+      axis.coordinates = Coordinates::by_rule(points, [before, first = source(0), stride = *step](Index i) {
+        return before.coordinate(first + i * stride);
+      });
+    }
+    for (Index i = 0; listed && !step && i < points; ++i) axis.coordinates.push_back(before.coordinate(source(i)));
     if (axis.step || (along_ == Role::frame && step)) axis.unlist_if_even();
   }
 

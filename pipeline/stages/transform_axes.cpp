@@ -12,7 +12,7 @@ namespace framepipe {
 namespace {
 
 /// Exactly so, as the indices are that `select` lists on an axis without a rate.
-bool evenly_spaced(const std::vector<double>& coordinates) {
+bool evenly_spaced(const Coordinates& coordinates) {
   for (std::size_t i = 2; i < coordinates.size(); ++i) {
     if (coordinates[i] - coordinates[i - 1] != coordinates[1] - coordinates[0]) return false;
   }

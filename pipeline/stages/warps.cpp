@@ -141,7 +141,7 @@ class Regrid final : public Stage {
     constexpr double most_listed_points = 1 << 26;
     constexpr double most_points = 1e15;
     const Axis from = present_axis(chain);
-    const std::vector<double>& places = from.coordinates;
+    const std::vector<double> places = from.coordinates.list();
     if (const auto fall = std::ranges::is_sorted_until(places); fall != places.end()) {
       throw OptionError("coordinates", fmt::format("the coordinates fall from {} to {} at point {}; sort the points "
                                                    "with select before it",

@@ -87,7 +87,9 @@ TEST_CASE("a stream header may list any number of coordinates, and only so much 
     return R"({"axes":"sample","dtype":"int8","sample":{")" + (key + ("\":[" + list)) + "]},\"shape\":[" +
            std::to_string(items) + "]}";
   };
-  CHECK(parse_stream_header(header("coordinates", "2", 1'000'001)).signal.axes.sample.coordinates.at(1'000'000) == 2);
+  CHECK(
+      parse_stream_header(header("coordinates", "2", 1'000'001)).signal.axes.sample.coordinates.list().at(1'000'000) ==
+      2);
   CHECK_THROWS_AS(parse_stream_header(header("later", "2", 1'000'001)), RunError);
   CHECK_THROWS_AS(parse_stream_header(header("coordinates", "{}", 10'001)), RunError);
 }

@@ -42,8 +42,8 @@ Axis axis_of_images(Axis frames, Index frames_each) {
 Axis axis_of_planes(const Grid& y, Index volumes) {
   if (volumes == 1) return axis_of(y);
   Axis axis{.size = volumes * y.count, .start = y.start, .unit = "m"};
-  const std::vector<double> planes = points_of("y", y);
-  for (Index i = 0; i < volumes; ++i) axis.coordinates.insert(axis.coordinates.end(), planes.begin(), planes.end());
+  axis.coordinates = Coordinates::by_rule(
+      axis.size, [planes = points_of("y", y)](Index i) { return planes[static_cast<std::size_t>(i) % planes.size()]; });
   return axis;
 }
 
