@@ -12,7 +12,8 @@ namespace framepipe {
 /// It is a lock on the folder, so even a kill leaves nothing. A folder that cannot be locked gives the turn at once.
 class Turn {
  public:
-  Turn(const std::string& path, const std::string& name);
+  /// It takes one of so many equal `shares` of the turn, and waits only for those that overlap it.
+  Turn(const std::string& path, const std::string& name, Index share, Index shares);
 
  private:
   FolderUse folders_;

@@ -150,8 +150,7 @@ Report run_batch(const Config& config, const std::vector<std::string>& given_inp
     throw UsageError(setting("watch") + " would never finish one output for all; put {stem} or {time} in its path");
   }
   // Before the inputs are listed, since more may come while it waits.
-  const std::string share = fmt::format("{}/{}", options.shard.index, options.shard.count);
-  const Turns turns = config.continuous() ? take_turns(patterns, share, options) : Turns();
+  const Turns turns = config.continuous() ? take_turns(patterns, "", options.shard, options) : Turns();
   const std::vector<std::string> inputs = window != nullptr ? given_inputs : inputs_of(config, given_inputs, options);
   std::vector<std::string> taken;
   for (std::size_t i = 0; i < configs.size(); ++i) {

@@ -47,16 +47,16 @@ std::string moved_vector(const Signal& first, const Signal& next) {
 }
 
 std::string other_values(const Part& first, const Part& next) {
-  const Signal& a = first.signal;
-  const Signal& b = next.signal;
+  const Signal& a = *first.form;
+  const Signal& b = *next.form;
   const bool only_widened =
       first.stored_type == next.stored_type && !first.access.sequential && !next.access.sequential;
   if (a.type != b.type && !only_widened) {
     return fmt::format("the type changes from {} to {}", name_of(a.type), name_of(b.type));
   }
   if (a.unit != b.unit) return fmt::format("the unit changes from '{}' to '{}'", a.unit, b.unit);
-  const Decoding& was = first.decoding;
-  const Decoding& is = next.decoding;
+  const Decoding& was = *first.decoding;
+  const Decoding& is = *next.decoding;
   if (was.scale != is.scale || was.offset != is.offset || was.marks(a.type.scalar) != is.marks(a.type.scalar)) {
     return "the calibration changes";
   }
@@ -98,16 +98,17 @@ bool same_step(double a, double b, Index points) {
 }
 
 std::string difference(const Part& first, const Part& next) {
-  const Signal& a = first.signal;
-  const Signal& b = next.signal;
+  const Signal& a = *first.form;
+  const Signal& b = *next.form;
   for (const Role role : {Role::frame, Role::vector}) {
     if (a.axes[role].size == b.axes[role].size) continue;
     return fmt::format("the number of {}s changes from {} to {}", name_of(role), a.axes[role].size, b.axes[role].size);
   }
   for (const Role role : {Role::sample, Role::frame}) {
-    if ((role == Role::frame && a.axes.frame.size == 1) || same_spacing(a.axes[role], b.axes[role])) continue;
-    return fmt::format("the rate changes: the {} step goes from {} to {}", name_of(role), spacing(a.axes[role]),
-                       spacing(b.axes[role]));
+    const Axis& was = role == Role::sample ? first.axis() : a.axes.frame;
+    const Axis& is = role == Role::sample ? next.axis() : b.axes.frame;
+    if ((role == Role::frame && was.size == 1) || same_spacing(was, is)) continue;
+    return fmt::format("the rate changes: the {} step goes from {} to {}", name_of(role), spacing(was), spacing(is));
   }
   if (std::string moved = moved_vector(a, b); !moved.empty()) return moved;
   if (a.order() != b.order()) return "the order of the dimensions changes";

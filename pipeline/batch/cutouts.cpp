@@ -12,10 +12,6 @@ namespace {
 
 constexpr std::size_t most_intervals = 2'000'000;
 
-const Piece& piece_of(const StretchPlan& plan, Index place) {
-  return plan.stretch().pieces[static_cast<std::size_t>(place)];
-}
-
 Range all_pieces(const StretchPlan& plan) { return {0, std::ssize(plan.stretch().pieces)}; }
 
 /// Puts the shares one after the other, or where they lie within `extent` of the one array that all stretches form.
@@ -49,17 +45,15 @@ void name(Cutout& cutout, const Series& series) {
 /// Adds some points of a stretch, with the inputs that hold their instants.
 void add_share(Cutout& cutout, const Series& series, const StretchPlan& plan, Range points) {
   const Axis& grid = plan.map()->result().axis;
-  const Range present = plan.stretch().samples();
-  const auto sample_of = [&](Index point) {
-    return std::clamp(static_cast<Index>(grid.coordinate(point) + 1e-6), present.begin, present.end - 1);
-  };
-  const Range pieces = plan.stretch().pieces_holding({sample_of(points.begin), sample_of(points.end - 1) + 1});
-  const Range parts{piece_of(plan, pieces.begin).part, piece_of(plan, pieces.end - 1).part + 1};
+  const Stretch& stretch = plan.stretch();
+  const auto sample_of = [&](Index point) { return stretch.sample_near(grid.coordinate(point)); };
+  const Range pieces = stretch.pieces_holding({sample_of(points.begin), sample_of(points.end - 1) + 1});
+  const Range parts{stretch.piece(pieces.begin).part, stretch.piece(pieces.end - 1).part + 1};
   cutout.parts = cutout.shares.empty() ? parts : hull(cutout.parts, parts);
   cutout.shares.push_back({&plan, pieces, points});
 
   const Part& part = series.part(parts.begin);
-  const Index end = points.end < plan.points_of(all_pieces(plan)).end ? sample_of(points.end) : present.end;
+  const Index end = points.end < plan.points_of(all_pieces(plan)).end ? sample_of(points.end) : stretch.samples().end;
   cutout.input_bytes += static_cast<double>(part.bytes) * static_cast<double>(end - sample_of(points.begin)) /
                         static_cast<double>(part.axis().size);
 }
@@ -101,9 +95,9 @@ std::vector<Cutout> cut_by_input(const Series& series, const std::deque<StretchP
   std::vector<Cutout> cutouts(series.parts.size());
   for (const StretchPlan& plan : plans) {
     for (Index place = 0; place < all_pieces(plan).end; ++place) {
-      std::vector<Share>& own = cutouts[static_cast<std::size_t>(piece_of(plan, place).part)].shares;
+      std::vector<Share>& own = cutouts[static_cast<std::size_t>(plan.stretch().piece(place).part)].shares;
       if (own.empty() || own.back().plan != &plan)
-        own.push_back({&plan, {place, place}, {}, 0, static_cast<double>(piece_of(plan, place).samples.begin)});
+        own.push_back({&plan, {place, place}, {}, 0, static_cast<double>(plan.stretch().piece(place).samples.begin)});
       own.back().pieces.end = place + 1;
       own.back().points = plan.points_of(own.back().pieces);
     }

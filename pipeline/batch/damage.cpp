@@ -39,7 +39,7 @@ std::vector<Index> parts_passed_over(const SeriesPlan& plan, Index output, const
 void read_through(const Part& part, Index memory) {
   constexpr Index ample_cache_bytes = Index{256} << 20;
   try {
-    const std::unique_ptr<InputSource> source = open_input(part.path, part.resolved.options);
+    const std::unique_ptr<InputSource> source = open_input(part.path, part.resolved->options);
     source->set_cache(memory > 0 ? std::min(memory / 2, ample_cache_bytes) : ample_cache_bytes);
     Nowhere nowhere;
     copy_in_order(*source, nowhere);

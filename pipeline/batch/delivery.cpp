@@ -27,7 +27,7 @@ Access Delivery::access() const { return spills_ ? Access{} : output_access(targ
 std::shared_ptr<InputSource> Delivery::original() const {
   const OutputLayout layout = target_.options.layout;
   if (own_.recording || (layout != OutputLayout::source && layout != OutputLayout::prodml)) return own_.recording;
-  return open_input(own_.path, own_.resolved.options);
+  return open_input(own_.path, own_.resolved->options);
 }
 
 std::vector<std::string> Delivery::check() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/compute_error.hpp"
+#include "base/parallel.hpp"
 #include "pipeline/batch/dense_pieces.hpp"
 #include "pipeline/batch/holes.hpp"
 #include "pipeline/batch/spilled.hpp"
@@ -15,10 +16,10 @@ Access access_of(const Series& series, const Stretch& stretch) {
     if (series.part(piece.part).access.compressed) return series.part(piece.part).access;
   }
   const Part& first = series.part(stretch.pieces.front().part);
-  for (const Role role : first.signal.order()) {
+  for (const Role role : first.form->order()) {
     if (role == Role::sample) break;
     // Each row of the recording passes through all its files.
-    if (first.signal.axes[role].size > 1) return {.chunk = {1, 1, std::max<Index>(first.axis().size, 2)}};
+    if (first.form->axes[role].size > 1) return {.chunk = {1, 1, std::max<Index>(first.axis().size, 2)}};
   }
   return {.chunk = first.access.chunk};
 }
@@ -40,11 +41,14 @@ std::shared_ptr<Source> OpenParts::open(Index place) {
     return open_.back().second;
   }
   const Part& part = series_.part(place);
-  std::shared_ptr<Source> source = part.recording ? part.recording : open_input(part.path, part.resolved.options);
+  std::shared_ptr<Source> source = part.recording ? part.recording : open_input(part.path, part.resolved->options);
   part.require_unchanged();
   if (part.access.sequential) source = spilled(*source, scratch_);
   source->set_cache(cache_bytes_ / static_cast<Index>(most_open_));
-  if (open_.size() == most_open_) open_.pop_front();
+  // An open HDF5 file takes half a megabyte, which pays only in a run that comes back to the files again and again.
+  const bool returns = ++openings_ > 3 * series_.size();
+  const auto few = static_cast<std::size_t>(4 + thread_limit());
+  if (open_.size() >= (returns ? most_open_ : std::min(few, most_open_))) open_.pop_front();
   open_.emplace_back(place, source);
   return source;
 }
@@ -71,7 +75,7 @@ JoinedSource::JoinedSource(OpenParts& parts, const Series& series, const Stretch
       stretch_(plan.stretch()),
       first_sample_(line.first_sample),
       signal_(line.signal),
-      decoding_(series.part(stretch_.pieces.front().part).decoding),
+      decoding_(*series.part(stretch_.pieces.front().part).decoding),
       access_(access_of(series, stretch_)) {
   const bool answerable = plan.shortfall().empty();
   if (answerable) present_ = {stretch_.samples().begin - first_sample_, stretch_.samples().end - first_sample_};
@@ -92,7 +96,7 @@ void JoinedSource::read(const View& into) {
   const Range places =
       stretch_.pieces_holding({into.box.sample.begin + first_sample_, into.box.sample.end + first_sample_});
   for (Index place = places.begin; place < places.end; ++place) {
-    const Piece& piece = stretch_.pieces[static_cast<std::size_t>(place)];
+    const Piece& piece = stretch_.piece(place);
     parts_.read(piece, first_sample_, slice({piece.samples.begin - first_sample_, piece.samples.end - first_sample_}));
   }
 }

@@ -33,6 +33,7 @@ class OpenParts {
   const Series& series_;
   std::string scratch_;
   std::size_t most_open_;
+  Index openings_ = 0;
   Index cache_bytes_ = 0;
   std::mutex mutex_;
   std::deque<std::pair<Index, std::shared_ptr<Source>>> open_;  ///< The most recently used is last.

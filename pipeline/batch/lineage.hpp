@@ -26,6 +26,9 @@ struct GridPlace {
   Index first = 0;    ///< The place of sample 0 on the whole recording's grid.
   double snap = 0;    ///< By how much the stretch was moved onto that grid, in seconds.
   Index skipped = 0;  ///< The first samples of the input at this place, which an earlier one holds too.
+
+  /// Whether samples of the recording come before it.
+  bool has_past() const { return sample > 0 || first > 0; }
 };
 
 /// The points on each side of an output's own that decide its events, as only making it shows.

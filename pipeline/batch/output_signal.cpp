@@ -22,7 +22,7 @@ struct Span {
 class OutputClock {
  public:
   OutputClock(const Series& series, const Part& first, const StretchPlan& leading)
-      : series_(series), start_time_(first.signal.start_time), frame_origin_(frame_origin(leading)) {}
+      : series_(series), start_time_(first.start_time), frame_origin_(frame_origin(leading)) {}
 
   double frame_origin() const { return frame_origin_; }
 
@@ -32,7 +32,7 @@ class OutputClock {
     const double first = shift_of(plan, share.pieces.begin);
     bool drifts = false;
     for (Index place = share.pieces.begin; place < share.pieces.end; ++place) {
-      const double tolerance = series_.part(piece(plan, place).part).tolerance();
+      const double tolerance = series_.part(plan.stretch().piece(place).part).tolerance();
       drifts = drifts || (tolerance > 0 && std::abs(shift_of(plan, place) - first) > tolerance);
     }
     if (!drifts) return spans.push_back({&plan, share.points, first, share.at});
@@ -44,10 +44,6 @@ class OutputClock {
   }
 
  private:
-  static const Piece& piece(const StretchPlan& plan, Index place) {
-    return plan.stretch().pieces[static_cast<std::size_t>(place)];
-  }
-
   /// The coordinate along the input's samples from which the result's frames count.
   static double frame_origin(const StretchPlan& plan) {
     if (plan.role() != Role::frame) return 0;
@@ -58,7 +54,7 @@ class OutputClock {
 
   /// From where the stretch's even axis puts a piece to where it truly is on the output's clock.
   double shift_of(const StretchPlan& plan, Index place) const {
-    const Piece& own = piece(plan, place);
+    const Piece& own = plan.stretch().piece(place);
     const Axis& joined = plan.line().signal.axes.sample;
     const double origins = frame_origin(plan) - frame_origin_;
     if (!series_.timed && !series_.has_grid()) return origins;
@@ -74,7 +70,7 @@ class OutputClock {
 /// Only `sample` can have breaks, so frames across one get coordinates of their own.
 Axis joined_axis(const std::vector<Span>& spans, Role role) {
   const auto axis_of = [&](const Span& span) -> const Axis& { return span.plan->chain().signal().axes[role]; };
-  Axis axis = spans.front().plan->outline().axes[role];
+  Axis axis = axis_of(spans.front());
   axis.size = 0;
   // A stretch's only frame has no time of its own, until it is set beside others.
   const Axis& input = spans.front().plan->line().signal.axes.sample;
@@ -98,10 +94,11 @@ Axis joined_axis(const std::vector<Span>& spans, Role role) {
 /// An even axis through the holes, which breaks only where the clock has drifted by more than `tolerance`.
 Axis filled_axis(const std::vector<Span>& spans, Index points, double tolerance) {
   const auto coordinate_of = [](const Span& span) {
-    return span.plan->outline().axes.sample.coordinate(span.points.begin) + span.shift;
+    return span.plan->result().axes.sample.coordinate(span.points.begin) + span.shift;
   };
-  Axis axis = spans.front().plan->outline().axes.sample;
+  Axis axis = spans.front().plan->result().axes.sample;
   axis.size = points;
+  axis.coordinates.clear();
   axis.start = coordinate_of(spans.front()) - static_cast<double>(spans.front().at) * axis.step.value_or(1);
   for (const Span& span : spans) {
     const double coordinate = coordinate_of(span);
@@ -129,7 +126,7 @@ Signal output_signal(const SeriesPlan& plan, Index output) {
   const StretchPlan& leading =
       *std::ranges::find_if(shares, [](const Share& share) { return !share.points.empty(); })->plan;
   if (leading.map() == nullptr) return leading.chain().signal();
-  Signal signal = leading.outline();
+  Signal signal = leading.result();
 
   const Part& first = plan.series().part(plan.parts_of(output).begin);
   const OutputClock clock(plan.series(), first, leading);
@@ -142,7 +139,7 @@ Signal output_signal(const SeriesPlan& plan, Index output) {
   Axis axis = leading.whole() ? filled_axis(spans, plan.points(output), drift) : joined_axis(spans, role);
   signal.resize(role, axis.size);
   signal.axes[role] = std::move(axis);
-  signal.start_time = first.signal.start_time;
+  signal.start_time = first.start_time;
   // Whoever reads the output must tell the same breaks for gaps, although its step may be another.
   if (!signal.axes.sample.breaks.empty()) signal.clock_tolerance = first.tolerance();
   // Lags do not tell from which sample the frames count.

@@ -5,6 +5,7 @@
 #include "base/setting.hpp"
 #include "io/claims/series.hpp"
 #include "io/recordings.hpp"
+#include "pipeline/batch/journal.hpp"
 #include "pipeline/batch/paths.hpp"
 
 namespace framepipe {
@@ -17,6 +18,12 @@ void add_value(const StoredValue& value, Fingerprint& digest) {
   digest.add(value.unit).add(std::ssize(value.numbers));
 }
 
+void set_sample_dimension(Signal& signal, Index size) {
+  for (Dimension& dimension : signal.dimensions) {
+    if (dimension.role == Role::sample) dimension.size = size;
+  }
+}
+
 }  // namespace
 
 Part::Part(const Config& config, std::string file) : path(std::move(file)), name(stem_of(path)) {
@@ -24,23 +31,48 @@ Part::Part(const Config& config, std::string file) : path(std::move(file)), name
   bytes = recording_bytes(path);
   files.emplace_back(path, input.stamp);
   for (const std::string& other : input.recording->facts().other_files) files.emplace_back(other, stamp_of(other));
-  signal = input.recording->signal();
-  if (Axis& times = signal.axes.sample; !times.step && times.unit == "s") {
-    times.breaks = claims::pauses_in(times.coordinates.list(), signal.clock_tolerance.value_or(0));
-  }
-  if (!signal.axes.sample.breaks.empty()) broken_axis = signal.axes.sample;
-  signal.axes.sample.breaks = {};
-  decoding = input.recording->decoding();
   access = input.recording->access();
   stored_type = input.recording->facts().dataset.dtype;
 
   reading = Fingerprint().add(to_yaml(input.resolved.keys)).value();
   own_digest = Fingerprint().add_file(path, input.stamp).add_digest(reading).value();
-  resolved = std::move(input.resolved);
+  describe(input.recording->signal(), input.recording->decoding(), std::move(input.resolved));
+  if (!times.step && times.unit == "s") {
+    times.breaks = claims::pauses_in(times.coordinates.list(), form->clock_tolerance.value_or(0));
+  }
   recording = std::move(input.recording);
   opened_ = input.files;
   opened_files_ = files.size();
   take_values(config);
+}
+
+void Part::describe(Signal own, Decoding own_decoding, ResolvedInput input) {
+  start_time = std::exchange(own.start_time, {});
+  times = std::exchange(own.axes.sample, {});
+  history = std::exchange(own.history, {});
+  set_sample_dimension(own, 1);
+  form = std::make_shared<const Signal>(std::move(own));
+  decoding = std::make_shared<const Decoding>(std::move(own_decoding));
+  resolved = std::make_shared<const ResolvedInput>(std::move(input));
+}
+
+void Part::share_with(const Part& other) {
+  if (*form == *other.form) form = other.form;
+  if (*decoding == *other.decoding) decoding = other.decoding;
+  if (reading == other.reading && resolved->options == other.resolved->options) resolved = other.resolved;
+}
+
+Axis Part::unbroken_axis() const {
+  return {times.size, times.start, times.step, times.unit, times.coordinates, {}, times.regridded};
+}
+
+Signal Part::signal() const {
+  Signal all = *form;
+  all.start_time = start_time;
+  all.axes.sample = unbroken_axis();
+  all.history = history;
+  set_sample_dimension(all, times.size);
+  return all;
 }
 
 void Part::take_values(const Config& config) {
@@ -49,7 +81,7 @@ void Part::take_values(const Config& config) {
   Fingerprint values;
   const Lookup lookup = lookup_in(path, used);
   try {
-    config.look_up_values(resolved, [&](const Reference& reference) {
+    config.look_up_values(*resolved, [&](const Reference& reference) {
       StoredValue value = lookup(reference);
       add_value(value, values);
       if (!reference.file.empty()) files.emplace_back(reference.file, stamp_of(reference.file));
@@ -68,14 +100,18 @@ Part Part::for_config(const Config& config) const {
   return copy;
 }
 
-Part SharedParts::open(const Config& config, const std::string& path) {
+Part PartOpener::open(const Config& config, const std::string& path, Journal& journal) {
   if (const auto found = kept_.find(path); found != kept_.end()) {
     Part part = found->second.first.for_config(config);
     if (--found->second.second == 0) kept_.erase(found);
     return part;
   }
   Part part(config, path);
-  if (outputs_ > 1) kept_.try_emplace(path, part, outputs_ - 1).first->second.first.recording = nullptr;
+  journal.note(path, std::exchange(part.recording, nullptr)->facts().notes);
+  part.times.coordinates = stamps_.keep(part.times.coordinates);
+  if (last_.form) part.share_with(last_);
+  last_ = part;
+  if (outputs_ > 1) kept_.try_emplace(path, part, outputs_ - 1);
   return part;
 }
 
@@ -86,6 +122,6 @@ void Part::require_unchanged() const {
   }
 }
 
-double Part::tolerance() const { return signal.clock_tolerance.value_or(std::abs(axis().step.value_or(0)) / 2); }
+double Part::tolerance() const { return form->clock_tolerance.value_or(std::abs(axis().step.value_or(0)) / 2); }
 
 }  // namespace framepipe

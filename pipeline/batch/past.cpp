@@ -151,7 +151,7 @@ std::optional<GridPlace> PastFinder::from_own_outputs(const Series& series) cons
   for (std::size_t number = 0; number < (series.has_grid() ? stretches.size() : 1); ++number) {
     for (const Piece& piece : stretches[number].pieces) {
       const Part& part = series.part(piece.part);
-      const std::optional<Lineage>& earlier = part.earlier;
+      const std::shared_ptr<const Lineage>& earlier = part.earlier;
       if (piece.in_file.begin > 0 || !earlier || earlier->revision == 0) continue;
       // The input that came before may be there still, beyond a break that was not seen then.
       const bool broken_off = piece.part == 0 && roster_.contains(earlier->previous);
@@ -168,7 +168,7 @@ std::optional<GridPlace> PastFinder::from_intervals(const Series& series) {
     return lineage ? past_by_ends(*lineage, series) : std::nullopt;
   };
   if (!series.timed) {
-    for (const auto& [time, path] : timed_outputs()) {
+    for (const auto& [time, path] : timed_.all()) {
       if (const std::optional<GridPlace> past = told_by(path)) return past;
     }
     return std::nullopt;
@@ -189,24 +189,15 @@ std::optional<GridPlace> PastFinder::from_intervals(const Series& series) {
   return std::nullopt;
 }
 
-const std::vector<std::pair<std::optional<std::int64_t>, std::string>>& PastFinder::timed_outputs() {
-  if (timed_outputs_) return *timed_outputs_;
-  auto& found = timed_outputs_.emplace();
-  for (std::string& path : output_.existing()) found.emplace_back(output_.time_in(path), std::move(path));
-  std::ranges::stable_sort(found, {}, [](const auto& entry) { return entry.first; });
-  return found;
-}
-
 std::vector<PastFinder::Orphan> PastFinder::outputs_before(const Series& series) {
-  const auto& all = timed_outputs();
+  const auto& all = timed_.all();
   const std::optional<std::int64_t> start = instant_of(series.part(0).moment(0));
   auto next =
-      std::ranges::partition_point(all, [&](const auto& entry) { return !series.timed || entry.first <= start; });
+      std::ranges::partition_point(all, [&](const auto& entry) { return !series.timed || entry.time <= start; });
   std::vector<Orphan> found;
   for (Index tried = 0; next != all.begin() && tried < most_outputs_tried; ++tried) {
     --next;
-    if (std::optional<Lineage> lineage = read_lineage(next->second))
-      found.push_back({next->second, std::move(*lineage)});
+    if (std::optional<Lineage> lineage = read_lineage(next->path)) found.push_back({next->path, std::move(*lineage)});
   }
   return found;
 }
@@ -220,14 +211,14 @@ void PastFinder::find_own_outputs(Series& series) {
     return !series.timed || !time ||
            (moment - first.moment(0) >= -first.axis().step.value_or(0) && last.end() - moment >= 0);
   };
-  for (const auto& [time, path] : timed_outputs()) {
+  for (const auto& [time, path] : timed_.all()) {
     if (!lies_in(time, series.parts.front(), series.parts.back())) continue;
     const std::optional<Lineage> lineage = read_lineage(path);
     if (!lineage || lineage->sources.size() != 1) continue;
     for (auto [entry, end] = by_stem.equal_range(stem_of(lineage->sources.front().path)); entry != end; ++entry) {
       Part& part = *entry->second;
-      if (lineage->end_moment.start_time != part.signal.start_time || !lies_in(time, part, part)) continue;
-      part.earlier = lineage;
+      if (lineage->end_moment.start_time != part.start_time || !lies_in(time, part, part)) continue;
+      part.earlier = std::make_shared<const Lineage>(*lineage);
       part.earlier_path = path;
     }
   }

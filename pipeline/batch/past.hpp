@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "pipeline/batch/paths.hpp"
+#include "pipeline/batch/timed_outputs.hpp"
 #include "pipeline/batch/timeline.hpp"
 #include "pipeline/batch/unrecorded_past.hpp"
 
@@ -11,8 +11,8 @@ namespace framepipe {
 
 class PastFinder {
  public:
-  PastFinder(const Config& config, const PathPattern& output, const Roster& roster)
-      : config_(config), output_(output), roster_(roster) {}
+  PastFinder(const Config& config, const PathPattern& output, const Roster& roster, TimedOutputs& timed)
+      : config_(config), output_(output), roster_(roster), timed_(timed) {}
 
   /// Sets `past` and what the series lacks. Throws RunError if there is a grid to continue, but it cannot be told.
   void find(Series& series);
@@ -25,9 +25,7 @@ class PastFinder {
 
   /// The few outputs of no present input that lie on one side of the series' own by name, nearest first.
   std::vector<Orphan> orphans_beside(const Series& series, Side side);
-  /// The existing outputs that are named by a time, with that if their paths tell it, in its order.
-  const std::vector<std::pair<std::optional<std::int64_t>, std::string>>& timed_outputs();
-  /// The few of those that begin before the series, nearest first.
+  /// The few outputs that are named by a time before the series, nearest first.
   std::vector<Orphan> outputs_before(const Series& series);
   /// Finds each part's earlier output, where that is named by a time.
   void find_own_outputs(Series& series);
@@ -40,10 +38,10 @@ class PastFinder {
   const Config& config_;
   const PathPattern& output_;
   const Roster& roster_;
+  TimedOutputs& timed_;
   std::optional<std::int64_t> first_start_time_;  ///< As the outputs of earlier series have told it.
   std::set<std::string> claimed_;                 ///< The outputs of the present inputs.
   std::vector<std::string> outputs_;  ///< Those and the existing ones in natural order, once they are needed.
-  std::optional<std::vector<std::pair<std::optional<std::int64_t>, std::string>>> timed_outputs_;
 };
 
 }  // namespace framepipe

@@ -1,7 +1,6 @@
 #include "pipeline/batch/paths.hpp"
 
 #include <fmt/format.h>
-#include <glob.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -9,7 +8,6 @@
 #include <optional>
 #include <set>
 
-#include "base/text.hpp"
 #include "base/time.hpp"
 #include "io/file_stamp.hpp"
 #include "io/output.hpp"
@@ -39,11 +37,6 @@ std::size_t literal_folders(const std::string& pattern) {
   std::size_t end = pattern.rfind('/') + 1;
   while (end > 1 && !is_folder(pattern.substr(0, end))) end = pattern.rfind('/', end - 2) + 1;
   return end;
-}
-
-std::string with_literal_folders(const std::string& pattern) {
-  const std::size_t end = literal_folders(pattern);
-  return literal_pattern(pattern.substr(0, end), input_wildcards) + pattern.substr(end);
 }
 
 /// The character that "[*]" or "[{]" at the start of `pattern` stands for.
@@ -84,50 +77,8 @@ std::string filled_in(std::string_view pattern, std::string_view stem, std::stri
   return path;
 }
 
-/// Adds what a pattern without ** matches. Folders end in a slash.
-void add_matches(const std::string& pattern, std::vector<std::string>& paths) {
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  if (glob(pattern.c_str(), GLOB_MARK | GLOB_NOSORT | GLOB_NOESCAPE, nullptr, &found) == 0) {
-    paths.insert(paths.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  }
-}
-
-/// Likewise where ** is any number of folders.
-void add_deep_matches(const std::string& pattern, std::vector<std::string>& paths) {
-  const std::size_t mark = ("/" + pattern + "/").find("/**/");
-  if (mark == std::string::npos) return add_matches(pattern, paths);
-  const std::string rest = pattern.size() > mark + 3 ? pattern.substr(mark + 3) : "*";
-  std::vector<std::string> folders(mark == 0 ? 1 : 0);
-  if (mark > 0) add_matches(pattern.substr(0, mark), folders);
-  while (!folders.empty()) {
-    const std::string folder = literal_pattern(folders.back(), input_wildcards);
-    folders.pop_back();
-    add_deep_matches(folder + rest, paths);
-    std::vector<std::string> inner;
-    add_matches(folder + "*/", inner);
-    std::ranges::copy_if(inner, std::back_inserter(folders), [](const std::string& path) {
-      return path.ends_with('/') && is_passed_through(path.substr(0, path.size() - 1));
-    });
-  }
-}
-
-/// Files, and folders that are one recording, in natural order. Hidden files, and so unfinished outputs, match no
-/// wildcard.
-std::vector<std::string> matches(const std::string& pattern) {
-  std::vector<std::string> paths;
-  add_deep_matches(pattern, paths);
-  std::erase_if(paths, [](const std::string& path) { return path.ends_with('/') && !is_container(path); });
-  for (std::string& path : paths) {
-    if (path.ends_with('/')) path.pop_back();
-  }
-  std::sort(paths.begin(), paths.end(), natural_less);
-  return paths;
-}
-
 std::vector<std::string> recordings_in(const std::string& folder, bool raw) {
-  std::vector<std::string> paths =
-      matches(literal_pattern(folder, input_wildcards) + (folder.ends_with('/') ? "*" : "/*"));
+  std::vector<std::string> paths = matches_of(pattern_in((fs::path(folder) / "").string(), "*"));
   std::erase_if(paths, [&](const std::string& path) { return !is_taken_from_folder(path, raw); });
   if (paths.empty()) {
     throw RunError(fmt::format("{} holds no file that ends in {}; name the files with a pattern such as '{}'", folder,
@@ -142,7 +93,8 @@ std::vector<std::string> expand(const GivenPath& given, bool raw) {
   if (is_folder(path)) return {path.substr(0, std::max<std::size_t>(path.find_last_not_of('/') + 1, 1))};
   std::error_code ignored;
   if (given.text.find_first_of(input_wildcards) == std::string::npos || fs::exists(path, ignored)) return {path};
-  std::vector<std::string> paths = matches(with_literal_folders(path));
+  std::vector<std::string> paths = matches_of(input_pattern(given, raw));
+  if (path.ends_with('/') && !path.ends_with("**/")) std::erase_if(paths, std::not_fn(is_folder));
   if (paths.empty()) {
     throw RunError(
         fmt::format("no file matches {}; check the pattern (in a config it is relative to the config)", path));
@@ -160,12 +112,6 @@ std::string identity(const std::string& path) {
 
 }  // namespace
 
-bool is_passed_through(const std::string& folder) {
-  std::error_code ignored;
-  return !fs::path(folder).filename().string().starts_with('.') && !fs::is_symlink(folder, ignored) &&
-         !is_container(folder);
-}
-
 InputPattern input_pattern(const GivenPath& given, bool raw) {
   std::string path = given.location.resolve(given.text);
   std::error_code ignored;
@@ -176,12 +122,8 @@ InputPattern input_pattern(const GivenPath& given, bool raw) {
       exists ? (raw ? is_folder(path) : is_plain_folder(path)) : literal && !fs::path(path).has_extension();
   if (folder) return {(fs::path(path) / "").string(), {"*"}, true};
   path.erase(path.find_last_not_of('/') + 1);
-  InputPattern pattern{path.substr(0, literal ? path.rfind('/') + 1 : literal_folders(path))};
-  for (const fs::path& part : fs::path(path.substr(pattern.folder.size()))) {
-    pattern.parts.push_back(literal ? literal_pattern(part.string(), input_wildcards) : part.string());
-  }
-  if (!pattern.parts.empty() && pattern.parts.back() == any_folders) pattern.parts.emplace_back("*");
-  return pattern;
+  const std::size_t end = literal ? path.rfind('/') + 1 : literal_folders(path);
+  return pattern_in(path.substr(0, end), literal_pattern(path.substr(end), literal ? input_wildcards : ""));
 }
 
 std::string stem_of(const std::string& input) {
@@ -240,9 +182,11 @@ std::string PathPattern::fixed_part() const {
 
 std::vector<std::string> PathPattern::existing() const {
   const std::string any(1, '\0');
-  std::string pattern = literal_pattern(filled_in(text_, any, any + 'Z'), input_wildcards);
-  std::ranges::replace(pattern, '\0', '*');
-  return matches(pattern);
+  const std::string path = filled_in(text_, any, any + 'Z');
+  const std::size_t end = path.rfind('/', path.find(any)) + 1;
+  std::string below = literal_pattern(path.substr(end), input_wildcards);
+  std::ranges::replace(below, '\0', '*');
+  return matches_of(pattern_in(path.substr(0, end), below));
 }
 
 std::optional<std::int64_t> PathPattern::time_in(const std::string& path) const {
@@ -327,6 +271,10 @@ std::string folder_beside(const std::string& output) {
     return error ? "." : temporary.string();
   }
   return existing_folder(output);
+}
+
+std::string scratch_beside(const std::string& given, const std::string& output) {
+  return given.empty() ? folder_beside(output) : given;
 }
 
 void make_folder(const std::string& folder) {

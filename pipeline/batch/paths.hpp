@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/batch/patterns.hpp"
 #include "pipeline/config/config.hpp"
 
 namespace framepipe {
@@ -15,15 +16,7 @@ namespace framepipe {
 std::vector<std::string> expand_inputs(const std::vector<GivenPath>& paths, bool raw);
 
 /// A given path, for one who walks the folders.
-struct InputPattern {
-  std::string folder;              ///< Empty, or with a slash at its end. It holds no wildcard.
-  std::vector<std::string> parts;  ///< Of the path below it, each a pattern or `any_folders`.
-  bool whole_folder = false;       ///< Whether the path named the folder, which gives only recordings.
-};
-inline constexpr std::string_view any_folders = "**";
 InputPattern input_pattern(const GivenPath& given, bool raw);
-/// Whether ** enters a folder. It follows no link, which could lead in a circle.
-bool is_passed_through(const std::string& folder);
 
 /// An input's name, as {stem} gives it.
 std::string stem_of(const std::string& input);
@@ -91,6 +84,9 @@ std::string picture_beside(const std::string& output);
 
 /// The nearest existing folder above `output`, or the temporary folder for a pipe.
 std::string folder_beside(const std::string& output);
+
+/// The `given` folder for scratch files, or else that one.
+std::string scratch_beside(const std::string& given, const std::string& output);
 
 /// Creates a folder and those above it, if missing.
 void make_folder(const std::string& folder);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/setting.hpp"
 #include "io/posix.hpp"
@@ -21,17 +22,22 @@ SourcesByStem by_stem(const Lineage& lineage) {
   return sources;
 }
 
+/// Where an output's source is if that has been moved or copied together with it, to `folder`.
+std::string moved_along(const Lineage::Source& source, const Lineage& earlier, const std::string& folder) {
+  return absolute_path(folder / fs::path(source.path).lexically_relative(earlier.folder));
+}
+
+bool is_either(const std::string& path, const std::string& one, const std::string& other) {
+  return path == one || path == other || same_file(path, one) || same_file(path, other);
+}
+
 /// An input that the earlier output was made from, which has the name of a present one but is another recording.
 std::optional<std::string> namesake(const Lineage& earlier, const Lineage& now) {
   const SourcesByStem present = by_stem(now);
   for (const Lineage::Source& source : earlier.sources) {
     const auto [first, last] = present.equal_range(stem_of(source.path));
-    // The outputs may have been moved or copied together with their inputs.
-    const std::string moved = absolute_path(now.folder / fs::path(source.path).lexically_relative(earlier.folder));
-    const auto is_it = [&](const auto& entry) {
-      const std::string& path = entry.second->path;
-      return path == source.path || path == moved || same_file(path, source.path) || same_file(path, moved);
-    };
+    const std::string moved = moved_along(source, earlier, now.folder);
+    const auto is_it = [&](const auto& entry) { return is_either(entry.second->path, source.path, moved); };
     if (first == last || std::any_of(first, last, is_it)) continue;
     std::error_code ignored;
     for (const std::string& path : {source.path, moved}) {
@@ -127,6 +133,45 @@ Verdict judge(const Lineage& earlier, const Lineage& now, const SeriesPlan& plan
   const bool same_making = earlier.revision == now.revision && earlier.settings == now.settings;
   const bool same_sequel = loss.later_inputs || loss.own_samples || earlier.onward == now.onward;
   return same_making && same_sequel ? Verdict::kept : Verdict::kept_outdated;
+}
+
+Range times_spanned(const SeriesPlan& plan) {
+  const StretchPlan& first = plan.stretches().front();
+  const StretchPlan& last = plan.stretches().back();
+  // A group that the end cuts short lies where its centre would.
+  const double end = static_cast<double>(last.stretch().samples().end) + last.map()->result().axis.step.value_or(0);
+  const Moment begin = first.moment_at(static_cast<double>(first.stretch().samples().begin - 1));
+  return {interval_of(instant_of(begin).value_or(0), plan.every()) * plan.every(),
+          instant_of(last.moment_at(end)).value_or(0) + 1};
+}
+
+std::vector<LapsedOutput> lapsed_among(const std::vector<std::string>& paths, const SeriesPlan& plan,
+                                       const PathPattern& output, Range own, const Roster& roster) {
+  std::set<std::optional<std::int64_t>> planned;
+  for (Index each = 0; each < plan.outputs(); ++each) planned.insert(plan.cutout(each).name.time);
+  std::multimap<std::string, const Part*> parts;
+  for (Index place = own.begin; place < own.end; ++place) {
+    parts.emplace(stem_of(plan.series().part(place).path), &plan.series().part(place));
+  }
+  std::vector<LapsedOutput> lapsed;
+  for (const std::string& path : paths) {
+    const std::optional<std::int64_t> time = output.time_in(path);
+    if (!time || planned.contains(time) || path != output.path_of({.time = time})) continue;
+    const std::optional<Lineage> earlier = read_lineage(path);
+    if (!earlier || earlier->revision == 0 || earlier->settings != plan.settings_digest() || earlier->sources.empty() ||
+        needed_and_gone(*earlier, roster).any())
+      continue;
+    const Lineage::Source& source = earlier->sources.front();
+    const std::string moved = moved_along(source, *earlier, absolute_path(folder_of(path)));
+    const auto [first, last] = parts.equal_range(stem_of(source.path));
+    const auto found = std::find_if(first, last, [&](const auto& entry) {
+      const Part& part = *entry.second;
+      return part.own_digest == source.digest ||
+             (part.reading == earlier->reading && is_either(part.path, source.path, moved));
+    });
+    if (found != last) lapsed.push_back({path, found->second->path});
+  }
+  return lapsed;
 }
 
 }  // namespace framepipe

@@ -18,4 +18,17 @@ enum class Verdict : std::uint8_t {
 Verdict judge(const Lineage& earlier, const Lineage& now, const SeriesPlan& plan, Index output, const Roster& roster,
               bool overwrite);
 
+/// Under `output.every`: the times by which an output of the series may be named, on this grid or on another.
+Range times_spanned(const SeriesPlan& plan);
+
+struct LapsedOutput {
+  std::string path;
+  std::string input;
+};
+
+/// Of the files at `paths`, those that the plan has no more, although these settings made them from inputs that are all
+/// still there, the first among the `own` parts. The plan is by the clock, and has outputs.
+std::vector<LapsedOutput> lapsed_among(const std::vector<std::string>& paths, const SeriesPlan& plan,
+                                       const PathPattern& output, Range own, const Roster& roster);
+
 }  // namespace framepipe

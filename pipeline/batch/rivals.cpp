@@ -9,10 +9,11 @@ namespace {
 
 /// Nothing for a series without times.
 std::optional<Range> intervals_of(const Series& series, std::int64_t every) {
-  if (!Clock::exists(series)) return std::nullopt;
-  const std::vector<Stretch> stretches = series.stretches();
-  const std::optional<std::int64_t> begin = instant_of(series.start_of(stretches.front().pieces.front()));
-  const std::optional<std::int64_t> end = instant_of(series.end_of(stretches.back().pieces.back()));
+  TimeSpan span;
+  span.add(series);
+  if (!span.ends) return std::nullopt;
+  const std::optional<std::int64_t> begin = instant_of(span.ends->first);
+  const std::optional<std::int64_t> end = instant_of(span.ends->second);
   if (!begin || !end) return std::nullopt;
   return Range{interval_of(*begin, every), interval_of(*end, every) + 1};
 }
@@ -58,8 +59,7 @@ std::string refusal_to_span(const Gap& gap, const char* otherwise) {
 }
 
 std::vector<std::size_t> series_with_points(const Batch& batch, const Timeline& timeline) {
-  Index longest = 0;
-  for (const Series& series : timeline.series) longest = std::max(longest, series.longest_stretch());
+  const Index longest = timeline.longest_stretch();
   std::vector<std::size_t> found;
   std::exception_ptr nothing;
   for (std::size_t i = 0; i < timeline.series.size() && found.size() < 2; ++i) {

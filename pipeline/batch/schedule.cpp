@@ -184,10 +184,8 @@ class JoinedRun {
     if (batch_.window != nullptr) batch_.window->survey(timeline_, batch_.damaged);
     if (timeline_.series.empty()) return;
     batch_.roster = std::move(timeline_.roster);
-    batch_.longest_stretch = batch_.window != nullptr ? batch_.window->longest_stretch() : 0;
-    for (const Series& series : timeline_.series) {
-      batch_.longest_stretch = std::max(batch_.longest_stretch, series.longest_stretch());
-    }
+    batch_.longest_stretch =
+        std::max(timeline_.longest_stretch(), batch_.window != nullptr ? batch_.window->longest_stretch() : 0);
     if (batch_.config.every() > 0) settle_intervals(batch_, timeline_);
     if (batch_.round == 1) take_share();
     bytes_ = samples_ = outputs_ = 0;
@@ -224,7 +222,8 @@ class JoinedRun {
   }
 
   void run_round(Junction& junction) {
-    PastFinder past(batch_.config, batch_.output, batch_.roster);
+    TimedOutputs existing(batch_.output);
+    PastFinder past(batch_.config, batch_.output, batch_.roster, existing);
     Unselected unselected(batch_);
     const auto open = [&](Index number) {
       Series& series = timeline_.series[static_cast<std::size_t>(number)];
@@ -242,7 +241,7 @@ class JoinedRun {
         } else if (batch_.options.resume && batch_.output.per_input()) {
           past.find(series);
         }
-        runs.push_back(std::make_unique<SeriesRun>(batch_, std::move(series), own));
+        runs.push_back(std::make_unique<SeriesRun>(batch_, std::move(series), own, existing));
       } catch (const NothingInLine& error) {
         unselected.add(error, span, paths);
       } catch (const std::exception&) {
@@ -270,9 +269,7 @@ Part opened_for(const std::deque<Batch>& batches, const std::string& path) {
   first.journal.note(path, part.recording->facts().notes);
   first.journal.record(gaps_inside(part), first.config.fills_gaps());
   if (batches.size() > 1 && part.access.sequential && !first.options.dry_run) {
-    const std::string& scratch = first.options.scratch;
-    part.recording =
-        spilled_input(part.recording, scratch.empty() ? folder_beside(first.output.for_input(path)) : scratch);
+    part.recording = spilled_input(part.recording, scratch_beside(first.options.scratch, first.output.for_input(path)));
   }
   return part;
 }
@@ -301,7 +298,8 @@ void run_separately(std::deque<Batch>& batches, std::size_t shared_stages, const
         Series series{.timed = true, .fills_gaps = batch.config.fills_gaps()};
         series.parts.push_back(i == 0 ? *part : part->for_config(batch.config));
         span.add(series);
-        runs.push_back(std::make_unique<SeriesRun>(batch, std::move(series), Range{0, 1}));
+        TimedOutputs existing(batch.output);
+        runs.push_back(std::make_unique<SeriesRun>(batch, std::move(series), Range{0, 1}, existing));
         continue;
       } catch (const NothingInLine& error) {
         unselected[i].add(error, span, {path});
@@ -319,23 +317,25 @@ void run_separately(std::deque<Batch>& batches, std::size_t shared_stages, const
   std::vector<PathPattern> patterns;
   patterns.reserve(batches.size());
   for (const Batch& batch : batches) patterns.push_back(batch.output);
-  const auto wait = [&](Index number) { return take_turns(patterns, stem_of(input(number)), first.options); };
+  const auto wait = [&](Index number) { return take_turns(patterns, stem_of(input(number)), {}, first.options); };
   run_series(first, share, std::nullopt, {open, run, wait});
   for (Unselected& each : unselected) each.report(share.size());
 }
 
 void run_joined(std::deque<Batch>& batches, std::size_t shared_stages, const std::vector<std::string>& inputs) {
-  SharedParts parts(batches.size());
+  const Batch& first = batches.front();
+  const std::string scratch = scratch_beside(first.options.scratch, first.output.for_input(inputs.front()));
+  const auto parts = std::make_shared<PartOpener>(batches.size(), StampStore(first.options.memory, scratch));
   std::deque<JoinedRun> runs;
   Index outputs = 0;
   Index bytes = 0;
   for (Batch& batch : batches) {
-    batch.parts = &parts;
+    batch.parts = parts;
     outputs += runs.emplace_back(batch, inputs).outputs();
     bytes = std::max(bytes, runs.back().bytes());
   }
-  batches.front().journal.tell([&](Monitor& monitor) { monitor.begin(outputs, bytes); });
-  Junction junction(batches.front().executor, shared_stages);
+  first.journal.tell([&](Monitor& monitor) { monitor.begin(outputs, bytes); });
+  Junction junction(first.executor, shared_stages);
   junction.side_by_side(runs.size(), [&](std::size_t i) { runs[i].run(junction); });
 }
 

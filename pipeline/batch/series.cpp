@@ -52,7 +52,7 @@ class StretchBuilder {
   void begin_first(const Piece& piece) {
     const GridPlace& past = past_;
     const std::optional<Moment>& known = past.start ? past.start : series_.recording_start;
-    zero_ = known ? known->start_time : series_.part(0).signal.start_time;
+    zero_ = known ? known->start_time : series_.part(0).start_time;
     begin(piece, past.first, past.snap);
     Stretch& stretch = all_.back();
     stretch.pieces.front().samples = {past.sample, past.sample + piece.in_file.size()};
@@ -139,15 +139,24 @@ Range Stretch::pieces_holding(Range samples) const {
           std::ranges::partition_point(pieces, not_after) - pieces.begin()};
 }
 
+Index Stretch::sample_near(double place) const {
+  return std::clamp(static_cast<Index>(place + 1e-6), samples().begin, samples().end - 1);
+}
+
+Index longest_of(const std::vector<Stretch>& stretches) {
+  Index longest = 0;
+  for (const Stretch& stretch : stretches) longest = std::max(longest, stretch.samples().end);
+  return longest;
+}
+
 Moment Series::start_of(const Piece& piece) const {
   const Part& own = part(piece.part);
-  return {own.signal.start_time, own.axis().coordinate(piece.in_file.begin) + piece.shift};
+  return {own.start_time, own.axis().coordinate(piece.in_file.begin) + piece.shift};
 }
 
 Moment Series::end_of(const Piece& piece) const {
   const Part& own = part(piece.part);
-  return {own.signal.start_time,
-          own.axis().coordinate(piece.in_file.end - 1) + own.axis().step.value_or(0) + piece.shift};
+  return {own.start_time, own.axis().coordinate(piece.in_file.end - 1) + own.axis().step.value_or(0) + piece.shift};
 }
 
 std::vector<Stretch> Series::stretches(const GridPlace& from) const {
@@ -175,15 +184,30 @@ GridPlace Series::grid_of(const Stretch& stretch) const {
   return grid;
 }
 
-Index Series::longest_stretch() const {
-  Index longest = 0;
-  for (const Stretch& stretch : stretches()) longest = std::max(longest, stretch.samples().end);
-  return longest;
+std::vector<PartPlaces> Series::places_in(const std::vector<Stretch>& all) const {
+  std::vector<PartPlaces> places(parts.size());
+  Index last = -1;
+  for (const Stretch& stretch : all) {
+    GridPlace place = grid_of(stretch);
+    for (const Piece& piece : stretch.pieces) {
+      PartPlaces& own = places[static_cast<std::size_t>(piece.part)];
+      if (timed) place.snap = piece.shift;  // It changes at an overlap.
+      if (std::exchange(last, piece.part) != piece.part) {
+        place.sample = piece.samples.begin;
+        place.skipped = piece.in_file.begin;
+        own.begin = place;
+      }
+      place.sample = piece.samples.end;
+      own.end = place;
+      own.end.skipped = own.begin.skipped;
+    }
+  }
+  return places;
 }
 
 Signal Series::signal_of(const Stretch& stretch) const {
   const Piece& first = stretch.pieces.front();
-  Signal signal = part(first.part).signal;
+  Signal signal = part(first.part).signal();
   signal.resize(Role::sample, stretch.samples().end);
   Axis& axis = signal.axes.sample;
   const GridPlace grid = grid_of(stretch);
@@ -195,10 +219,10 @@ Signal Series::signal_of(const Stretch& stretch) const {
   std::vector<AxisRun> stamps;
   for (const Piece& piece : stretch.pieces) {
     const Part& joined = part(piece.part);
-    if (is_integer(signal.type.scalar)) signal.type = joined.signal.type;
+    if (is_integer(signal.type.scalar)) signal.type = joined.form->type;
     if (axis.coordinates.empty()) continue;
-    const double shift = &piece == &first ? 0 : Moment{joined.signal.start_time}.counted_from(signal.start_time);
-    stamps.push_back({joined.signal.axes.sample, piece.in_file, shift});
+    const double shift = &piece == &first ? 0 : Moment{joined.start_time}.counted_from(signal.start_time);
+    stamps.push_back({joined.unbroken_axis(), piece.in_file, shift});
   }
   axis.coordinates = joined_coordinates(std::move(stamps));
   return signal;

@@ -26,10 +26,22 @@ struct Stretch {
   Index first = 0;
   double snap = 0;
 
+  const Piece& piece(Index place) const { return pieces[static_cast<std::size_t>(place)]; }
   /// The samples before these were in inputs that have been deleted.
   Range samples() const { return {pieces.front().samples.begin, pieces.back().samples.end}; }
   /// The places in `pieces` of those that hold any of the samples.
   Range pieces_holding(Range samples) const;
+  /// The sample at a place with a fraction, or the nearest that an input holds.
+  Index sample_near(double place) const;
+};
+
+/// In samples, the deleted ones included.
+Index longest_of(const std::vector<Stretch>& stretches);
+
+/// Of a part's first sample and of the one after its last. Both are 0 if earlier parts hold all its samples.
+struct PartPlaces {
+  GridPlace begin;
+  GridPlace end;
 };
 
 /// The gap that its series spans before a file, and the breaks in its axis that are more than drift.
@@ -58,7 +70,7 @@ struct Series {
 
   /// Whether all stretches lie on one grid.
   bool has_grid() const { return fills_gaps && parts.front().axis().step > 0.0; }
-  bool has_past() const { return past.sample > 0 || past.first > 0; }
+  bool has_past() const { return past.has_past(); }
   Moment start_of(const Piece& piece) const;
   /// Where the sample after its last one is expected.
   Moment end_of(const Piece& piece) const;
@@ -68,7 +80,8 @@ struct Series {
   std::vector<Stretch> stretches(const GridPlace& from) const;
   /// The place of a stretch's sample 0.
   GridPlace grid_of(const Stretch& stretch) const;
-  Index longest_stretch() const;
+  /// For each part, given the `stretches()`.
+  std::vector<PartPlaces> places_in(const std::vector<Stretch>& all) const;
 
   /// The stretch as one array with an axis of no breaks, its deleted samples included.
   Signal signal_of(const Stretch& stretch) const;

@@ -4,13 +4,11 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
 #include <set>
 #include <tuple>
 
 #include "base/time.hpp"
-#include "io/posix.hpp"
 #include "pipeline/batch/holes.hpp"
 #include "pipeline/batch/output_signal.hpp"
 
@@ -32,10 +30,6 @@ std::vector<std::string> one_per_audience(const Series& series) {
     }
   }
   return files;
-}
-
-const Piece& piece_of(const StretchPlan& plan, Index place) {
-  return plan.stretch().pieces[static_cast<std::size_t>(place)];
 }
 
 bool writes_table(const ChainStep& step) { return !step.table.group.empty(); }
@@ -77,16 +71,15 @@ bool picks_sparsely(const Chain& chain, const ChainStep& step) {
 
 SeriesPlan::SeriesPlan(const Config& config, const Series& series, const PathPattern& output, Index longest)
     : config_(config), series_(series), output_(output), every_(output.has_time() ? config.every() : 0) {
-  if (output.has_time() && (!series.part(0).signal.start_time || (by_clock() && !Clock::exists(series)))) {
+  if (output.has_time() && (!series.part(0).start_time || (by_clock() && !Clock::exists(series)))) {
     throw UsageError(fmt::format("{} needs the time of each sample, which is not known; set input.start_time{}",
                                  by_clock() ? "output.every" : "{time} in the output path",
                                  Clock::exists(series) ? "" : " and input.sample_rate"));
   }
   const std::vector<Stretch> stretches = series.stretches();
-  place_parts(stretches);
   const Moment& own_start = stretches.front().start;
   const double start = series.recording_start.value_or(own_start).counted_from(own_start.start_time);
-  StretchSetting setting{config, series, std::max(longest, series.longest_stretch())};
+  StretchSetting setting{config, series, std::max(longest, longest_of(stretches))};
   if (config.continuous() || by_clock() || stretches.size() > 1)
     setting.recording_start = {own_start.start_time, start};
   if (series.has_grid()) {
@@ -106,7 +99,6 @@ SeriesPlan::SeriesPlan(const Config& config, const Series& series, const PathPat
   }
   cut();
   if (outputs() > 1 && series.size() > most_listed_parts) one_per_audience_ = one_per_audience(series);
-  overhangs_.resize(cutouts_.size());
   const bool has_tables = std::ranges::any_of(stretches_.front().chain().steps(), writes_table);
   if (has_tables && !config.tables_path().empty()) {
     tables_.emplace(stretches_, cutouts_, config.continuous() && output.per_input());
@@ -114,36 +106,8 @@ SeriesPlan::SeriesPlan(const Config& config, const Series& series, const PathPat
   for (Index each = 0; each < outputs() && has_tables && !tables_; ++each) {
     if (points(each) > 0) table_holder_ = each;
   }
-  pointwise_ = is_pointwise();
   settings_ = all_settings();
-  ConfigNode own = settings_;
-  own.erase("input");
-  settings_digest_ = Fingerprint().add(to_yaml(own)).value();
-  stages_digest_ = digest_of_stages(own);
-}
-
-void SeriesPlan::place_parts(const std::vector<Stretch>& stretches) {
-  places_.resize(series_.parts.size());
-  Index last = -1;
-  for (const Stretch& stretch : stretches) {
-    GridPlace place = series_.grid_of(stretch);
-    for (const Piece& piece : stretch.pieces) {
-      Places& own = places_[static_cast<std::size_t>(piece.part)];
-      if (series_.timed) place.snap = piece.shift;  // It changes at an overlap.
-      if (std::exchange(last, piece.part) != piece.part) {
-        place.sample = piece.samples.begin;
-        place.skipped = piece.in_file.begin;
-        own.begin = place;
-      }
-      place.sample = piece.samples.end;
-      own.end = place;
-      own.end.skipped = own.begin.skipped;
-    }
-  }
-  for (std::size_t i = 0; i < places_.size(); ++i) {
-    part_sums_.push_back(part_sums_.back() +
-                         Fingerprint().add_digest(series_.parts[i].digest).add(places_[i].begin.sample).value());
-  }
+  prepare_lineages(stretches);
 }
 
 void SeriesPlan::plan_stretches(const StretchSetting& setting, const std::vector<Stretch>& stretches) {
@@ -281,7 +245,7 @@ Line SeriesPlan::tail(Index output, std::optional<Scalar> precision) const {
   }
   Signal signal = *joined;
   signal.axes.sample.breaks.clear();
-  signal.clock_tolerance = head.outline().clock_tolerance;
+  signal.clock_tolerance = head.result().clock_tolerance;
   const Part& part = series_.part(parts_of(output).begin);
   Recipe recipe = plan_for(config_, part, signal, precision.value_or(signal.type.scalar), scope);
   return {std::move(signal), std::move(recipe)};
@@ -308,113 +272,6 @@ Range SeriesPlan::outputs_from(Range parts) const {
 const StretchPlan& SeriesPlan::longest_stretch() const {
   return *std::ranges::max_element(stretches_, {},
                                    [](const StretchPlan& plan) { return plan.stretch().samples().end; });
-}
-
-/// Whether no point of the result depends on more than one instant.
-bool SeriesPlan::is_pointwise() const {
-  const StretchPlan& plan = longest_stretch();
-  if (plan.map() == nullptr) return false;
-  const Index points = plan.map()->result().axis.size;
-  const Range middle{points / 2, points / 2 + 1};
-  return points > 2 && (tables_ ? tables_->samples_for(plan, middle) : plan.needed_samples(middle)).size() == 1;
-}
-
-Needs SeriesPlan::needs(const Share& share, Overhang overhang) const {
-  if (share.points.empty()) return {};
-  return tables_ ? tables_->needs(share, overhang) : Needs{share.plan->needed_samples(share.points)};
-}
-
-Reach SeriesPlan::reach(Index output) const { return reach(output, overhangs_[static_cast<std::size_t>(output)]); }
-
-Reach SeriesPlan::reach(Index output, Overhang overhang) const {
-  const bool deleted = series_.past.sample > 0;
-  if (table_holder_ || points(output) == 0) return {{0, series_.size()}, true, true, deleted};
-  Reach reach{parts_of(output)};
-  for (const Share& share : shares(output)) {
-    const auto [needed, open_at_start, open_at_end] = needs(share, overhang);
-    if (needed.empty()) continue;
-    const Stretch& stretch = share.plan->stretch();
-    if (const Range pieces = stretch.pieces_holding(needed); !pieces.empty()) {
-      reach.parts.begin = std::min(reach.parts.begin, piece_of(*share.plan, pieces.begin).part);
-      reach.parts.end = std::max(reach.parts.end, piece_of(*share.plan, pieces.end - 1).part + 1);
-    }
-    if (stretch.pieces.front().in_file.begin == 0 || stretch.samples().begin > 0) {
-      const bool lacking = needed.begin < stretch.samples().begin;
-      reach.needs_deleted |= lacking;
-      reach.beyond_start |= stretch.samples().begin > 0 ? lacking : open_at_start || (!pointwise_ && needed.begin == 0);
-    }
-    const Piece& last = stretch.pieces.back();
-    if (last.in_file.end == series_.part(last.part).axis().size) {
-      reach.beyond_end |= open_at_end || (!pointwise_ && needed.end == stretch.samples().end);
-    }
-  }
-  return reach;
-}
-
-Digest SeriesPlan::digest_of_parts(Range parts) const {
-  return part_sums_[static_cast<std::size_t>(parts.end)] - part_sums_[static_cast<std::size_t>(parts.begin)];
-}
-
-Digest SeriesPlan::digest_of_shares(Index output, Overhang overhang) const {
-  Fingerprint digest;
-  for (const Share& share : shares(output)) {
-    if (share.points.empty()) continue;
-    const StretchPlan& plan = *share.plan;
-    // A filter's edge may move with the line's end, however far away that is. The samples that it reads then change.
-    const Range needed = needs(share, overhang).samples;
-    const Axis& grid = plan.line().signal.axes.sample;
-    digest.add(share.points.begin).add(share.points.end).add(needed.begin).add(needed.end);
-    if (series_.has_grid()) {
-      digest.add(plan.stretch().first).add(share.at).add(points(output));
-    } else {
-      digest.add_real(grid.start);
-    }
-    digest.add_real(grid.step.value_or(0)).add(plan.shortfall().empty() ? "" : "too short");
-    if (tables_) tables_->add_tiles(share, digest);
-    if (plan.map() == nullptr) continue;
-    // An only frame has no time of its own until the next one comes.
-    if (plan.role() == Role::frame && plan.outline().axes.frame.size == 1 && config_.continuous())
-      digest.add("one frame");
-    for (const Index length : plan.map()->lengths_used()) digest.add(length);
-  }
-  return digest.value();
-}
-
-Lineage SeriesPlan::lineage(Index output) const {
-  const Range own = parts_of(output);
-  const Range needed = reach(output).parts;
-  const Part& first = series_.part(own.begin);
-  const auto stem = [&](Index place) { return place >= 0 && place < series_.size() ? series_.part(place).name : ""; };
-  Lineage lineage{.settings = settings_digest_, .stages = stages_digest_, .reading = first.reading};
-  lineage.folder = absolute_path(folder_of(path(output)));
-  for (Index place = own.begin; place < own.end; ++place) {
-    lineage.sources.push_back({absolute_path(series_.part(place).path), series_.part(place).own_digest});
-    lineage.samples += series_.part(place).axis().size;
-  }
-  lineage.first_needed = stem(needed.begin);
-  lineage.last_needed = stem(needed.end - 1);
-  lineage.needed = needed.size();
-  lineage.previous = stem(own.begin - 1);
-  lineage.next = stem(own.end);
-  lineage.begin = places_[static_cast<std::size_t>(own.begin)].begin;
-  if (stretches_.front().map() != nullptr) lineage.end = places_[static_cast<std::size_t>(own.end - 1)].end;
-  lineage.end_moment = series_.part(own.end - 1).end();
-
-  lineage.onward = Fingerprint().add_digest(digest_of_parts({own.begin, needed.end})).value();
-  lineage.overhang = overhangs_[static_cast<std::size_t>(output)];
-  const bool overhangs = lineage.overhang.before > 0 || lineage.overhang.after > 0;
-  if (overhangs) {
-    lineage.beyond = Fingerprint()
-                         .add_digest(digest_of_parts(needed))
-                         .add_digest(digest_of_shares(output, lineage.overhang))
-                         .value();
-  }
-  Fingerprint whole;
-  whole.add(results_revision).add_digest(settings_digest_);
-  whole.add_digest(digest_of_parts(overhangs ? reach(output, {}).parts : needed));
-  whole.add_digest(digest_of_shares(output, {})).add(first.signal.start_time.value_or(0));
-  lineage.whole = whole.add(own.end == series_.size() && !by_clock() ? "last" : "").value();
-  return lineage;
 }
 
 std::vector<std::string> SeriesPlan::files_behind(Index output) const {
@@ -444,7 +301,7 @@ Target SeriesPlan::target(Index output, const Lineage& lineage, bool only_tables
     throw UsageError(
         "its interval holds a gap, and the chain removes the time axis; set input.gaps: missing to join the sides");
   }
-  Target target{first.path, stretches_.front().line().recipe.output, {}, first.resolved.options, cutout(output).name};
+  Target target{first.path, stretches_.front().line().recipe.output, {}, first.resolved->options, cutout(output).name};
   if (has_tail()) {
     const Line last = tail(output);
     target.options = last.recipe.output;
@@ -461,7 +318,7 @@ Target SeriesPlan::target(Index output, const Lineage& lineage, bool only_tables
   target.options.inputs = files_behind(output);
   std::vector<std::string> inputs;
   for (Index place = own.begin; place < own.end; ++place) inputs.push_back(series_.part(place).path);
-  target.signal.history = first.signal.history;
+  target.signal.history = first.history;
   target.signal.history.push_back(
       history_of(settings_, inputs, only_tables ? "" : target.options.path, config_.tables_path()));
   return target;

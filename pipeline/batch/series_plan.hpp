@@ -51,6 +51,8 @@ class SeriesPlan {
 
   /// As in Recipe, with the tail.
   const ConfigNode& settings() const { return settings_; }
+  /// As in Lineage.
+  Digest settings_digest() const { return settings_digest_; }
   Reach reach(Index output) const;
   Lineage lineage(Index output) const;
   std::string path(Index output) const { return output_.path_of(cutout(output).name); }
@@ -58,13 +60,6 @@ class SeriesPlan {
   Target target(Index output, const Lineage& lineage, bool only_tables = false) const;
 
  private:
-  /// Of a part's first sample and of the one after its last.
-  struct Places {
-    GridPlace begin;
-    GridPlace end;
-  };
-
-  void place_parts(const std::vector<Stretch>& stretches);
   void plan_stretches(const StretchSetting& setting, const std::vector<Stretch>& stretches);
   /// The stages to plan for each stretch, given that one removes the time axis.
   Range head_before(const NoTimeAxis& error, const Chain& chain) const;
@@ -72,12 +67,15 @@ class SeriesPlan {
   void cut();
   void drop_short_intervals();
   ConfigNode all_settings() const;
+  std::vector<std::string> files_behind(Index output) const;
+
+  // In series_lineage.cpp.
+  void prepare_lineages(const std::vector<Stretch>& stretches);
   Digest digest_of_parts(Range parts) const;
   Needs needs(const Share& share, Overhang overhang) const;
   Reach reach(Index output, Overhang overhang) const;
   Digest digest_of_shares(Index output, Overhang overhang) const;
   bool is_pointwise() const;
-  std::vector<std::string> files_behind(Index output) const;
 
   const Config& config_;
   const Series& series_;
@@ -89,13 +87,14 @@ class SeriesPlan {
   std::vector<Warning> warnings_;
   std::optional<Index> table_holder_;
   std::optional<TablePlan> tables_;
-  std::vector<Overhang> overhangs_;
   std::vector<std::string> one_per_audience_;  ///< Of the files of a long series.
-  bool pointwise_ = true;
   ConfigNode settings_;
+
+  std::vector<Overhang> overhangs_;
+  bool pointwise_ = true;
   Digest settings_digest_ = 0;
   Digest stages_digest_ = 0;
-  std::vector<Places> places_;
+  std::vector<PartPlaces> places_;
   std::vector<Digest> part_sums_{0};  ///< Entry i sums the digests of the parts before i, each with its place.
 };
 

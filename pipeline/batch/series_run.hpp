@@ -7,6 +7,7 @@
 #include "pipeline/batch/routing_sink.hpp"
 #include "pipeline/batch/table_run.hpp"
 #include "pipeline/batch/tables.hpp"
+#include "pipeline/batch/timed_outputs.hpp"
 #include "pipeline/batch/timeline.hpp"
 
 namespace framepipe {
@@ -29,7 +30,7 @@ struct Batch {
   Index longest_stretch = 0;
   PathClaims claims;
   std::string key;  ///< Of its output in the config, such as outputs.1.
-  SharedParts* parts = nullptr;
+  std::shared_ptr<PartOpener> parts = std::make_shared<PartOpener>();
   Window* window = nullptr;  ///< If it is being watched.
   /// The inputs whose samples could not be read. While `round` is above 0, a series ends at such a one, and the
   /// recording is laid out again without it for the next round.
@@ -43,8 +44,8 @@ void warn_if_short(Journal& journal, const Series& series, const StretchPlan& pl
 
 class SeriesRun {
  public:
-  /// Plans, and deals with the outputs that need no work. `own` are this shard's parts, and may reach past the ends.
-  SeriesRun(Batch& batch, Series series, Range own);
+  /// Plans, and deals with the outputs that need no work. `own` are this shard's parts.
+  SeriesRun(Batch& batch, Series series, Range own, TimedOutputs& existing);
 
   bool has_work() const { return !pending_.empty(); }
   /// That of the longest stretch.
@@ -65,25 +66,36 @@ class SeriesRun {
   /// Outputs that one run makes of a stretch's result, with their shares of it.
   using Row = std::vector<std::pair<Pending*, const Share*>>;
 
-  void plan_tables();
+  /// Does nothing while its tables lack rows.
+  void deliver(Pending& pending, std::vector<SideArray> tables);
+  void draw(const Target& target, bool fresh);
+  static void drop(Pending& pending);
+
+  // In series_choice.cpp.
+  void choose(Range own);
   void consider(Index output);
-  /// Takes in what the tables beside an `earlier` output recorded, and returns the lineage to judge that by.
-  Lineage recall_tables(Index output, Lineage& earlier);
+  void remove_lapsed(Range own, TimedOutputs& existing);
   void remove_stale(const std::string& input, const std::string& path, const char* why);
-  void remove_tables(const OutputName& name, bool allowed);
+
+  // In series_errands.cpp.
   void run_pending(const SeriesReading& from);
   void run_rows(const SeriesReading& from, Tables& tables);
   void run_tails(const SeriesReading& from);
   bool continues(const Row& row, const Share& next) const;
   std::unique_ptr<Errand> errand_for(const SeriesReading& from, const StretchPlan& stretch, const Row& row,
                                      Tables& tables);
-  std::shared_ptr<TableRun> table_run_for(const StretchPlan& stretch, const Row& row);
   std::string name_of_row(const StretchPlan& stretch, const Row& row) const;
-  /// Does nothing while its tables lack rows.
-  void deliver(Pending& pending, std::vector<SideArray> tables);
+
+  // In series_tables.cpp.
+  void plan_tables();
+  /// Takes in what the tables beside an `earlier` output recorded, and returns the lineage to judge that by.
+  Lineage recall_tables(Index output, Lineage& earlier);
+  /// Takes an output away with its tables.
+  void remove_files(const OutputName& name, const std::string& path, bool allowed);
+  std::shared_ptr<TableRun> table_run_for(const StretchPlan& stretch, const Row& row);
   void commit_with_tables(Pending& pending, std::vector<SideArray> whole);
-  static void drop(Pending& pending);
-  /// These record the exception that is being handled.
+
+  // In series_faults.cpp. The first four record the exception that is being handled.
   void fail(Pending& pending);
   void give_up(const Row& row);
   void break_at(const PartFault& fault);
@@ -91,6 +103,8 @@ class SeriesRun {
   /// Returns whether all of these parts can be read.
   bool try_reading(const std::set<Index>& places);
   bool breaks_at_faults() const;
+  bool was_made_meanwhile(const Pending& pending) const;
+
   const Part& first_part(Index output) const { return series_.part(plan_.parts_of(output).begin); }
 
   Batch& batch_;

@@ -28,9 +28,13 @@ Lineage SeriesRun::recall_tables(Index output, Lineage& earlier) {
   return plan_.lineage(output);
 }
 
-void SeriesRun::remove_tables(const OutputName& name, bool allowed) {
-  if (!tables_) return;
-  for (const std::string& path : tables_->paths_of(name)) remove_output(path, allowed, batch_.options.dry_run);
+void SeriesRun::remove_files(const OutputName& name, const std::string& path, bool allowed) {
+  // The output goes last: by it, a run after a kill finds the rest.
+  for (const std::string& table : tables_ ? tables_->paths_of(name) : std::vector<std::string>{}) {
+    if (table != path) remove_output(table, allowed, batch_.options.dry_run);
+  }
+  remove_output(path, allowed, batch_.options.dry_run);
+  batch_.journal.retract(path);
 }
 
 std::shared_ptr<TableRun> SeriesRun::table_run_for(const StretchPlan& stretch, const Row& row) {

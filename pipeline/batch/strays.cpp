@@ -127,9 +127,7 @@ bool is_named_after_neighbour(const std::vector<std::string>& paths, std::size_t
 std::vector<Stray> set_aside_strays(std::vector<Part>& parts) {
   mark_odd_names(parts);
   using Likeness = std::tuple<Index, std::optional<std::int64_t>, double>;
-  const auto likeness = [](const Part& part) {
-    return Likeness{part.bytes, part.signal.start_time, part.axis().start};
-  };
+  const auto likeness = [](const Part& part) { return Likeness{part.bytes, part.start_time, part.axis().start}; };
   std::map<Likeness, std::size_t> alike;
   for (const Part& part : parts) ++alike[likeness(part)];
 
@@ -168,6 +166,7 @@ std::vector<Stray> set_aside_strays(std::vector<Part>& parts) {
   }
 
   std::vector<Part> others;
+  others.reserve(parts.size() - strays.size());
   bool hole = false;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     hole = hole || parts[i].follows_hole;

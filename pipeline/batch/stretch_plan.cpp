@@ -19,7 +19,7 @@ StretchSetting with_clock(StretchSetting setting, const Stretch& stretch) {
 Recipe plan_for(const Config& config, const Part& part, const Signal& signal, std::optional<Scalar> precision,
                 const PlanScope& scope) {
   Fingerprint counted_in_part;
-  return config.recipe(signal, part.decoding, part.resolved, lookup_in(part.path, counted_in_part), precision, scope);
+  return config.recipe(signal, *part.decoding, *part.resolved, lookup_in(part.path, counted_in_part), precision, scope);
 }
 
 StretchPlan::StretchPlan(StretchSetting setting, Stretch stretch)
@@ -69,8 +69,6 @@ void StretchPlan::map_time() {
   scope.place.found = chain().place().found;
   scope.place.replayed = 0;
   map_.emplace(plan_for(setting_.config, first_part(), TimeMap::probe_for(line_.signal), {}, scope).chain);
-  outline_ = chain().signal();
-  outline_.axes[role()].coordinates.clear();
 }
 
 std::optional<Range> StretchPlan::whole() const {
@@ -95,8 +93,8 @@ Moment StretchPlan::moment_at(double sample) const {
 
 Range StretchPlan::points_of(Range pieces) const {
   if (!map_) return {0, chain().signal().axes.sample.size};
-  const auto piece = [&](Index place) { return stretch_.pieces[static_cast<std::size_t>(place)]; };
-  const Range points = map_->result().points_in({piece(pieces.begin).samples.begin, piece(pieces.end - 1).samples.end});
+  const Range points = map_->result().points_in(
+      {stretch_.piece(pieces.begin).samples.begin, stretch_.piece(pieces.end - 1).samples.end});
   const Index all = points_before(chain().steps().size());
   return {std::min(points.begin, all), pieces.end == std::ssize(stretch_.pieces) ? all : std::min(points.end, all)};
 }

@@ -48,8 +48,7 @@ class StretchPlan {
   const TimeMap* map() const { return map_ ? &*map_ : nullptr; }
   Role role() const { return map_ ? map_->result().role : Role::sample; }
 
-  /// The result's description, less the coordinates along `role()`, which may be many.
-  const Signal& outline() const { return outline_; }
+  const Signal& result() const { return chain().signal(); }
   /// The one array that the results of all stretches form, counted from this one's first point, if there is one.
   std::optional<Range> whole() const;
   Index grid_samples() const { return setting_.grid_samples; }
@@ -84,7 +83,6 @@ class StretchPlan {
   std::string shortfall_;
   Line line_;
   std::optional<TimeMap> map_;
-  Signal outline_;
 };
 
 }  // namespace framepipe

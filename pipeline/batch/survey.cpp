@@ -16,7 +16,7 @@ namespace {
 
 Part opened(Batch& batch, const std::string& path) {
   if (batch.window != nullptr) return batch.window->part(path).for_config(batch.config);
-  return batch.parts != nullptr ? batch.parts->open(batch.config, path) : Part(batch.config, path);
+  return batch.parts->open(batch.config, path, batch.journal);
 }
 
 std::vector<Part> readable_parts(Batch& batch, const std::vector<std::string>& inputs) {
@@ -36,11 +36,11 @@ std::vector<Part> readable_parts(Batch& batch, const std::vector<std::string>& i
         continue;
       }
       Part part = opened(batch, path);
-      if (part.recording) batch.journal.note(path, std::exchange(part.recording, nullptr)->facts().notes);
       if (batch.output.has_time()) {
         part.name += fmt::format("@{}", instant_of(part.moment(0)).value_or(0));
       } else if (batch.options.resume && batch.output.per_input()) {
-        part.earlier = read_lineage(batch.output.for_input(path));
+        if (std::optional<Lineage> earlier = read_lineage(batch.output.for_input(path)))
+          part.earlier = std::make_shared<const Lineage>(std::move(*earlier));
       }
       part.follows_hole = std::exchange(hole, false);
       parts.push_back(std::move(part));

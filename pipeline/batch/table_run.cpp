@@ -1,13 +1,12 @@
 #include "pipeline/batch/table_run.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <stdexcept>
 #include <utility>
 
-#include "io/spill.hpp"
 #include "kernels/runtime/windowed.hpp"
 #include "kernels/runtime/wrapper.hpp"
+#include "pipeline/batch/scratch_file.hpp"
 #include "pipeline/batch/tables.hpp"
 #include "pipeline/stages/table_joins.hpp"
 
@@ -23,26 +22,15 @@ Index tile_of(std::size_t entry) { return 2 * static_cast<Index>(entry) + 1; }
 
 }  // namespace
 
-class TableRun::ScratchFile final : public Overflow {
+class TableRun::RowsOnDisk final : public Overflow {
  public:
-  explicit ScratchFile(const std::string& folder) : folder_(existing_folder(folder + "/file")) {}
+  explicit RowsOnDisk(const std::string& folder) : file_(folder) {}
 
-  Index put(const void* bytes, Index size) override {
-    if (!file_) file_ = open_scratch_file(folder_);
-    if (!file_) fail_to_write(open().path, errno);
-    open().write_at(size_, static_cast<const std::byte*>(bytes), size);
-    return std::exchange(size_, size_ + size);
-  }
-  void get(Index offset, void* bytes, Index size) override {
-    open().read_at(offset, static_cast<std::byte*>(bytes), size);
-  }
+  Index put(const void* bytes, Index size) override { return file_.put(bytes, size); }
+  void get(Index offset, void* bytes, Index size) override { file_.get(offset, bytes, size); }
 
  private:
-  OpenFile open() const { return {file_.number(), "a scratch file in " + folder_}; }
-
-  std::string folder_;
-  Descriptor file_;
-  Index size_ = 0;
+  ScratchFile file_;
 };
 
 /// One step's. The first and last tiles are margins.
@@ -134,7 +122,7 @@ TableRun::TableRun(const TablePlan& plan, const StretchPlan& stretch, std::vecto
     : stretch_(stretch),
       entries_(std::move(entries)),
       finished_(std::move(finished)),
-      overflow_(std::make_unique<ScratchFile>(scratch)) {
+      overflow_(std::make_unique<RowsOnDisk>(scratch)) {
   for (const TableStep& step : plan.steps(stretch))
     scans_.push_back(std::make_unique<Scan>(plan, step, entries_, *overflow_));
   auto next = scans_.begin();

@@ -39,7 +39,7 @@ class TableRun {
  private:
   class Scan;
   class Tap;
-  class ScratchFile;
+  class RowsOnDisk;
 
   void observe(Scan& scan, Context& context, const View& block);
   /// Takes the rows of the waiting entries that have become certain, and tells of those.
@@ -49,7 +49,7 @@ class TableRun {
   const StretchPlan& stretch_;
   std::vector<Entry> entries_;
   std::function<void(std::size_t)> finished_;
-  std::unique_ptr<ScratchFile> overflow_;
+  std::unique_ptr<RowsOnDisk> overflow_;
   std::vector<std::unique_ptr<Scan>> scans_;
   std::optional<Chain> chain_;
 

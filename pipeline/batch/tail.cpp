@@ -108,7 +108,7 @@ std::vector<Share> one_per_stretch(const std::vector<Share>& shares) {
 }
 
 const std::string& name_of(const SeriesReading& from, const Share& share) {
-  return from.series.part(share.plan->stretch().pieces[static_cast<std::size_t>(share.pieces.begin)].part).path;
+  return from.series.part(share.plan->stretch().piece(share.pieces.begin).part).path;
 }
 
 /// A tail's input: shares that lie in a scratch file, and missing values around them.
@@ -217,7 +217,7 @@ class Tails::Gathered final : private Sink {
 
   Signal description() const {
     const StretchPlan& first = *shares_.front().plan;
-    Signal signal = first.outline();
+    Signal signal = first.result();
     signal.resize(first.role(), place_of(shares_.back()).end);
     return signal;
   }

@@ -21,7 +21,7 @@ constexpr std::size_t most_open_series = 16;
 
 /// Gives undated files their time where they exactly fill the gap between the dated ones around them, by name.
 void date_by_neighbours(std::vector<Part>& parts) {
-  const auto dated = [](const Part& part) { return part.signal.start_time.has_value(); };
+  const auto dated = [](const Part& part) { return part.start_time.has_value(); };
   for (auto before = std::ranges::find_if(parts, dated); before != parts.end();) {
     const auto after = std::find_if(before + 1, parts.end(), dated);
     if (after == parts.end()) return;
@@ -30,10 +30,10 @@ void date_by_neighbours(std::vector<Part>& parts) {
     for (auto part = before + 1; part != after; ++part)
       gap -= static_cast<double>(part->axis().size) * step.value_or(0);
     for (auto part = before + 1; step && std::abs(gap) <= before->tolerance() && part != after; ++part) {
-      Axis& axis = part->signal.axes.sample;
+      Axis& axis = part->times;
       if (!axis.step && axis.coordinates.empty()) axis = {axis.size, axis.start, step, before->axis().unit};
       const Moment expected = part[-1].end();
-      part->signal.start_time = add_seconds(expected.start_time.value_or(0), expected.coordinate - axis.start);
+      part->start_time = add_seconds(expected.start_time.value_or(0), expected.coordinate - axis.start);
     }
     before = after;
   }
@@ -76,14 +76,14 @@ void space_single_samples(std::vector<Part>& parts, bool timed) {
   const auto is_single = [](const Part& part) { return part.axis().size == 1 && !part.axis().step; };
   const auto longer = std::ranges::find_if_not(parts, is_single);
   const Axis usual{.step = longer == parts.end() && timed ? usual_interval(parts) : std::nullopt,
-                   .unit = parts[0].signal.start_time ? "s" : parts[0].axis().unit};
+                   .unit = parts[0].start_time ? "s" : parts[0].axis().unit};
   const Axis* model = longer != parts.end() ? &longer->axis() : &usual;
   for (Part& part : parts) {
     if (!is_single(part)) {
       model = &part.axis();
     } else if (model->step || !model->coordinates.empty()) {
       const double start = part.axis().coordinate(0);
-      part.signal.axes.sample = {1, start, model->step, model->unit, std::vector(model->step ? 0 : 1, start)};
+      part.times = {1, start, model->step, model->unit, std::vector(model->step ? 0 : 1, start)};
     }
   }
 }
@@ -130,7 +130,7 @@ class TimelineBuilder {
     }
     if (joined == all.size()) begin_series(timed);
     // The one start time is that of the recording, and says nothing of what follows a break.
-    if (one_start_time_ && !timed && joined > 0) part.signal.start_time.reset();
+    if (one_start_time_ && !timed && joined > 0) part.start_time.reset();
     const bool leads = joined == latest_ || latest_ < first_open_ ||
                        (timed ? part.end() - furthest(latest_).end() > 0 : !part.odd_name);
     if (leads) latest_ = joined;
@@ -206,22 +206,28 @@ class TimelineBuilder {
 
 }  // namespace
 
+Index Timeline::longest_stretch() const {
+  Index longest = 0;
+  for (const Series& each : series) longest = std::max(longest, longest_of(each.stretches()));
+  return longest;
+}
+
 Timeline make_timeline(std::vector<Part> parts, bool one_start_time, bool fills_gaps) {
   TimelineBuilder builder(parts, one_start_time, fills_gaps);
   if (!one_start_time) date_by_neighbours(parts);
-  std::vector<Part> dated;
-  std::vector<Part> undated;
+  const auto is_dated = [&](const Part& part) { return part.start_time && !one_start_time; };
   bool passed_over = false;
   for (Part& part : parts) {
-    if (part.signal.start_time && !one_start_time) {
+    if (is_dated(part)) {
       passed_over = passed_over || part.follows_hole || !part.odd_name;
-      dated.push_back(std::move(part));
     } else {
       part.follows_hole = std::exchange(passed_over, false) || part.follows_hole;
-      undated.push_back(std::move(part));
     }
   }
-  builder.add(std::move(dated), true);
+  const auto rest = std::stable_partition(parts.begin(), parts.end(), is_dated);
+  std::vector<Part> undated(std::make_move_iterator(rest), std::make_move_iterator(parts.end()));
+  parts.erase(rest, parts.end());
+  builder.add(std::move(parts), true);
   builder.add(std::move(undated), false);
   return builder.finish();
 }

@@ -14,6 +14,8 @@ struct Timeline {
   std::vector<Series> series;
   std::vector<Gap> gaps;  ///< Gap i comes before series i + 1.
   Roster roster;
+
+  Index longest_stretch() const;
 };
 
 /// `parts` are in name order. With `one_start_time`, their common start time is that of the first. With

@@ -6,7 +6,8 @@
 
 namespace framepipe {
 
-Turns take_turns(const std::vector<PathPattern>& outputs, const std::string& which, const RunOptions& options) {
+Turns take_turns(const std::vector<PathPattern>& outputs, const std::string& which, const Shard& share,
+                 const RunOptions& options) {
   if (!options.resume || options.dry_run) return {};
   // All runs take them in one order, so that none waits for one that waits for it.
   std::set<std::pair<std::string, std::string>> wanted;
@@ -18,7 +19,7 @@ Turns take_turns(const std::vector<PathPattern>& outputs, const std::string& whi
   Turns turns;
   for (const auto& [path, name] : wanted) {
     try {
-      turns.emplace_back(path, name);
+      turns.emplace_back(path, name, share.index, share.count);
     } catch (const RunError&) {
       check_interrupt();  // A folder that cannot be made fails its outputs in their turn.
     }

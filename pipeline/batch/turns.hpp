@@ -11,7 +11,8 @@ namespace framepipe {
 
 using Turns = std::list<Turn>;
 
-/// `which` tells these of the patterns' outputs from the others.
-Turns take_turns(const std::vector<PathPattern>& outputs, const std::string& which, const RunOptions& options);
+/// `which` tells these of the patterns' outputs from the others, and the run makes a `share` of them.
+Turns take_turns(const std::vector<PathPattern>& outputs, const std::string& which, const Shard& share,
+                 const RunOptions& options);
 
 }  // namespace framepipe

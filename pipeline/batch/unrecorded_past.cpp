@@ -21,7 +21,7 @@ struct Span {
 std::optional<Span> span_of(const std::string& output, const Part& part, const Moment& from) {
   try {
     const Signal signal = open_input(output, {})->signal();
-    const bool framed = signal.axes.frame.step && !part.signal.axes.frame.step;
+    const bool framed = signal.axes.frame.step && !part.form->axes.frame.step;
     const Axis& axis = framed ? signal.axes.frame : signal.axes.sample;
     const std::optional<double> step = part.axis().step;
     if (!step || !axis.step || signal.start_time.has_value() != from.start_time.has_value()) return std::nullopt;

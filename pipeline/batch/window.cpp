@@ -5,13 +5,12 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "pipeline/batch/journal.hpp"
 
 namespace framepipe {
 namespace {
 
 constexpr Index least_margin = 2;
-
-bool is_inside(const GridPlace& place) { return place.sample > 0 || place.first > 0; }
 
 /// The sample at which the result's next point will lie, once the stretch goes on.
 double next_point(const StretchPlan& plan) {
@@ -21,9 +20,8 @@ double next_point(const StretchPlan& plan) {
 }
 
 Index part_holding(const Stretch& stretch, double sample) {
-  const Range present = stretch.samples();
-  const Index inside = std::clamp(static_cast<Index>(sample + 1e-6), present.begin, present.end - 1);
-  return stretch.pieces[static_cast<std::size_t>(stretch.pieces_holding({inside, inside + 1}).begin)].part;
+  const Index inside = stretch.sample_near(sample);
+  return stretch.piece(stretch.pieces_holding({inside, inside + 1}).begin).part;
 }
 
 template <class T>
@@ -76,15 +74,16 @@ bool Window::Key::operator<(const Key& other) const {
   return start != other.start ? start < other.start : natural_less(path, other.path);
 }
 
-void Window::add(Part part) {
-  remove(part.path);
-  const Key key{part.moment(0).counted_from({}), part.path};
-  if (!files_.empty() && key < files_.rbegin()->first) renamed_to_ = files_.rbegin()->first;
+const Part& Window::add(const std::string& path, Journal& journal) {
+  Part part = opener_.open(config_, path, journal);
+  const Key key{part.moment(0).counted_from({}), path};
+  if (!files_.empty() && !(files_.rbegin()->first < key)) renamed_to_ = files_.rbegin()->first;
+  remove(path);
   has_grid_ = has_grid_ && part.axis().coordinates.empty() && !part.access.sequential;
   lower(changed_from_, key);
   starts_[key.path] = key.start;
   files_[key] = {};
-  opened_[key.path] = std::move(part);
+  return opened_[key.path] = std::move(part);
 }
 
 void Window::add_hole(const std::string& path) {
@@ -140,9 +139,8 @@ bool Window::was_wide_enough() {
 
 const Part& Window::part(const std::string& path) {
   if (const auto found = opened_.find(path); found != opened_.end()) return found->second;
-  Part part(config_, path);
-  part.recording = nullptr;
-  return opened_[path] = std::move(part);
+  Journal told_before(nullptr);
+  return opened_[path] = opener_.open(config_, path, told_before);
 }
 
 void Window::survey(const Timeline& timeline, const std::set<std::string>& damaged) {
@@ -165,13 +163,13 @@ void Window::place(Series& series, const PathPattern& output, FunctionRef<void()
   const Placement* own = placement(key_of(series.part(0).path));
   const bool leads = series.part(0).path == oldest_.path;
   // Only the outputs tell whether a file still continues the one that it did, and which outputs a late file renames.
-  const bool unknown = leading == nullptr || !has_grid_ || (!leads && own != nullptr && is_inside(own->place));
+  const bool unknown = leading == nullptr || !has_grid_ || (!leads && own != nullptr && own->place.has_past());
   if (unknown) renamed_to_ = newest_;
   if (unknown || (renamed_to_ && output.has_time())) find();
   if (leading == nullptr) {
     lacks_before(series);
   } else if (leads && has_grid_) {
-    series.past = is_inside(leading->place) ? leading->place : GridPlace{};
+    series.past = leading->place.has_past() ? leading->place : GridPlace{};
     series.recording_start = leading->recording_start;
   } else if (series.recording_start && has_grid_) {
     series.recording_start = leading->recording_start ? leading->recording_start : leading->place.start;
@@ -180,16 +178,19 @@ void Window::place(Series& series, const PathPattern& output, FunctionRef<void()
 }
 
 void Window::remember(const Series& series, const std::string& pattern) {
-  Index last = -1;
-  for (const Stretch& stretch : series.stretches()) {
-    GridPlace place = series.grid_of(stretch);
-    for (const Piece& piece : stretch.pieces) {
-      if (std::exchange(last, piece.part) == piece.part) continue;
-      place.sample = piece.samples.begin - piece.in_file.begin;
-      if (series.timed) place.snap = piece.shift;  // It changes at an overlap.
-      files_.at(key_of(series.part(piece.part).path)).placements[pattern] = {place, series.recording_start};
-    }
+  const std::vector<PartPlaces> places = series.places_in(series.stretches());
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (places[i].end.sample == 0) continue;
+    // A batch that begins with this file has no earlier one to overlap it.
+    GridPlace place = places[i].begin;
+    place.sample -= std::exchange(place.skipped, 0);
+    files_.at(key_of(series.parts[i].path)).placements[pattern] = {place, series.recording_start};
   }
+}
+
+std::vector<std::string> Window::may_have_lapsed(FunctionRef<std::vector<std::string>()> list) const {
+  if (too_narrow_) return {};
+  return renamed_to_ ? list() : std::vector(held_.outputs.begin(), held_.outputs.end());
 }
 
 bool Window::is_live(const Series& series) const { return !last_ && series.parts.back().path == newest_.path; }

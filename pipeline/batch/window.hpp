@@ -21,8 +21,8 @@ class Window {
  public:
   explicit Window(const Config& config) : config_(config) {}
 
-  /// Takes a file that has come or changed.
-  void add(Part part);
+  /// Opens a file that has come or changed. Its notes go to the journal.
+  const Part& add(const std::string& path, Journal& journal);
   /// Takes one that cannot be read, or not yet.
   void add_hole(const std::string& path);
   void remove(const std::string& path);
@@ -45,6 +45,8 @@ class Window {
   bool is_due(const SeriesPlan& plan, Index output);
   /// The latter alone. An output that lacks later files is held back for them. Several threads may call at once.
   bool has_all_for(const SeriesPlan& plan, Index output);
+  /// The outputs on the clock that the plan may have lost. `list` gives all that exist, which costs more.
+  std::vector<std::string> may_have_lapsed(FunctionRef<std::vector<std::string>()> list) const;
   /// What to assume of the longest stretch, which need not be in the window.
   Index longest_stretch() const { return endless_length(has_grid_); }
 
@@ -74,6 +76,7 @@ class Window {
   void remember(const Series& series, const std::string& pattern);
 
   const Config& config_;
+  PartOpener opener_;
   std::mutex mutex_;
   std::map<std::string, double> starts_;
   std::map<Key, File> files_;
@@ -81,7 +84,7 @@ class Window {
   std::set<std::string> holes_;
   bool has_grid_ = true;  ///< Whether a batch can begin at any file.
   Index margin_ = 2;      ///< Files before the first that matters.
-  /// Up to this file, an output that is held back may have an earlier version under another name.
+  /// Up to this file, an output may have an earlier version under another name.
   std::optional<Key> renamed_to_;
 
   // Of the round.

@@ -20,7 +20,7 @@ void add_series(Overview& overview, const Series& series, const std::string& bre
     const Piece& first = stretch.pieces.front();
     const Piece& last = stretch.pieces.back();
     const Part& part = series.part(first.part);
-    Shape shape = part.signal.shape();
+    Shape shape = part.form->shape();
     shape.sample = stretch.samples().size();
     const std::optional<double> step = part.axis().step;
     overview.stretches.push_back({series.start_of(first), series.end_of(last), last.part - first.part + 1, part.path,

@@ -122,11 +122,7 @@ struct ArrayPlan {
     Part& part = series.parts.emplace_back();
     part.path = array_name;
     part.bytes = bytes();
-    part.resolved = input;
-    part.signal = reading.signal;
-    part.broken_axis = reading.signal.axes.sample;
-    part.signal.axes.sample.breaks.clear();
-    part.decoding = reading.decoding;
+    part.describe(reading.signal, reading.decoding, input);
     stretches.emplace(*config, series);
   }
 

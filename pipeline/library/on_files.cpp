@@ -57,7 +57,7 @@ std::string input_section(const Config& config) {
 /// Such values may differ from file to file.
 bool takes_values_from_files(const Config& config, const Part& part) {
   try {
-    config.look_up_values(part.resolved, [](const Reference& /*wanted*/) -> StoredValue { throw UsageError(""); });
+    config.look_up_values(*part.resolved, [](const Reference& /*wanted*/) -> StoredValue { throw UsageError(""); });
     return false;
   } catch (const UsageError&) {
     return true;

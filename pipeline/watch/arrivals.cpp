@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -42,14 +41,14 @@ std::vector<std::string> next_in_turn(const Map& map, std::string& turn) {
 
 Arrivals::Arrivals(const std::vector<GivenPath>& paths, bool raw) : raw_(raw) {
   for (const GivenPath& given : paths) {
-    InputPattern pattern = input_pattern(given, raw);
-    folders_[pattern.folder].rests.insert({&patterns_.emplace_back(std::move(pattern.parts)), 0, pattern.whole_folder});
-    roots_.push_back(std::move(pattern.folder));
+    const InputPattern& pattern = patterns_.emplace_back(input_pattern(given, raw));
+    folders_[pattern.folder].rests.insert({&pattern});
   }
 }
 
 Arrivals::Changes Arrivals::look() {
-  std::set<std::string> folders(roots_.begin(), roots_.end());
+  std::set<std::string> folders;
+  for (const InputPattern& pattern : patterns_) folders.insert(pattern.folder);
   for (const std::string& path : latest_) {
     for (std::size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
       folders.insert(path.substr(0, end + 1));
@@ -109,45 +108,30 @@ void Arrivals::list(const std::string& path, Folder& folder) {
     });
   }
   std::ranges::sort(fresh);
-  for (const std::string& name : fresh) add_entry(path + name, name, folder.rests);
+  for (const std::string& name : fresh) add_entry(path, name, folder.rests);
   // A folder may become one recording, once its header is there.
-  for (const Rest& rest : folder.rests) {
-    if (rest.next == rest.parts->size()) add_recording(path.substr(0, path.size() - 1), rest);
-  }
+  add_recording(path.substr(0, path.size() - 1), folder.rests);
 }
 
-void Arrivals::add_entry(const std::string& path, const std::string& name, const std::set<Rest>& rests) {
+void Arrivals::add_entry(const std::string& folder, const std::string& name, const PatternRests& rests) {
   check_interrupt();
+  const std::string path = folder + name;
   std::error_code ignored;
   const bool is_folder = fs::is_directory(path, ignored);
-  std::set<Rest> below;
-  for (Rest rest : rests) {
-    for (; rest.next < rest.parts->size(); ++rest.next) {
-      const std::string& part = (*rest.parts)[rest.next];
-      if (part == any_folders) {
-        if (is_folder && is_passed_through(path)) below.insert(rest);
-        continue;
-      }
-      if (::fnmatch(part.c_str(), name.c_str(), FNM_PERIOD | FNM_NOESCAPE) == 0) {
-        below.insert({rest.parts, rest.next + 1, rest.whole_folder});
-      }
-      break;
-    }
-  }
-  if (is_folder && !below.empty()) {
-    folders_[path + '/'].rests.merge(below);
-    return check_folder(path + '/');
-  }
-  for (const Rest& rest : below) {
-    if (rest.next == rest.parts->size()) add_recording(path, rest);
-  }
+  PatternRests below = rests_after(rests, folder, name, is_folder);
+  if (!is_folder || below.empty()) return add_recording(path, below);
+  folders_[path + '/'].rests.merge(below);
+  check_folder(path + '/');
 }
 
-void Arrivals::add_recording(const std::string& path, const Rest& rest) {
+void Arrivals::add_recording(const std::string& path, const PatternRests& rests) {
   std::error_code ignored;
-  if (fs::is_directory(path, ignored) && !is_container(path)) return;
+  if (std::ranges::none_of(rests, &PatternRest::is_done) || (fs::is_directory(path, ignored) && !is_container(path)))
+    return;
   const std::string main = raw_ ? path : main_file(path);
-  if (rest.whole_folder && !is_taken_from_folder(path, raw_) && !is_taken_from_folder(main, raw_)) return;
+  const auto takes_any = [](const PatternRest& rest) { return rest.is_done() && !rest.pattern->whole_folder; };
+  if (std::ranges::none_of(rests, takes_any) && !is_taken_from_folder(path, raw_) && !is_taken_from_folder(main, raw_))
+    return;
   files_[main] = {};
   check_file(main);
 }

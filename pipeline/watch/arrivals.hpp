@@ -8,11 +8,11 @@
 #include <map>
 #include <set>
 #include <string>
-#include <tuple>
 #include <unordered_map>
 #include <vector>
 
 #include "io/file_stamp.hpp"
+#include "pipeline/batch/patterns.hpp"
 #include "pipeline/config/config.hpp"
 
 namespace framepipe {
@@ -34,19 +34,12 @@ class Arrivals {
   bool has_changed(const std::string& path);
 
  private:
-  /// What the names below a folder must be, for one of the given paths.
-  struct Rest {
-    const std::vector<std::string>* parts = nullptr;
-    std::size_t next = 0;
-    bool whole_folder = false;  ///< Whether the path named a folder, which gives only recordings.
-    bool operator<(const Rest& other) const { return std::tie(parts, next) < std::tie(other.parts, other.next); }
-  };
   struct Name {
     ino_t inode = 0;
     std::uint64_t listing = 0;  ///< The last that had it.
   };
   struct Folder {
-    std::set<Rest> rests;
+    PatternRests rests;
     FileStamp stamp;
     /// A change within the same tick of its clock would not show, so it is listed once more then.
     std::optional<std::chrono::steady_clock::time_point> again;
@@ -55,14 +48,14 @@ class Arrivals {
 
   void check_folder(const std::string& path);
   void list(const std::string& path, Folder& folder);
-  void add_entry(const std::string& path, const std::string& name, const std::set<Rest>& rests);
-  void add_recording(const std::string& path, const Rest& rest);
+  void add_entry(const std::string& folder, const std::string& name, const PatternRests& rests);
+  /// Takes what is at `path` if one of the rests is done.
+  void add_recording(const std::string& path, const PatternRests& rests);
   void check_file(const std::string& path);
   void remove_below(const std::string& path);
 
   bool raw_;
-  std::deque<std::vector<std::string>> patterns_;
-  std::vector<std::string> roots_;
+  std::deque<InputPattern> patterns_;
   std::map<std::string, Folder> folders_;  ///< Their paths are empty or end in a slash.
   std::map<std::string, FileStamp> files_;
   std::deque<std::string> latest_;  ///< Files and folders.

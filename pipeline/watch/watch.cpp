@@ -128,10 +128,9 @@ class Watch {
   void open(const std::string& path, Window& window, std::vector<Outcome>& failures) {
     check_interrupt();
     try {
-      Part part(config_, path);
-      Journal(&logbook_).note(path, std::exchange(part.recording, nullptr)->facts().notes);
+      Journal journal(&logbook_);
+      const Part& part = window.add(path, journal);
       if (!checked_) checked_ = require_local_stages(config_, part);
-      window.add(std::move(part));
     } catch (const NeedsWholeRecording&) {
       throw;
     } catch (const std::exception& error) {

@@ -25,6 +25,8 @@ STACKS = {
     "every": "3 s",
     "sync": False,
 }
+# Most of its intervals hold no point, and a late file changes which.
+SPARSE = {"stages": [{"stack": {"size": 900}}], "path": "out/sparse/{time}.h5", "every": "0.25 s", "sync": False}
 EVENTS = {"stages": [{"detect": {"threshold": 2.5, "off": -1}}], "tables": "out/events/{stem}.csv"}
 
 
@@ -98,9 +100,10 @@ class Archive:
 def test_arrivals_deletions_kills_and_resumes_end_in_the_outputs_of_one_run(tmp_path, seed):
     chance = random.Random(seed)
     numbers = [i for i in range(36) if chance.random() > 0.06]
-    outputs = [BY_FILE, BY_CLOCK, STACKS, EVENTS] if seed % 2 == 0 else [BY_FILE, EVENTS]
+    outputs = [BY_FILE, BY_CLOCK, STACKS, EVENTS] if seed % 2 == 0 else [BY_FILE, SPARSE, EVENTS]
     archive = Archive(tmp_path, numbers, outputs, gaps="missing" if seed % 2 == 0 else "break")
-    coming, present = sorted(numbers, key=lambda i: i + 4 * chance.random() ** 4), []
+    late = chance.sample(numbers, 2)
+    coming, present = sorted(numbers, key=lambda i: i + 4 * chance.random() ** 4 + 12 * (i in late)), []
     child = archive.start("--watch")
     try:
         while coming:
@@ -164,6 +167,38 @@ def test_a_waiting_output_that_a_late_file_renames_loses_its_old_name(tmp_path):
         archive.wait_for("frames/20240501T000000.6Z.h5")
         archive.bring(3)
     archive.assert_equals_one_run()
+
+
+@pytest.mark.parametrize("watched", [True, False])
+def test_an_interval_that_loses_its_point_to_a_late_file_loses_its_files(tmp_path, watched):
+    tables = {"stages": [*SPARSE["stages"], "stats"], "tables": "out/stats/{time}.csv"}
+    archive = Archive(tmp_path, range(10), [{**SPARSE, **tables}, {"path": "out/copies/"}])
+    archive.bring(0, 1, *range(3, 10))
+    if watched:
+        with archive.watching():
+            archive.wait_for("copies/p009.h5")
+            archive.bring(2)
+    else:
+        framepipe("run", archive.config)
+        archive.bring(2)
+        assert "would be removed" in framepipe("run", archive.config, "--resume", "--dry-run").stderr
+        for shard in ("1/2", "0/2"):
+            framepipe("run", archive.config, "--resume", "--shard", shard)
+    archive.assert_equals_one_run()
+
+
+@pytest.mark.parametrize("cause", ["other stages", "other inputs", "deleted inputs"])
+def test_an_interval_without_a_point_keeps_a_file_that_the_job_cannot_vouch_for(tmp_path, cause):
+    archive = Archive(tmp_path, range(10), [SPARSE])
+    other = Archive(tmp_path / "other", range(10), [SPARSE]) if cause == "other inputs" else archive
+    other.bring(0, 1, *range(3, 10))
+    flags = ["--set", "stages=[abs]"] if cause == "other stages" else []
+    framepipe("run", other.config, "--set", f"outputs.0.path={tmp_path / SPARSE['path']}", *flags)
+    archive.bring(*(range(10) if cause == "other inputs" else [2]))
+    if cause == "deleted inputs":
+        (tmp_path / archive.name(4)).unlink()
+    framepipe("run", archive.config, "--resume", "--overwrite")
+    assert (tmp_path / "out/sparse/20240501T000001.75Z.h5").exists()
 
 
 def test_an_interval_is_made_once_and_warns_of_inputs_that_were_deleted_too_soon(tmp_path):
@@ -279,11 +314,26 @@ def test_a_watch_that_cannot_work_says_why(tmp_path, path, flags, cause):
 def test_resumes_at_once_make_each_output_once(tmp_path, continuous):
     archive = Archive(tmp_path, range(40), continuous=continuous)
     archive.bring(*range(40))
-    reports = [tmp_path / f"{i}.json" for i in range(3)]
-    children = [archive.start("--resume", "--report", report) for report in reports]
-    assert [child.wait(60) for child in children] == [0, 0, 0]
+    shards = ["0/1", "0/2", "1/3", "1/2", "0/1"]
+    reports = [tmp_path / f"{i}.json" for i in range(len(shards))]
+    children = [archive.start("--resume", "--shard", shard, "--report", reports[i]) for i, shard in enumerate(shards)]
+    assert [child.wait(60) for child in children] == [0] * 5
     entries = [entry for report in reports for entry in json.loads(report.read_text())["outputs"]]
     assert sum(entry["status"] == "written" for entry in entries) == 40
+    archive.assert_equals_one_run()
+
+
+def test_an_output_that_another_run_has_made_meanwhile_is_no_failure(tmp_path):
+    archive = Archive(tmp_path, range(60))
+    archive.bring(*range(60))
+    child = archive.start("--resume")
+    archive.wait_for("files/p000.h5")
+    child.send_signal(signal.SIGSTOP)
+    try:
+        framepipe("run", archive.config, "--overwrite")  # Like a run on another machine, it takes no turn.
+    finally:
+        child.send_signal(signal.SIGCONT)
+    assert child.wait(60) == 0
     archive.assert_equals_one_run()
 
 
