@@ -42,7 +42,7 @@ Json value_schema(const Option& option) {
     case OptionKind::integer: return quantity(option, "integer");
     case OptionKind::integers: return one_or_list(quantity(option, "integer"));
     case OptionKind::numbers: return one_or_list(one_or_list(number));
-    case OptionKind::complex_numbers:
+    case OptionKind::complex_numbers: return one_or_list(option.takes_rows ? one_or_list(number) : number);
     case OptionKind::lengths: return one_or_list(number);
     case OptionKind::grid: {
       const Json grid = closed_object({{"start", number}, {"stop", number}, {"count", number}},

@@ -5,12 +5,16 @@
 #include "kernels/copy/copy.hpp"
 #include "kernels/matrix/sparse.hpp"
 #include "kernels/matrix/views.hpp"
+#include "kernels/reshape/reshape.hpp"
 #include "kernels/runtime/items.hpp"
 #include "kernels/runtime/operation.hpp"
 #include "kernels/runtime/shrinking.hpp"
+#include "kernels/values/values.hpp"
 
 namespace framepipe {
 namespace {
+
+using MixWeights = std::vector<std::complex<double>>;
 
 /// Of the rows that the CPU's sparse form keeps in cache together.
 constexpr Index chunk_bytes = 128 << 10;
@@ -40,10 +44,11 @@ void sparse_rows(const SparseProduct<T>& job) {
   }
 }
 
+/// The sparse form has real weights only. Others need complex data, and none of them may be 0.
 template <class T>
 class Mix final : public Operation {
  public:
-  Mix(const ArrayInfo& array, const std::vector<double>& matrix)
+  Mix(const ArrayInfo& array, const MixWeights& matrix)
       : Operation("mix", array, resized(array, Role::vector, std::ssize(matrix) / array.shape.vector, array.type),
                   {.needs = {Need::point, Need::whole, Need::point}}),
         rows_(output().shape.vector),
@@ -55,13 +60,16 @@ class Mix final : public Operation {
     for (Index row = 0; row < rows_; ++row) {
       double largest = 0;
       for (Index column = 0; column < columns_; ++column) {
-        const double weight = matrix[row * columns_ + column];
-        if (weight == 0) continue;
+        const std::complex<double> weight = matrix[row * columns_ + column];
+        if (weight == 0.0) continue;
         const Index place = counts[row]++ * rows_ + row;
         sources.resize(std::max(std::ssize(sources), counts[row] * rows_));
         weights.resize(sources.size());
         sources[place] = static_cast<std::int32_t>(column);
-        weights[place] = dense[(row * columns_ + column) * array.type.parts()] = static_cast<T>(weight);
+        T* parts = &dense[(row * columns_ + column) * array.type.parts()];
+        weights[place] = parts[0] = static_cast<T>(weight.real());
+        if (weight.imag() != 0) parts[1] = static_cast<T>(weight.imag());
+        real_weights_ = real_weights_ && weight.imag() == 0;
         largest = std::max(largest, std::abs(weight));
         ++terms_;
       }
@@ -110,6 +118,7 @@ class Mix final : public Operation {
 
  private:
   bool is_sparse(Backend backend) const {
+    if (!real_weights_) return false;
     return backend == Backend::cpu ? 8 * terms_ <= rows_ * columns_
                                    : terms_ <= 8 * (rows_ + columns_) || 24 * terms_ <= rows_ * columns_;
   }
@@ -156,18 +165,44 @@ class Mix final : public Operation {
   Index rows_;
   Index columns_;
   Index terms_ = 0;  ///< The weights other than 0.
-  Table<T> dense_;   ///< Complex if the data is.
+  bool real_weights_ = true;
+  Table<T> dense_;  ///< Complex if the data is.
   Table<std::int32_t> counts_;
   Table<std::int32_t> sources_;
   Table<T> weights_;
 };
 
-}  // namespace
-
-std::shared_ptr<const Operation> mix(const ArrayInfo& array, const std::vector<double>& matrix) {
+std::shared_ptr<const Operation> one_product(const ArrayInfo& array, const MixWeights& matrix) {
   return with_precision(array.type.scalar, [&]<class T>(T) -> std::shared_ptr<const Operation> {
     return std::make_shared<Mix<T>>(array, matrix);
   });
+}
+
+/// Puts `i * x` beside each vector `x`, so that the weights' two parts are real weights of their own.
+Operations mix_by_parts(const ArrayInfo& array, const MixWeights& matrix) {
+  std::vector<Index> twice(2 * array.shape.vector);
+  std::vector<double> is_first(twice.size());
+  for (Index i = 0; i < std::ssize(twice); ++i) {
+    twice[i] = i / 2;
+    is_first[i] = i % 2 == 0 ? 1 : 0;
+  }
+  MixWeights parts;
+  parts.reserve(2 * matrix.size());
+  for (const std::complex<double> weight : matrix) parts.insert(parts.end(), {weight.real(), weight.imag()});
+
+  Operations steps{select_points(array, Role::vector, twice)};
+  steps.push_back(complex_gain(steps.back()->output(), Role::vector, is_first, {is_first.rbegin(), is_first.rend()}));
+  steps.push_back(one_product(steps.back()->output(), parts));
+  return steps;
+}
+
+}  // namespace
+
+Operations mix(const ArrayInfo& array, const MixWeights& matrix, bool complex_weights) {
+  if (complex_weights && std::ranges::count(matrix, 0.0) > 0) return mix_by_parts(array, matrix);
+  if (!complex_weights || array.type.complex) return {one_product(array, matrix)};
+  const std::shared_ptr<const Operation> as_complex = complex_gain(array, Role::vector, {1}, {0});
+  return {as_complex, one_product(as_complex->output(), matrix)};
 }
 
 }  // namespace framepipe

@@ -131,7 +131,8 @@ class Binder {
       const double imaginary = std::exchange(quantity.imaginary, {}).value_or(0);
       member->values.emplace_back(plain(quantity), imaginary);
     });
-    if (columns_ != 0) refuse("must be a flat list, but has rows");
+    if (columns_ != 0 && !option_.takes_rows) refuse("must be a flat list, but has rows");
+    member->columns = columns_;
   }
 
   void assign(std::vector<Index>* member) {
@@ -261,8 +262,11 @@ class Binder {
     const ConfigNode& first = node.items.front();
     for (const ConfigNode& item : node.items) {
       const bool row = item.kind == ConfigNode::Kind::list;
-      if (row != (first.kind == ConfigNode::Kind::list) || (row && length_of(item) != length_of(first))) {
-        refuse("has rows of different lengths", &item);
+      if (row != (first.kind == ConfigNode::Kind::list)) refuse("mixes rows and single numbers", &item);
+      if (row && length_of(item) != length_of(first)) {
+        refuse(fmt::format("has rows of different lengths: {} in the first, and {} in row {}", length_of(first),
+                           length_of(item), &item - &first + 1),
+               &item);
       }
       each(item, take);
       if (row) columns_ = length_of(item);

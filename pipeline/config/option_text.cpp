@@ -47,22 +47,25 @@ ConfigNode node_of(const Grid& grid) {
   return map;
 }
 
-ConfigNode node_of(const Numbers& numbers) {
-  if (numbers.columns == 0) return node_of(numbers.values);
+template <class T>
+ConfigNode rows_of(const std::vector<T>& values, Index columns) {
+  if (columns == 0) return node_of(values);
   ConfigNode rows{ConfigNode::Kind::list};
-  for (std::size_t i = 0; i < numbers.values.size(); ++i) {
-    if (i % static_cast<std::size_t>(numbers.columns) == 0) rows.items.push_back({ConfigNode::Kind::list});
-    rows.items.back().items.push_back(node_of(numbers.values[i]));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (i % static_cast<std::size_t>(columns) == 0) rows.items.push_back({ConfigNode::Kind::list});
+    rows.items.back().items.push_back(node_of(values[i]));
   }
   return rows;
 }
 
+ConfigNode node_of(const Numbers& numbers) { return rows_of(numbers.values, numbers.columns); }
+
 ConfigNode node_of(const ComplexNumbers& numbers) {
-  if (numbers.complex) return node_of(numbers.values);
+  if (numbers.complex) return rows_of(numbers.values, numbers.columns);
   std::vector<double> real;
   real.reserve(numbers.values.size());
   for (const auto& value : numbers.values) real.push_back(value.real());
-  return node_of(real);
+  return rows_of(real, numbers.columns);
 }
 
 ConfigNode node_of(const Mapping& mapping) {

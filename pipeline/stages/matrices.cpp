@@ -16,7 +16,9 @@ namespace {
 class Mix final : public Stage {
  public:
   void declare(OptionTable& options) override {
-    options.add("matrix", matrix_, "One row for each new vector, with one weight for each old one.").required();
+    options.add("matrix", matrix_, "One row for each new vector, with one weight for each old one.")
+        .required()
+        .takes_rows = true;
   }
 
   void plan(Chain& chain) const override {
@@ -32,7 +34,7 @@ class Mix final : public Stage {
     }
     if (signal.type.scalar == Scalar::f32) require_float32_weights(vectors);
     const bool keeps_vectors = rows == vectors && has_strongest_diagonal(vectors);
-    chain.add(mix(chain.array(), matrix_.values));
+    for (auto& operation : mix(chain.array(), matrix_.values, matrix_.complex)) chain.add(std::move(operation));
     if (keeps_vectors) return;
     signal.axes.vector = {.size = rows, .regridded = true};
     forget_positions(signal.geometry);
@@ -63,7 +65,7 @@ class Mix final : public Stage {
     }
   }
 
-  Numbers matrix_;
+  ComplexNumbers matrix_;
 };
 
 class Decorrelate final : public Stage {
@@ -120,10 +122,9 @@ class SvdFilter final : public Stage {
 std::vector<StageInfo> matrix_stages() {
   return {
       {"mix", StageGroup::arrays, "Makes new vectors from weighted sums of the old.",
-       "`matrix @ x` at each sample. A sum is missing if it gives a missing value any weight but 0; `fill` first to "
-       "avoid that. The vectors keep their coordinates only if the matrix is square and each row's largest weight is "
-       "on "
-       "the diagonal.",
+       "`matrix @ x` at each sample. Complex weights, as for beams, give a complex result. A sum is missing if it "
+       "gives a missing value any weight but 0; `fill` first to avoid that. The vectors keep their coordinates only if "
+       "the matrix is square and each row's largest weight is on the diagonal.",
        maker<Mix>()},
       {"decorrelate", StageGroup::arrays, "Whitens each frame across its vectors.",
        "`U @ diag((s + epsilon * mean(s))**-0.5) @ U.H @ x`, where `s, U = eigh(x @ x.H / x.shape[1])`; within 1e-3 in "
