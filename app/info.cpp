@@ -26,7 +26,7 @@ std::string claims_as_text(const claims::Claims& claims) {
   std::ranges::stable_sort(shown, {}, &claims::Claim::key);
   std::string text = shown.empty() ? "" : "\nClaims that were compared:\n";
   for (const claims::Claim& claim : shown) {
-    text += fmt::format("  {:<13} {:<32} {:<10} ({})\n", printable(claim.key), printable(claim.text()),
+    text += fmt::format("  {:<16} {:<32} {:<10} ({})\n", printable(claim.key), printable(claim.text()),
                         name_of(claim.verdict), printable(claim.origin));
   }
   for (const claims::Dispute& dispute : claims.disputes()) text += "\nA run would stop: " + dispute.text() + '\n';
@@ -41,11 +41,11 @@ std::string as_text(const InputSource& recording) {
     const auto origin = origins.find(fact.key);
     const std::string line =
         origin == origins.end() ? fact.text : fmt::format("{:<32} ({})", fact.text, origin->second);
-    text += fmt::format("  {:<13} {}\n", fact.key, printable(line));
+    text += fmt::format("  {:<16} {}\n", fact.key, printable(line));
   }
   const Axis& samples = recording.signal().axes.sample;
   if (!samples.step && samples.coordinates.empty())
-    text += "  sample_rate   unknown; filters need --set input.sample_rate=...\n";
+    text += "  sample_rate      unknown; filters need --set input.sample_rate=...\n";
   for (const std::string& note : recording.facts().notes) text += fmt::format("note: {}\n", printable(note));
   text += claims_as_text(recording.facts().claims);
 

@@ -130,10 +130,22 @@ class Migrate final : public Stage {
       throw OptionError("", fmt::format("vectors have {} samples, above the limit of {}; select or decimate them first",
                                         time.size, most_samples));
     }
+    require_some_reach(chain);
     chain.add(migrate(chain.array(), speed, time.start / *time.step));
   }
 
  private:
+  /// A radar's speed in m/ns without that unit would leave every hyperbola as it is.
+  void require_some_reach(const Chain& chain) const {
+    const Axis& time = chain.signal().axes.sample;
+    const double reach = speed_ * std::max(std::abs(time.start), std::abs(time.coordinate(time.size - 1))) / 2;
+    const double spacing = std::abs(chain.step(Role::vector));
+    if (reach >= spacing / 1000) return;
+    throw OptionError("speed", fmt::format("at {:g} m/s no echo comes from over {:.3g} m away, but the vectors are "
+                                           "{:g} m apart; give speed its unit, as in 0.1 m/ns",
+                                           speed_, reach, spacing));
+  }
+
   double speed_ = 0;
 };
 

@@ -74,6 +74,8 @@ GRID = "{start: 1, stop: 2, count: 5}"
             "0 to 10 rad",
         ),
         (["regrid", "along=vector", "step=1", "coordinates=[1,3,2]"], "fall from 3 to 2 at point 2"),
+        (["migrate", "speed=0.1"], "over 0.00045 m away, but the vectors are 2 m apart"),
+        (["mix", "matrix=[[1,2,3],[1,2]]"], "3 in the first, and 2 in row 2"),
         (["axis", "along=vector", "speed=1"], "the vector axis is in 'm'"),
         (["cfar", "train=[0,2]", "guard=[0,0]", "pfa=0.1", "looks=2", "rank=0.5"], "either looks or rank"),
     ],

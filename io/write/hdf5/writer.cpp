@@ -111,6 +111,9 @@ std::vector<std::string> warnings_about_suffix(const OutputOptions& options) {
       ".zip .gz .tar .flac .mp3 .ogg .tdms .dzt .dt1 .rd3 .rd7 .sac .seed .su .sigmf .sigmf-data .edf ";
   const std::string suffix = suffix_of(options.path);
   if (!options.format.empty() || foreign.find(" " + suffix + " ") == std::string_view::npos) return {};
+  if (suffix == ".png" || suffix == ".gif") {
+    return {fmt::format("the output is HDF5, although its name ends in {}; for a picture, set output.plot", suffix)};
+  }
   return {
       fmt::format("framepipe writes no {} files, so the output is HDF5; end its name in .h5, .npy, .bin, .zarr, .sgy, "
                   ".mseed or .wav",
