@@ -4,7 +4,7 @@ input:
   continuous: true
   gaps: missing                                   # restarts become missing values
 stages:
-  - select: {along: vector, from: 0 m, to: 480 m}  # the part of the cable that is in the ground
+  - select: {along: vector, from: 0 m, to: 480 m} # the part of the cable that is in the ground
 outputs:
   - stages:                                       # an hourly product at 1 Hz
       - lowpass: {cutoff: 0.4 Hz}

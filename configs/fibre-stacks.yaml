@@ -12,9 +12,9 @@ outputs:
   - stages:
       - correlate_all: {max_lag: 2 s}
     path: ../out/pairs/{time}.h5
-    every: 24 h
+    every: 1 d
   - stages:
       - correlate_all: {max_lag: 2 s, sources: [0]}
       - dispersion: {velocities: {start: 200, stop: 800, count: 121}, low: 2.5 Hz, high: 13.5 Hz}
     path: ../out/dispersion/{time}.h5
-    every: 24 h
+    every: 1 d

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "app/documents/documents.hpp"
 #include "pipeline/config/option_text.hpp"
 #include "pipeline/describe/declared.hpp"
@@ -11,17 +13,15 @@ constexpr const char* introduction = R"(# Stages
 
 <!-- Made by `framepipe generate stages` from the option tables in pipeline/stages/. Change those, not this page. -->
 
-Each stage equals its definition, evaluated in float64 on that stage's input: within 2e-5 (relative L2 norm) in float32
-and 1e-9 in float64, on both back ends, whatever `--memory` and `--threads` are. `framepipe stages NAME` prints the same
-text as this page.
+Each stage equals the NumPy or SciPy expression under its name, within the tolerances in [Accuracy](accuracy.md).
+`framepipe stages NAME` prints the same text.
 
-- A *line* is the run of values along one role. Stages that work on lines take `along`.
-- A *length* is a count of points, or has a unit (`0.5 s`, `30 m`) and is rounded to the nearest count. A *frequency* is
-  in cycles per unit of the axis, and may have a unit (`5.2 MHz`). Any number or list may come from the input file; see
-  [config.md](config.md).
+- A *line* is the run of values along one role. Stages that work on lines take `along`: `frame`, `vector` or `sample`.
+  With `along: frame` they also take [`group`](config.md#groups-of-frames).
+- A *length* is a count of points, or has a unit (`0.5 s`, `30 m`). A *frequency* is in cycles per unit of the axis, and
+  may have a unit (`5.2 MHz`). Any number or list may [come from a file](config.md#values-from-files).
 - A *window* of w points covers i − w//2 … i + (w−1)//2, and is cut off at the ends of the line. 0/0 gives 0.
-- NaN means *missing*, and does not spread. Means, medians, fits, peaks and moving windows skip missing values. Filters
-  and transforms bridge them, with a warning. Where a stage keeps the axis, what was missing stays missing.
+- NaN means [*missing*](accuracy.md#missing-values), and does not spread.
 - Coordinates, rates and units are kept true through every stage. A reduced axis stays, with length 1.
 
 | Group | Stages |
@@ -38,7 +38,9 @@ std::string section(const StageInfo& stage) {
   const Declared declared = declared_stage(stage);
   if (!declared.table.options().empty())
     text += "\n| Option | Value | Default | Meaning |\n| --- | --- | --- | --- |\n";
+  const bool has_lines = std::ranges::count(declared.table.options(), "along", &Option::name) > 0;
   for (const Option& option : declared.table.options()) {
+    if (has_lines && option.name == "group") continue;  // The introduction says it once.
     text += fmt::format("| `{}` | {} | {} | {} |\n", option.name, type_text(option), cell(default_text(option)),
                         cell(option.help));
   }

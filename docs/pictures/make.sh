@@ -20,7 +20,10 @@ draw before data/fibre.h5 "Before: a fibre recording" --size 560x430
 draw after out/demo.h5 "After: detrend, bandpass, demean" --size 560x430
 job fibre-earthquake "STA/LTA ratio"
 job fibre-noise "Virtual shot from ambient noise"
-job ultrasound-lines "B-mode from scan lines" --set input.sample_step=38.5um
+build/framepipe run configs/fibre-catalogue.yaml -o out/ratio.h5 --set 'output.tables=out/{name}.csv' --overwrite --quiet
+draw fibre-catalogue out/ratio.h5 "The ratio that triggers"
+build/framepipe run configs/ultrasound-lines.yaml --overwrite --quiet
+build/framepipe apply out/ultrasound-lines.h5 - axis speed=1540 --quiet | draw ultrasound-lines - "B-mode from scan lines"
 job ultrasound-plane-waves "Plane-wave B-mode"
 job ultrasound-sector "A convex probe"
 job ultrasound-total-focusing "Total focusing"
@@ -32,7 +35,8 @@ job radar-ground "A buried pipe"
 job radar-hill "A migrated section under its topography" --aspect 2
 job radar-doppler "Power over the CFAR threshold"
 build/framepipe run configs/electrodes-sorter.yaml --overwrite --quiet
-draw electrodes-sorter out/run_g0_t0.imec0.ap.bin "Spikes on two shanks, ready for sorting" --transpose
+build/framepipe apply out/run_g0_t0.imec0.ap.bin - select to=50ms --quiet |
+  draw electrodes-sorter - "Spikes on two shanks, ready for sorting" --transpose
 job electrodes "Spikes after the median reference" --size 720x560
 build/framepipe run configs/fibre-stacks.yaml --overwrite --quiet
 draw fibre-stacks out/dispersion/20250101T000000Z.h5 "Dispersion of a day's stack" --transpose

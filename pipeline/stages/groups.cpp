@@ -102,9 +102,7 @@ class Grouped final : public Stage {
 }  // namespace
 
 void declare_group(OptionTable& options, std::optional<Index>& group) {
-  options.add("group", group, "So many consecutive frames are treated on their own.")
-      .at_least(1)
-      .defaults_to("all frames");
+  options.add("group", group, "Treats each run of this many frames on its own.").at_least(1).defaults_to("all frames");
 }
 
 void require_along_frame(Role along) {
