@@ -35,7 +35,9 @@ class Doppler final : public Stage {
     const Axis frames = signal.axes.frame;
     if (!frames.unit.empty() && frames.unit != "s") {
       throw OptionError(
-          "", fmt::format("it needs frames that follow each other in time, but their axis is in {}", frames.unit));
+          "",
+          fmt::format("it needs frames that follow each other in time, but their axis is in {}{}", frames.unit,
+                      frames.unit == "m" ? "; for volumes, give beamform an ensemble, and this stage that group" : ""));
     }
     DopplerMap map{.group = frames_per_group(chain, group_),
                    .vector_window = window_along(chain, Role::vector),

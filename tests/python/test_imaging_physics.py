@@ -3,10 +3,11 @@
 The waves here are sums of the elements' wavelets, so the echoes owe nothing to the formulas that form the images.
 """
 
+import h5py
 import numpy as np
 import pytest
 
-from support import attributes, run_stages
+from support import assert_close, attributes, random_array, run_stages
 
 SPEED, CARRIER, RATE, PULSE = 1540.0, 5e6, 2e7, 0.25e-6
 WAVELENGTH = SPEED / CARRIER
@@ -122,3 +123,15 @@ def test_a_flow_has_its_speed_and_sign(tmp_path, speed):
     assert np.nanmedian(speeds) == pytest.approx(speed, rel=0.03)
     assert np.isnan(speeds[:, :10]).all() and np.isnan(speeds[:, -10:]).all()
     assert attributes(tmp_path / "out.h5")["unit"] == "m/s"
+
+
+def test_each_plane_of_a_volume_gets_the_map_that_it_gets_alone(tmp_path):
+    echoes = random_array(2 * 2 * 4, len(MATRIX), 200, dtype="c8")
+    y = span(0, 1e-3, 3)
+    options = {"elements": MATRIX, "sources": BEHIND, "x": span(0, 1e-3, 5), "z": span(5e-3, 1e-3, 7)}
+    flow = [{"detrend": {"along": "frame", "group": 4}}, {"doppler": {"group": 4, "window": 3}}]
+    alone = [images(tmp_path, echoes, options | {"y": plane}, *flow, frame_rate=5000) for plane in pixels(y)]
+    volumes = images(tmp_path, echoes, options | {"y": y, "ensemble": 4}, *flow, frame_rate=5000)
+    assert_close(volumes.reshape(2, 3, 5, 7), np.stack(alone, 1), 1e-3)
+    with h5py.File(tmp_path / "out.h5") as file:
+        assert file["frame"][()] == pytest.approx(np.repeat([3, 11], 3) / 5000)

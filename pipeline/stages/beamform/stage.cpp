@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/beamform/beamform.hpp"
+#include "kernels/reshape/reshape.hpp"
 #include "pipeline/stage.hpp"
 #include "pipeline/stages/beamform/given.hpp"
 #include "pipeline/stages/grid_axis.hpp"
@@ -45,6 +46,31 @@ Axis axis_of_planes(const Grid& y, Index volumes) {
   axis.coordinates = Coordinates::by_rule(
       axis.size, [planes = points_of("y", y)](Index i) { return planes[static_cast<std::size_t>(i) % planes.size()]; });
   return axis;
+}
+
+/// Reorders [ensemble, volume, plane] to [ensemble, plane, volume], and gives the new frames' times.
+Axis gather_ensembles(Chain& chain, const Axis& volumes, Index planes, Index ensemble) {
+  constexpr Index most_frames = Index{1} << 24;
+  if (volumes.size % ensemble != 0) {
+    throw OptionError(
+        "ensemble",
+        fmt::format(
+            "{} volumes do not make whole ensembles of {}; change ensemble, or select whole ones along frame first",
+            volumes.size, ensemble));
+  }
+  if (planes <= 1) return volumes;
+  Axis times{.size = volumes.size * planes, .start = volumes.start, .unit = volumes.unit, .regridded = true};
+  if (times.size > most_frames) {
+    throw OptionError("ensemble", fmt::format("there are {} planes in all; use at most {}", times.size, most_frames));
+  }
+  const auto volume_of = [=](Index i) { return i / (planes * ensemble) * ensemble + i % ensemble; };
+  if (volumes.step || !volumes.coordinates.empty()) {
+    times.coordinates = Coordinates::by_rule(times.size, [=](Index i) { return volumes.coordinate(volume_of(i)); });
+  }
+  std::vector<Index> order;
+  for (Index i = 0; i < times.size; ++i) order.push_back(volume_of(i) * planes + i / ensemble % planes);
+  chain.add(select_points(chain.array(), Role::frame, std::move(order)));
+  return times;
 }
 
 /// Refuses a grid whose image is certain to be black, as one in millimetres without a unit is.
@@ -89,6 +115,11 @@ class Beamform final : public Stage {
     options.add("x", x_, "The pixels along the array.").required().unit("m");
     options.add("z", z_, "The pixels in depth.").required().unit("m");
     options.add("y", y_, "The plane of the image, or the planes of a volume.").unit("m").defaults_to("0");
+    options
+        .add("ensemble", ensemble_,
+             "For Doppler in volumes: this many images of each plane follow each other, as a group.")
+        .at_least(1)
+        .defaults_to("none");
     options.add("pitch", probe_.pitch, "The spacing of elements that are centred on x = 0.").above(0).unit("m");
     options.add("elements", probe_.elements, "Instead of pitch: each element's x, [x, z] or [x, y, z].")
         .unit("m")
@@ -151,6 +182,7 @@ class Beamform final : public Stage {
 
     chain.add(beamform(chain.array(), imaging));
     signal.axes = {y_.count > 1 ? axis_of_planes(y_, images.size) : images, axis_of(x_), axis_of(z_)};
+    if (ensemble_) signal.axes.frame = gather_ensembles(chain, images, y_.count, *ensemble_);
     signal.carrier.reset();
     signal.lagged = false;
     signal.geometry = std::move(kept);
@@ -212,6 +244,7 @@ class Beamform final : public Stage {
   Grid x_;
   Grid z_;
   Grid y_{.count = 0};  ///< Without points unless it is given.
+  std::optional<Index> ensemble_;
   beams::GivenProbe probe_;
   beams::GivenWaves waves_;
   std::optional<double> sound_speed_;
