@@ -60,13 +60,13 @@ struct Powers {
       if (k + 1 < Terms) of[k + 1] = hn::MulAdd(x, t, of[k + 1]);
     }
   }
-  HWY_NOINLINE Powers solved(const double* inverse) const {
+  HWY_NOINLINE Powers solved(const double* basis) const {
     Powers factors;
     factors.clear();
-    for (int j = 0; j < Terms; ++j) {
-      for (int k = 0; k < Terms; ++k) {
-        factors.of[j] = hn::MulAdd(hn::Set(tag, inverse[j * most_terms + k]), of[k], factors.of[j]);
-      }
+    for (int j = 0; j < Terms; ++j, basis += most_terms) {
+      Vector amount = hn::Zero(tag);
+      for (int k = j % 2; k <= j; k += 2) amount = hn::MulAdd(hn::Set(tag, basis[k]), of[k], amount);
+      for (int k = j % 2; k <= j; k += 2) factors.of[k] = hn::MulAdd(hn::Set(tag, basis[k]), amount, factors.of[k]);
     }
     return factors;
   }
@@ -93,7 +93,7 @@ void subtract_from_row(const WholeFit& fit, const T* in, T* out, Index length) {
   }
   Powers<Terms> totals;
   for (int k = 0; k < Terms; ++k) totals.of[k] = hn::SumOfLanes(tag, sums.of[k]);
-  const Powers<Terms> factors = totals.solved(fit.inverse);
+  const Powers<Terms> factors = totals.solved(fit.basis);
   place = start;
   for (Index i = 0; i < length; i += lanes, place = hn::Add(place, step)) {
     store(hn::Sub(hn::Sub(load(in + i, length - i), base), factors.at(hn::Mul(place, per_point))), out + i, length - i);
@@ -118,7 +118,7 @@ void subtract_from_columns(const WholeFit& fit, const Lines<const T> in, const L
         const auto x = [&](Index i) HWY_ATTR {
           return hn::Sub(load(in.data + (first + i) * in.point_stride + j, in.inner - j), base);
         };
-        if (!sums && first == 0) kept[j / lanes] = kept[j / lanes].solved(fit.inverse);
+        if (!sums && first == 0) kept[j / lanes] = kept[j / lanes].solved(fit.basis);
         Powers<Terms> own = kept[j / lanes];
         if (sums) {
           for (Index i = 0; i < points; ++i) own.add(x(i), hn::Set(tag, t[i]));

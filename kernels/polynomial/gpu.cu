@@ -1,4 +1,4 @@
-#include "kernels/polynomial/fits.hpp"
+#include "kernels/polynomial/gapped_fit.hpp"
 #include "kernels/runtime/items.cuh"
 
 namespace framepipe {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
-#include "kernels/polynomial/fits.hpp"
+#include "kernels/polynomial/gapped_fit.hpp"
 #include "kernels/runtime/items.hpp"
 #include "kernels/runtime/operation.hpp"
 
@@ -11,23 +12,23 @@ namespace framepipe {
 namespace polynomial {
 namespace {
 
-/// The inverse of the sums of t^(j + k), from the polynomials that are orthogonal over evenly spaced points.
-std::vector<double> inverse_of_power_sums(Index length, int terms) {
+/// The polynomials that are orthonormal over evenly spaced points.
+std::vector<double> orthonormal_basis(Index length, int terms) {
   const auto points = static_cast<double>(length);
-  std::vector<double> inverse(most_terms * most_terms);
+  std::vector<double> basis(most_terms * most_terms);
   std::array<double, most_terms> before{};
   std::array<double, most_terms> now{1};
   double squares = points;
   double ratio = 0;
   for (int degree = 0; degree < terms; ++degree) {
-    for (int i = 0; i < most_terms * most_terms; ++i) inverse[i] += now[i / most_terms] * now[i % most_terms] / squares;
+    for (int k = 0; k < most_terms; ++k) basis[degree * most_terms + k] = now[k] / std::sqrt(squares);
     for (int k = 0; k < most_terms; ++k) before[k] = (k > 0 ? now[k - 1] : 0) - ratio * before[k];
     std::swap(before, now);
     const double next = squared(degree + 1.0);
     ratio = next * (points * points - next) / ((4 * next - 1) * squared(points - 1));
     squares *= ratio;
   }
-  return inverse;
+  return basis;
 }
 
 Cuts cuts_for(Backend backend, bool rows, Index length) {
@@ -42,7 +43,7 @@ class RemovePolynomial final : public LineOperation, public Gatherer {
       : LineOperation("detrend", array, array, along, Need::statistic,
                       {.state_bytes = sizeof(GappedFit::Sums), .cost = 2, .lines_wanted = 16}),
         terms_(order + 1),
-        inverse_(inverse_of_power_sums(array.shape[along], terms_)) {}
+        basis_(orthonormal_basis(array.shape[along], terms_)) {}
 
   /// A short row costs more to finish than to sum.
   Order input_order(Backend backend, const Order& at_hand) const override {
@@ -76,7 +77,7 @@ class RemovePolynomial final : public LineOperation, public Gatherer {
       if (call.missing || call.state != nullptr || in.length <= terms_) {
         return subtract(context, GappedFit{terms_}, in, out, reinterpret_cast<GappedFit::Sums*>(call.state));
       }
-      const WholeFit fit{{0, in.length - 1}, context.table(inverse_)};
+      const WholeFit fit{{0, in.length - 1}, context.table(basis_)};
       FRAMEPIPE_ON_BACKEND(context, subtract_on_cpu(fit, terms_, in, out), subtract(context, fit, in, out, nullptr));
     });
   }
@@ -109,7 +110,7 @@ class RemovePolynomial final : public LineOperation, public Gatherer {
   }
 
   int terms_;
-  Table<double> inverse_;
+  Table<double> basis_;
 };
 
 }  // namespace
