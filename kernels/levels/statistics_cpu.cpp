@@ -202,6 +202,18 @@ HWY_INLINE void write_row(V* __restrict to, int values, bool stream, const F& va
 }
 
 template <Kind K, class V>
+HWY_INLINE Removal<K, V> removal_of(const Fit& fit) {
+  auto removal = Removal<K, V>::from(fit);
+  if constexpr (K == Kind::mean && std::is_same_v<V, Complex<float>>) {
+    // Where GCC 12 takes both parts together it skips their rounding to float32, which leaves no low part.
+    const volatile float re = removal.high.re;
+    const volatile float im = removal.high.im;
+    removal.low = make_value<V>(fit.re - re, fit.im - im);
+  }
+  return removal;
+}
+
+template <Kind K, class V>
 void remove_from_row(const V* __restrict from, V* to, Index length, double centre, Removal<K, V> removal, bool stream) {
   // 32-bit counters, because converting 64-bit ones to double does not vectorise before AVX-512.
   constexpr Index stretch = 1 << 20;
@@ -217,7 +229,7 @@ void remove_from_short_rows(const Lines<const V>& in, const Lines<V>& out, doubl
   const auto length = static_cast<int>(in.length);
   for (Index o = 0; o < in.outer; ++o) {
     for (Index i = 0; i < in.inner; ++i) {
-      const auto removal = Removal<K, V>::from(states[o * in.inner + i].fit);
+      const auto removal = removal_of<K, V>(states[o * in.inner + i].fit);
       const V* __restrict from = in.line(o, i);
       V* __restrict to = out.line(o, i);
       for (int k = 0; k < length; ++k) to[k] = removal(from[k], k - centre);
@@ -250,10 +262,10 @@ void remove_from_lines(const Lines<const V>& in, const Lines<V>& out, double cen
   for_each_group(in, [&](Index o, Index i, int width) {
     const State* own = states + o * in.inner + i;
     if (in.rows()) {
-      return remove_from_row(in.line(o, i), out.line(o, i), in.length, centre, Removal<K, V>::from(own->fit), stream);
+      return remove_from_row(in.line(o, i), out.line(o, i), in.length, centre, removal_of<K, V>(own->fit), stream);
     }
     RemovalLanes<K, V> lanes;
-    for (int lane = 0; lane < width; ++lane) lanes.set(lane, Removal<K, V>::from(own[lane].fit));
+    for (int lane = 0; lane < width; ++lane) lanes.set(lane, removal_of<K, V>(own[lane].fit));
     for (Index k = 0; k < in.length; ++k) {
       const V* __restrict from = in.line(o, i) + k * in.point_stride;
       V* to = out.line(o, i) + k * out.point_stride;

@@ -258,6 +258,17 @@ BACKEND_TEST("a small signal survives a large offset and a steep ramp") {
   CHECK_LE(relative_error(run_stages("detrend", input, {backend}).array, with_lines(input, detrended)), 1e-6);
 }
 
+BACKEND_TEST("a small complex signal survives a large offset") {
+  for (const Index vectors : {2, 3, 9}) {
+    Array input = random_array({1, vectors, 13}, true);
+    for (Value& x : input.values) x = std::complex<float>(x + Value(30000, -20000));
+    for (const Order order : {all_roles, time_major}) {
+      const Array got = run_stages("demean", input, {backend, Scalar::f32, order}).array;
+      CHECK_LE(relative_error(got, with_lines(input, demeaned)), 1e-6);
+    }
+  }
+}
+
 BACKEND_TEST("a window on a line too long for a table") {
   const Array input = random_array({1, 1, 600001});
   const Outcome got = run_stages("taper fraction=0.2", input, {.backend = backend, .memory = 4 << 20});
