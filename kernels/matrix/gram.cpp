@@ -1,6 +1,11 @@
 #include "kernels/matrix/gram.hpp"
 
+#include <algorithm>
+#include <cstddef>
+
+#include "kernels/copy/copy.hpp"
 #include "kernels/matrix/tridiagonal.hpp"
+#include "kernels/runtime/call.hpp"
 #include "kernels/runtime/items.hpp"
 
 namespace framepipe {
@@ -43,8 +48,18 @@ void GramStates::add(Context& context, const Matrices& x) const {
   } else {
     context.upload(ranks, rescue(context, x, squares, batch_).data(), batch_);
   }
-  run_items(context, EachValue<GramSum>{{grams(), sizes(), squares, ranks}, batch_}, 8);
-  run_items(context, RaiseRanks{sizes(), ranks, batch_}, 1);
+  run_items(context, EachValue<GramSum>{{grams(), headers(), squares, ranks}, batch_}, 8);
+  run_items(context, RaiseRanks{headers(), ranks, batch_}, 1);
+}
+
+GramNote GramStates::gravest_note(Context& context) const {
+  const ScratchScope scope(context);
+  const View spread{data_ + offsetof(GramHeader, note), {Scalar::u8}, whole({1, 1, batch_}), {0, 0, bytes_each()}};
+  const View packed = scratch_view(context, spread.type, spread.box, all_roles);
+  copy_view(context, spread, packed);
+  std::vector<GramNote> notes(batch_);
+  context.download(notes.data(), packed.data, batch_);
+  return std::ranges::max(notes);
 }
 
 Index GramStates::adding_scratch_bytes(Backend backend, Index columns) const {

@@ -1,4 +1,4 @@
-// Gram matrices that are summed block by block, and the small matrices that are made from their eigenvectors.
+// Gram matrices that are summed block by block.
 #pragma once
 
 #include "kernels/matrix/eigen.hpp"
@@ -6,32 +6,57 @@
 
 namespace framepipe {
 
-/// The states of a batch of matrices, zero at first. Each has the Size of its values, the lower triangle of their Gram
-/// matrix in float64, scaled as that Size asks, and rows of the data's type for a filter.
+/// What the maker of a filter says of it.
+enum class GramNote : std::uint8_t {
+  plain,
+  delicate,    ///< It must be applied with care, in float64.
+  unresolved,  ///< The Gram matrix's rounding hides some of it.
+};
+
+struct alignas(16) GramHeader {
+  std::uint8_t rank;  ///< Of the values' Size.
+  GramNote note;
+  // For a filter that is made in rounds: its rows before and after the last one, and log2 of the first one's trace.
+  std::uint16_t taken_before;
+  std::uint16_t taken;
+  float first_level;
+};
+
+FRAMEPIPE_HD GramHeader& header_of(const Matrices& headers, Index item) {
+  return *reinterpret_cast<GramHeader*>(&headers.at<std::byte>(item, 0, 0));
+}
+
+/// The states of a batch of matrices, zero at first. Each has a header, the lower triangle of its values' Gram matrix
+/// in float64, scaled as their Size asks, and rows for a filter.
 class GramStates {
  public:
-  GramStates(std::byte* data, Type type, Index batch, Index size, Index filter_rows)
-      : data_(data), type_(type), batch_(batch), size_(size), filter_rows_(filter_rows) {}
+  GramStates(std::byte* data, Type type, Index batch, Index size, Type filter_type, Index filter_rows)
+      : data_(data), type_(type), batch_(batch), size_(size), filter_type_(filter_type), filter_rows_(filter_rows) {}
 
   /// A multiple of 16 * size.
   Index bytes_each() const {
-    return size_ * round_up(header_bytes + size_ * wide().bytes() + filter_rows_ * type_.bytes(), 16);
+    return size_ * round_up(header_bytes + size_ * wide().bytes() + filter_rows_ * filter_type_.bytes(), 16);
   }
   Index batch() const { return batch_; }
   Type wide() const { return {Scalar::f64, type_.complex}; }
+  GramStates part(Range items) const {
+    return {data_ + items.begin * bytes_each(), type_, items.size(), size_, filter_type_, filter_rows_};
+  }
 
   /// Adds `x` times its adjoint.
   void add(Context& context, const Matrices& x) const;
   Index adding_scratch_bytes(Backend backend, Index columns) const;
+  /// Waits for the GPU.
+  GramNote gravest_note(Context& context) const;
 
-  Matrices sizes() const { return matrices(0, {Scalar::u8}, 1); }
-  /// One byte each, for the filter's own use.
-  Matrices notes() const { return matrices(1, {Scalar::u8}, 1); }
+  Matrices headers() const { return matrices(0, {Scalar::u8}, 1); }
   Matrices grams() const { return matrices(header_bytes, wide(), size_); }
-  Matrices filters() const { return matrices(header_bytes + size_ * size_ * wide().bytes(), type_, filter_rows_); }
+  Matrices filters() const {
+    return matrices(header_bytes + size_ * size_ * wide().bytes(), filter_type_, filter_rows_);
+  }
 
  private:
-  static constexpr Index header_bytes = 16;
+  static constexpr Index header_bytes = sizeof(GramHeader);
 
   Matrices matrices(Index offset, Type type, Index rows) const {
     return {data_ + offset, type, rows, size_, size_, 1, bytes_each() / type.bytes()};
@@ -41,6 +66,7 @@ class GramStates {
   Type type_;
   Index batch_;
   Index size_;
+  Type filter_type_;
   Index filter_rows_;
 };
 
@@ -99,12 +125,12 @@ struct Scaled {
 /// The sum of two Gram matrices, at the scale of the larger values.
 struct GramSum {
   Matrices to;
-  Matrices old_ranks;
+  Matrices headers;
   Matrices added;
   const std::uint8_t* added_ranks;
 
   FRAMEPIPE_HD double operator()(Index item, Index row, Index column, Index part) const {
-    const int old_rank = old_ranks.at<std::uint8_t>(item, 0, 0);
+    const int old_rank = header_of(headers, item).rank;
     const int new_rank = added_ranks[item];
     const auto term = [&](const Matrices& of, int rank) {
       const double ratio = scale_of_rank(old_rank > new_rank ? old_rank : new_rank) / scale_of_rank(rank);
@@ -116,76 +142,14 @@ struct GramSum {
 
 /// An item is a matrix.
 struct RaiseRanks {
-  Matrices ranks;
+  Matrices headers;
   const std::uint8_t* added;
   Index batch;
 
   FRAMEPIPE_HD Index size() const { return batch; }
   FRAMEPIPE_HD void operator()(Index item) const {
-    auto& rank = ranks.at<std::uint8_t>(item, 0, 0);
+    auto& rank = header_of(headers, item).rank;
     if (added[item] > rank) rank = added[item];
-  }
-};
-
-struct Eigenvectors {
-  Matrices to;
-  Eigenpairs pairs;
-
-  FRAMEPIPE_HD double operator()(Index item, Index row, Index column, Index part) const {
-    return pairs.vectors.row(item * pairs.count + row)[part * pairs.vectors.pitch + column];
-  }
-};
-
-/// The eigenvalues of whitening matrices.
-struct Whitening {
-  Eigenpairs pairs;
-  Matrices ranks;
-  double samples;
-  double added_share;
-
-  /// For data whose sum of squares is 1. Nothing is made of rounding alone.
-  FRAMEPIPE_HD double relative_weight(Index item, Index number) const {
-    const double* shares = pairs.shares + item * pairs.count;
-    const double share = std::fmax(shares[number], 0.0) + added_share;
-    return share > 0x1p-47 * shares[0] ? 1 / std::sqrt(share) : 0;
-  }
-  FRAMEPIPE_HD double scale(Index item) const {
-    return scale_of_rank(ranks.at<std::uint8_t>(item, 0, 0)) * std::sqrt(samples / pairs.traces[item]);
-  }
-};
-
-/// Each eigenvector times the root of its weight. A vector of zeros stays one.
-struct WeightedEigenvectors {
-  Matrices to;
-  Whitening whitening;
-  Matrices grams;
-
-  FRAMEPIPE_HD double operator()(Index item, Index row, Index column, Index part) const {
-    if (number_at(grams, item, column, column, 0) == 0) return 0;
-    return Eigenvectors{to, whitening.pairs}(item, row, column, part) *
-           std::sqrt(whitening.relative_weight(item, row) * whitening.scale(item));
-  }
-};
-
-/// Notes the whitening matrices that float32 cannot apply: those that would magnify its rounding a thousandfold, since
-/// they give large weights to many directions with almost nothing in them, and those beyond its range.
-struct NoteDelicate {
-  Matrices notes;
-  Whitening whitening;
-  Index batch;
-
-  FRAMEPIPE_HD Index size() const { return batch; }
-  FRAMEPIPE_HD void operator()(Index item) const {
-    double noise = 0;
-    double result = 0;
-    for (Index i = 0; i < whitening.pairs.count; ++i) {
-      const double gain = squared(whitening.relative_weight(item, i));
-      noise += gain / static_cast<double>(notes.columns);
-      result += gain * std::fmax(whitening.pairs.shares[item * whitening.pairs.count + i], 0.0);
-    }
-    const bool in_range = whitening.scale(item) > 0x1p-100 && whitening.scale(item) < 0x1p100;
-    notes.at<std::uint8_t>(item, 0, 0) =
-        whitening.pairs.traces[item] > 0 && (noise > 1e6 * result || !in_range) ? 1 : 0;
   }
 };
 

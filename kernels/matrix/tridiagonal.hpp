@@ -54,12 +54,23 @@ struct Tridiagonal {
     for (; first < size; ++first) add_row(first);
   }
 
+  /// From a little way off, eigenvalues that only rounding tells apart are amplified alike. But among others that are
+  /// nearly as close, such a shift would favour those.
+  FRAMEPIPE_HD double shift_for(double eigenvalue) const {
+    const double rounding = 0x1p-52 * *norm;
+    double above[4];
+    count_above(
+        {eigenvalue - 64 * rounding, eigenvalue - 4 * rounding, eigenvalue + 4 * rounding, eigenvalue + 64 * rounding},
+        above);
+    const bool equal_and_apart = above[1] > above[2] + 1 && above[0] == above[1] && above[2] == above[3];
+    return equal_and_apart ? eigenvalue + 8 * rounding : eigenvalue;
+  }
+
   /// One step of inverse iteration on `z`, by elimination with row exchanges. `upper` has room for 2 * size numbers.
   FRAMEPIPE_HD void iterate(double eigenvalue, double* __restrict z, double* __restrict upper) const {
-    const double rounding = 0x1p-52 * *norm;
-    // From a little way off, eigenvalues that only rounding tells apart are amplified alike.
-    const double shift = eigenvalue + 8 * rounding;
-    const auto inverse = [&](double pivot) { return 1 / (std::abs(pivot) < rounding ? rounding : pivot); };
+    const double least = 0x1p-58 * *norm;
+    const double shift = shift_for(eigenvalue);
+    const auto inverse = [&](double pivot) { return 1 / (std::abs(pivot) < least ? least : pivot); };
     const double* __restrict on = diagonal;
     const double* __restrict off = beside;
     double first = on[0] - shift;

@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "kernels/copy/copy.hpp"
 #include "kernels/missing/missing.hpp"
+#include "kernels/runtime/refining.hpp"
 #include "pipeline/engine/turnstile.hpp"
 
 namespace framepipe {
@@ -85,9 +86,13 @@ void PassRunner::run(Crew& crew, FunctionRef<void()> block_done) {
     open_strip(context, strips[strip]);
     for (const Sweep& sweep : pass_.sweeps_of(steps_, strips[strip])) {
       const bool gathers = sweep.steps < steps_.size();
-      for (int round = 0; round < (gathers ? steps_[sweep.steps]->gatherer()->rounds() : 1); ++round) {
-        run_sweep(crew, sweep, round, block_done);
-        if (gathers) end_round(context, sweep, round);
+      const int planned = gathers ? steps_[sweep.steps]->gatherer()->rounds() : 1;
+      bool wants_more = false;
+      for (int round = 0; round < planned || wants_more; ++round) {
+        run_sweep(crew, sweep, round, [&] {
+          if (round < planned) block_done();
+        });
+        wants_more = gathers && end_round(context, sweep, round);
       }
     }
   }
@@ -109,14 +114,17 @@ void PassRunner::open_strip(Context& context, const Box& strip) {
   first_sweep_ = true;
 }
 
-void PassRunner::end_round(Context& context, const Sweep& sweep, int round) {
+bool PassRunner::end_round(Context& context, const Sweep& sweep, int round) {
   const Step& step = steps_[sweep.steps];
   const ScratchScope scope(context);
   const Box& lines = shared_.lines[sweep.steps];
   const View no_data = dense_view(nullptr, step->input().type, lines, step.in_order);
-  step->gatherer()->end_round(context,
-                              {no_data, {}, from_.suspects().any(), shared_.states[sweep.steps], lines, round});
+  const Call call{no_data, {}, from_.suspects().any(), shared_.states[sweep.steps], lines, round};
+  step->gatherer()->end_round(context, call);
+  const auto* refining = dynamic_cast<const Refining*>(step.operation.get());
+  const bool wants_more = refining != nullptr && refining->wants_another_round(context, call);
   context.synchronize();
+  return wants_more;
 }
 
 void PassRunner::take(const Sweep& sweep, const Box& box, Lane& lane, Block given) {

@@ -50,7 +50,8 @@ class PassRunner {
   };
 
   void run_sweep(Crew& crew, const Sweep& sweep, int round, FunctionRef<void()> block_done);
-  void end_round(Context& context, const Sweep& sweep, int round);
+  /// Returns whether the step asks for a round beyond those that it plans.
+  bool end_round(Context& context, const Sweep& sweep, int round);
   std::optional<Role> role_to_halve(const Box& block) const;
   void run_block(const Sweep& sweep, int round, const Turn& turn);
   /// The branches work in the `side` lane, while the block stays in its own.

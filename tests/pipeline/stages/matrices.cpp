@@ -206,6 +206,51 @@ BACKEND_TEST("svd_filter tells noise apart under strong tissue") {
   CHECK_LT(relative_error(run_stages("svd_filter drop=40", x, {backend}).array, svd_filter(40)(x)), 1e-3);
 }
 
+BACKEND_TEST("svd_filter tells noise apart under tissue of any strength") {
+  const Array weak = under_tissue({10, 9, 11}, 1);
+  const Array strong = under_tissue({10, 9, 11}, 1e5);
+  Array both({20, 9, 11}, true);
+  std::ranges::copy(strong.values, std::ranges::copy(weak.values, both.values.begin()).out);
+  const Array wide = under_tissue({6, 9, 2000}, 1e5);
+  const Array want = svd_filter(4)(wide);
+  for (const Scalar precision : {Scalar::f32, Scalar::f64}) {
+    const double tolerance = precision == Scalar::f32 ? 2e-5 : 1e-9;
+    CHECK_LT(relative_error(run_stages("svd_filter drop=5 group=10", both, {backend, precision}).array,
+                            svd_filter(5, 10)(both)),
+             tolerance);
+    CHECK_LT(
+        relative_error(run_stages("svd_filter drop=4", wide, {backend, precision, all_roles, 1 << 20}).array, want),
+        tolerance);
+  }
+}
+
+BACKEND_TEST("svd_filter leaves nothing of fewer components than it drops") {
+  Array x({7, 3, 5});
+  std::ranges::fill(x.values, 0.3);
+  const Array got = run_stages("svd_filter drop=3", x, {backend, Scalar::f64}).array;
+  CHECK(std::ranges::all_of(got.values, [](Value value) { return std::abs(value) < 1e-15; }));
+}
+
+BACKEND_TEST("decorrelate takes one source in fewer samples than vectors") {
+  Array x = random_array({1, 40, 20});
+  for (Index i = 20; i < count(x.shape); ++i) x.values[i] = std::complex<float>(x.values[i % 20] * std::cos(i / 20));
+  CHECK_LT(relative_error(run_stages("decorrelate", x, {backend}).array, decorrelate(1e-8)(x)), 1e-5);
+}
+
+BACKEND_TEST("decorrelate keeps apart the many faint components under an offset") {
+  Array x = random_array({1, 100, 110});
+  for (Value& value : x.values) value += 3e5;
+  CHECK_LT(relative_error(run_stages("decorrelate", x, {backend, Scalar::f64}).array, decorrelate(1e-8)(x)), 2e-6);
+}
+
+BACKEND_TEST("decorrelate with no epsilon takes dead vectors, and stops at copies") {
+  Array x = random_array({1, 4, 50});
+  std::fill_n(&x(0, 1, 0), 50, 0);
+  CHECK_LT(relative_error(run_stages("decorrelate epsilon=0", x, {backend}).array, decorrelate(1e-12)(x)), 1e-5);
+  std::copy_n(&x(0, 0, 0), 50, &x(0, 1, 0));
+  CHECK_THROWS_WITH_AS(run_stages("decorrelate epsilon=0", x, {backend}), doctest::Contains("raise epsilon"), RunError);
+}
+
 BACKEND_TEST("decorrelate takes vectors that are not independent") {
   Array x = random_array({1, 70, 80});
   for (Index i = 160; i < count(x.shape); ++i) x.values[i] = std::complex<float>(x.values[i % 160] * std::cos(i / 80));
@@ -241,12 +286,25 @@ BACKEND_TEST("detrend fits a short run of a long line, and leaves 0 of a constan
   }
 }
 
-BACKEND_TEST("detrend fits values that lie far apart") {
-  Array x = random_array({1, 1, 10000});
-  std::fill_n(&x(0, 0, 100), 9800, NAN);
+BACKEND_TEST("detrend keeps a small signal on a steep polynomial") {
+  Array x = random_array({1, 1, 20});
+  for (Index i = 0; i < 20; ++i) x.values[i] += 1e4 * std::pow(static_cast<double>(i) / 19, 7);
   Array want = x;
   want.values = detrend(8)(x.values);
-  CHECK_LT(relative_error(run_stages("detrend order=8", x, {backend, Scalar::f64}).array, want), 1e-7);
+  CHECK_LT(relative_error(run_stages("detrend order=8", x, {backend, Scalar::f64}).array, want), 1e-9);
+}
+
+BACKEND_TEST("detrend fits values that lie far apart") {
+  Array x = random_array({1, 4, 20000});
+  std::fill_n(&x(0, 0, 100), 19800, NAN);
+  std::fill_n(&x(0, 1, 200), 19799, NAN);
+  std::fill_n(&x(0, 2, 1), 19987, NAN);
+  for (Index i = 0; i < 20000; ++i) x(0, 3, i) = i % 6000 == 7 || std::abs(i - 9216) < 20 ? x(0, 3, i) : NAN;
+  Array want = x;
+  for (Index v = 0; v < 4; ++v) std::ranges::copy(detrend(8)(Line(&x(0, v, 0), &x(0, v, 0) + 20000)), &want(0, v, 0));
+  for (const RunSetup& setup : {RunSetup{backend, Scalar::f64}, {backend, Scalar::f64, time_major, 200 << 10}}) {
+    CHECK_LT(relative_error(run_stages("detrend order=8", x, setup).array, want), 1e-11);
+  }
 }
 
 TEST_CASE("mix keeps the vectors' axis only where it stays true") {
