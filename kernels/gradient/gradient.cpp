@@ -9,7 +9,9 @@ class Gradient final : public LineOperation {
  public:
   Gradient(const ArrayInfo& array, Role along, double step)
       : LineOperation("differentiate", array, array, along, Need::margin, {.bridging = local_bridging(along)}),
-        step_(step) {}
+        step_(step) {
+    own_traits().bridging->ignores_offsets = true;
+  }
 
   void run(Context& context, const Call& call) const override {
     with_value_type(input().type, [&]<class V>(V) {

@@ -62,7 +62,10 @@ Operations one_way_operations(const IirFilter& filter, const ArrayInfo& array, b
 Cascade::Cascade(const IirFilter& filter, const ArrayInfo& array, Need need)
     : LineOperation(filter.name, array, array, filter.along, need, {.lines_wanted = iir_cpu_lanes}), filter_(filter) {
   own_traits().state_bytes = carries() ? state_size(sections()) * Index{sizeof(double)} : 0;
-  own_traits().bridging = Bridging{.along = along(), .skips_empty = !carries()};
+  own_traits().bridging =
+      Bridging{.along = along(),
+               .skips_empty = !carries(),
+               .ignores_offsets = filter.course != IirCourse::causal && filter.sections.front().low == 0};
   own_traits().cost = std::max(1.7, (zero_phase() ? 0.5 : 0.25) * sections());
   const bool single = array.type.scalar == Scalar::f32;
   margin_ = std::max(decay_length(filter.sections, single ? 0x1p-24 : 0x1p-53), filter.padding + 1);

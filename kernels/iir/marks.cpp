@@ -14,8 +14,10 @@ class MarkedFilter final : public Wrapper<LineOperation> {
       : Wrapper(filter->name(), filter->input(), filter->output(), filter),
         in_marked_(in_marked),
         out_marked_(out_marked) {
-    own_traits().bridging =
-        in_marked ? std::nullopt : std::optional(Bridging{.along = filter->along(), .restores = false});
+    const Bridging bridging{.along = filter->along(),
+                            .restores = false,
+                            .ignores_offsets = traits().bridging && traits().bridging->ignores_offsets};
+    own_traits().bridging = in_marked ? std::nullopt : std::optional(bridging);
     own_traits().cost += 1;
   }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/copy/copy.hpp"
-#include "kernels/missing/items.hpp"
+#include "kernels/missing/offsets.hpp"
 #include "kernels/runtime/items.hpp"
 #include "kernels/runtime/operation.hpp"
 
@@ -53,6 +53,7 @@ struct Bridge::Survey {
   gaps::Segments segments{};
   gaps::Findings findings;
   const Knots* beyond = nullptr;  ///< In the back end's memory, if any line has a value there.
+  float* offsets = nullptr;       ///< Likewise, if lines are to lose them.
 };
 
 std::vector<LineExtent> extents_of(Context& context, const View& block, Role along) {
@@ -70,12 +71,16 @@ Bridge::Bridge(Context& context, const Bridging& bridging, const View& in, const
   constexpr std::size_t most_surveys = 8;  // Each waits for the GPU.
   const Range span = suspects.span();
   // Across vectors, the neighbours of the suspects have the values to start from.
-  const Suspects surveyed = bridging.along == Role::vector
+  const Suspects surveyed = bridging.along == Role::vector || bridging.across_vectors
                                 ? Suspects(intersect(in.box.vector, {span.begin - 1, span.end + 1}))
                                 : suspects.coarsened(most_surveys);
   for (const Range vectors : surveyed.ranges()) {
-    const Survey survey(context, in.slice(with_range(in.box, Role::vector, vectors)), bridging.along);
-    if (survey.any_missing()) surveys_.push_back(survey);
+    Survey survey(context, in.slice(with_range(in.box, Role::vector, vectors)), bridging.along);
+    if (!survey.any_missing()) continue;
+    if (bridging.ignores_offsets && in.type.scalar == Scalar::f32) {
+      survey.offsets = context.scratch<float>(survey.segments.lines * in.type.parts());
+    }
+    surveys_.push_back(survey);
   }
 }
 
@@ -120,12 +125,39 @@ bool Bridge::changes_values() const {
   });
 }
 
+void Bridge::subtract_offsets(const View& copy) const {
+  for (const Survey& survey : surveys_) {
+    if (survey.offsets == nullptr) continue;
+    const ScratchScope scope(context_);
+    const gaps::OffsetLines lines{{copy.slice(survey.view.box), survey.along},
+                                  survey.segments,
+                                  context_.scratch<gaps::Extremes>(survey.segments.size() * copy.type.parts()),
+                                  survey.offsets};
+    run_items(context_, gaps::FindExtremes{lines}, survey.segments.length);
+    run_items(context_, gaps::ChooseOffsets{lines}, survey.segments.per_line);
+    run_items(context_, gaps::SubtractOffsets{lines}, survey.segments.length);
+  }
+}
+
+void Bridge::move_states(std::byte* states, Index state_bytes, double sign) const {
+  if (states == nullptr || !changes_values()) return;
+  const Index numbers = state_bytes / Index{sizeof(double)};
+  const auto per_line = [&](const Box& box) { return with_range(box, bridging_.along, {0, 1}); };
+  View all = dense_view(states, {Scalar::f64}, per_line(in_.box), in_.order);
+  for (const Role role : all_roles) all.stride[role] *= numbers;
+  for (const Survey& survey : surveys_) {
+    if (survey.offsets == nullptr) continue;
+    const Lines<double> lines = lines_of<double>(all.slice(per_line(survey.view.box)), survey.along);
+    run_items(context_, gaps::MoveStates{lines, numbers / in_.type.parts(), in_.type.parts(), survey.offsets, sign}, 1);
+  }
+}
+
 void Bridge::fill(const View& copy) const {
   const double empty_value = bridging_.empty_value.value_or(missing_value<double>());
   for (const Survey& survey : surveys_) {
     with_precision(copy.type.scalar, [&]<class T>(T) {
       const gaps::SegmentEnds<T> lines{{copy.slice(survey.view.box), survey.along}, survey.segments};
-      run_items(context_, gaps::FillGaps<T>{lines, survey.beyond, bridging_.holds, empty_value},
+      run_items(context_, gaps::FillGaps<T>{lines, survey.beyond, survey.offsets, bridging_.holds, empty_value},
                 survey.segments.length);
     });
   }
@@ -135,6 +167,7 @@ View Bridge::bridged() const {
   if (!changes_values()) return in_;
   const View copy = scratch_view(context_, in_.type, in_.box, in_.order);
   copy_view(context_, in_, copy);
+  subtract_offsets(copy);
   fill(copy);
   if (!bridging_.across_vectors) return copy;
   Suspects empty;
@@ -167,6 +200,12 @@ void Bridge::restore(const View& out) const {
       run_items(context_, job, survey.segments.length);
     });
   }
+}
+
+void add_offsets_back(Context& context, const Call& call, Role along, const View& to, Role to_along, Index factor) {
+  if (!call.missing || call.in.data == call.raw.data || call.in.type.scalar != Scalar::f32) return;
+  run_items(context, gaps::AddOffsets{{call.raw, along}, {call.in, along}, {to, to_along}, static_cast<float>(factor)},
+            16);
 }
 
 }  // namespace framepipe

@@ -7,6 +7,7 @@
 #include "base/view.hpp"
 #include "kernels/missing/suspects.hpp"
 #include "kernels/runtime/bridging.hpp"
+#include "kernels/runtime/call.hpp"
 #include "kernels/runtime/walk.hpp"
 
 namespace framepipe {
@@ -53,11 +54,14 @@ class Bridge {
   bool changes_values() const;
   /// The input itself if no value changes, else a copy in scratch.
   View bridged() const;
+  /// Adds `sign` times the offsets that `bridged` took off to the carried states of the block's lines.
+  void move_states(std::byte* states, Index state_bytes, double sign) const;
   void restore(const View& out) const;
 
   struct Survey;
 
  private:
+  void subtract_offsets(const View& copy) const;
   void fill(const View& copy) const;
 
   Context& context_;
@@ -66,5 +70,9 @@ class Bridge {
   Index length_;
   std::vector<Survey> surveys_;  ///< One for each range of suspects.
 };
+
+/// For a transform that ignores offsets in all but one result per line, which is the first number of each line of `to`:
+/// adds `factor` times what bridging took off the call's whole, real lines.
+void add_offsets_back(Context& context, const Call& call, Role along, const View& to, Role to_along, Index factor);
 
 }  // namespace framepipe

@@ -125,7 +125,8 @@ struct ListExtents : SegmentEnds<T> {
 /// Works in place: it reads only values, and writes only where there were none.
 template <class T>
 struct FillGaps : SegmentEnds<T> {
-  const Knots* beyond;  ///< Per line, or null.
+  const Knots* beyond;   ///< Per line, or null.
+  const float* offsets;  ///< Null, or what each part of each line has lost, and `beyond` has not.
   bool holds;
   double empty_value;
 
@@ -136,7 +137,13 @@ struct FillGaps : SegmentEnds<T> {
     const Segment own = this->segments.of_line(line)[number];
     if (own.missing == 0) return;
     T* values = lines.lines.line(line);
-    const Knots outer = beyond == nullptr ? Knots{} : beyond[line];
+    Knots outer = beyond == nullptr ? Knots{} : beyond[line];
+    if (offsets != nullptr) {
+      const double re = offsets[line * lines.parts];
+      const double im = offsets[(line + 1) * lines.parts - 1];
+      outer = {{outer.first.point, outer.first.re - re, outer.first.im - im},
+               {outer.last.point, outer.last.re - re, outer.last.im - im}};
+    }
     for (Index begin = points.begin; begin < points.end; ++begin) {
       if (!lines.lacks(values, begin)) continue;
       Index end = begin + 1;

@@ -29,6 +29,9 @@ struct Bridging {
   bool holds = false;
   /// Lines with no values are then bridged from the vectors beside them.
   bool across_vectors = false;
+  /// A constant added to a line changes no result, so one may be taken off: see kernels/missing/offsets.hpp. If a state
+  /// is carried, its first number is a double that moves with that constant.
+  bool ignores_offsets = false;
   std::optional<double> empty_value;  ///< For lines with no values.
   bool warns = true;
 };

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "kernels/matrix/product.hpp"
+#include "kernels/missing/bridge.hpp"
 #include "kernels/runtime/items.hpp"
 #include "kernels/spectra/dispersion_jobs.hpp"
 #include "kernels/spectra/low_bins.hpp"
@@ -20,7 +21,7 @@ class LowBins final : public TransformOperation {
   LowBins(const ArrayInfo& array, Index bins)
       : TransformOperation("dispersion", array, resized(array, Role::sample, bins, array.type.as_complex()),
                            Role::sample, Need::whole, array.shape.sample, array.type) {
-    own_traits().bridging = Bridging{.restores = false};
+    own_traits().bridging = Bridging{.restores = false, .ignores_offsets = true};
   }
 
   Order output_order(Backend /*backend*/, const Order& input) const override {
@@ -29,6 +30,7 @@ class LowBins final : public TransformOperation {
   }
   void run(Context& context, const Call& call) const override {
     find_low_bins(context, transform(), whole_lines<T>(call.in, along()), whole_lines<T>(call.out, along()));
+    add_offsets_back(context, call, along(), call.out, along(), transform().size());
   }
 };
 

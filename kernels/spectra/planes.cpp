@@ -24,7 +24,10 @@ class PlaneStep final : public Operation {
       : Operation(name, input, output, {.cost = 4, .lines_wanted = 16}), kind_(kind), steps_(steps) {
     own_traits().needs[kind == Kind::filter ? steps->inner() : steps->outer()] = Need::whole;
     const bool across_first = steps->outer() == Role::vector;
-    if (kind == Kind::forward) own_traits().bridging = Bridging{.restores = false, .across_vectors = across_first};
+    if (kind == Kind::forward) {
+      own_traits().bridging =
+          Bridging{.restores = false, .across_vectors = across_first, .ignores_offsets = steps->centred()};
+    }
     // The transform is linear, so empty vectors can be bridged from the bins of their neighbours.
     if (kind == Kind::filter && !across_first) {
       own_traits().bridging = Bridging{.along = Role::vector, .restores = false};
@@ -72,7 +75,7 @@ class PlaneFilter final : public Operation {
   PlaneFilter(const std::string& name, const std::shared_ptr<const PlaneSteps>& steps)
       : Operation(name, steps->array(), steps->array(),
                   {.needs = {Need::point, Need::whole, Need::whole},
-                   .bridging = Bridging{.across_vectors = true},
+                   .bridging = Bridging{.across_vectors = true, .ignores_offsets = steps->centred()},
                    .cost = 12}),
         steps_(steps),
         bins_(resized(input(), steps->outer(), steps->transform().bins(), input().type.as_complex())) {}

@@ -16,6 +16,7 @@ class PlaneSteps {
   const ArrayInfo& array() const { return array_; }
   Role outer() const { return outer_; }
   Role inner() const { return outer_ == Role::sample ? Role::vector : Role::sample; }
+  bool centred() const { return centred_; }
   const Transform& transform() const { return transform_; }
 
   void forward(Context& context, const View& values, const View& bins) const;

@@ -18,7 +18,8 @@ class PowerDensity final : public SegmentSum<T> {
         size_(size),
         hop_(hop),
         segments_((array.shape[along] - size) / hop + 1) {
-    this->own_traits().bridging = Bridging{.along = along, .restores = false, .skips_empty = true};
+    this->own_traits().bridging =
+        Bridging{.along = along, .restores = false, .skips_empty = true, .ignores_offsets = true};
     this->own_traits().least_safe_input = least_to_square(array.type.scalar, step);
     // `AddPower` works with four times the Hann window.
     const double window_energy = 16 * (size < 3 ? 1 : 0.375 * static_cast<double>(size));

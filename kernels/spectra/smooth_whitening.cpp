@@ -1,5 +1,6 @@
 // Whitening by the moving mean of a spectrum's magnitude.
 #include "kernels/levels/levels.hpp"
+#include "kernels/missing/bridge.hpp"
 #include "kernels/moving/moving.hpp"
 #include "kernels/spectra/low_bins.hpp"
 #include "kernels/spectra/smooth_whitening_jobs.hpp"
@@ -15,7 +16,7 @@ class SmoothWhitening final : public TransformOperation {
  public:
   SmoothWhitening(const ArrayInfo& array, Role along, Range band, Index window)
       : TransformOperation("whiten", array, array, along, Need::whole, array.shape[along], array.type), band_(band) {
-    own_traits().bridging = Bridging{.along = along};
+    own_traits().bridging = Bridging{.along = along, .ignores_offsets = true};
     const Shape spectra{1, line_count(array.shape), transform().bins()};
     magnitude_ = value_operation({spectra, array.type.as_complex()}, ValueFunction::abs);
     mean_ = moving_mean({spectra, array.type}, Role::sample, window);
@@ -41,6 +42,7 @@ class SmoothWhitening final : public TransformOperation {
     const View spectra =
         scratch_view(context, input().type.as_complex(), box_of(lines, {0, magnitudes.box.sample.end}), all_roles);
     find_low_bins(context, transform(), in, whole_lines<T>(spectra, Role::sample));
+    add_offsets_back(context, call, along(), spectra, Role::sample, transform().size());
     magnitude_->run(context, {spectra.slice(magnitudes.box), magnitudes, call.missing});
     {
       const ScratchScope scope(context);

@@ -6,6 +6,7 @@
 #include "kernels/fft/layout.hpp"
 #include "kernels/fft/matrix_shape.hpp"
 #include "kernels/fusion/rule.hpp"
+#include "kernels/missing/bridge.hpp"
 #include "kernels/runtime/items.hpp"
 #include "kernels/spectra/mean_sign.hpp"
 #include "kernels/spectra/prelude.hpp"
@@ -80,7 +81,7 @@ class Whiten final : public TransformOperation {
         prelude_(prelude),
         means_(band.begin == 0 ? stack_points(array, along, std::nullopt) : nullptr) {
     own_traits().missing = prelude.missing();
-    own_traits().bridging = Bridging{.along = along};
+    own_traits().bridging = Bridging{.along = along, .ignores_offsets = prelude.name.empty()};
   }
 
   bool can_load(const Operation& previous) const { return !means_ && prelude_.can_follow(previous, along()); }
@@ -114,6 +115,7 @@ class Whiten final : public TransformOperation {
     const ScratchScope scope(context);
     const View means = scratch_view(context, call.in.type, with_range(call.in.box, along(), {0, 1}), call.in.order);
     means_->run(context, {call.in, means, call.missing});
+    add_offsets_back(context, call, along(), means, along(), 1);
     run_items(context, AddMeanSign<T>{lines_of<const T>(means, along()), lines_of<T>(call.out, along())}, 1);
   }
 

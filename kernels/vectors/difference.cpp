@@ -33,6 +33,7 @@ class DifferenceOver final : public LineOperation {
         span_(span),
         factor_(factor) {
     own_traits().bridging->delays = Table(std::vector<Index>{-(span / 2)});
+    own_traits().bridging->ignores_offsets = true;
   }
 
   Range input_range(Range out) const override { return {out.begin, out.end + span_}; }

@@ -141,7 +141,14 @@ Block run_step(Context& context, const Step& step, const Block& in, const View& 
             .state = state,
             .losses = &site.tally.losses()};
   give_input(context, step, input, bridge.get(), site, call);
+  const auto move_carried_states = [&](double sign) {
+    if (bridge && step->need(step->traits().bridging->along) == Need::carry) {
+      bridge->move_states(state, step->traits().state_bytes, sign);
+    }
+  };
+  move_carried_states(-1);
   site.tally.ranges().see_input(context, step, call.in, [&] { run_kernel(context, step, call, site); });
+  move_carried_states(1);
   site.tally.ranges().see_output(context, step, call.out);
   if (bridge) bridge->restore(call.out);
   if (call.out.data != out.data) copy_view(context, call.out, ordered);
