@@ -46,7 +46,7 @@ std::string as_text(const InputSource& recording) {
   const Axis& samples = recording.signal().axes.sample;
   if (!samples.step && samples.coordinates.empty())
     text += "  sample_rate      unknown; filters need --set input.sample_rate=...\n";
-  for (const std::string& note : recording.facts().notes) text += fmt::format("note: {}\n", printable(note));
+  for (const std::string& note : notes_of(recording)) text += fmt::format("note: {}\n", printable(note));
   text += claims_as_text(recording.facts().claims);
 
   const std::vector<DatasetSummary> others = other_datasets(recording);

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "pipeline/batch/input.hpp"
 #include "pipeline/config/quantity.hpp"
+#include "pipeline/describe/facts.hpp"
 
 namespace framepipe {
 namespace {
@@ -73,7 +74,7 @@ class PlotCommand : public Command {
     read_flags();
     const Run run({.threads = engine_.threads()});
     const Input input(Config::from_arguments({}, overrides_), input_);
-    for (const std::string& note : input.recording->facts().notes) print_message("note: " + note);
+    for (const std::string& note : notes_of(*input.recording)) print_message("note: " + note);
     if (!plot::load_fonts()) print_message(std::string("note: ") + plot::no_font_note);
     std::optional<Input> under;
     if (!under_.empty()) {

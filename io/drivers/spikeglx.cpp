@@ -13,7 +13,6 @@
 #include "io/drivers/key_values.hpp"
 #include "io/drivers/neuropixels.hpp"
 #include "io/text/words.hpp"
-#include "io/truncation.hpp"
 
 namespace framepipe {
 namespace {
@@ -95,10 +94,13 @@ class Stream {
     if (const auto first = meta_.number("firstSample"); first && rate.value > 0) {
       found.set_start(Role::sample, {*first / *rate.value, "firstSample"});
     }
-    if (const auto stated = meta_.count("fileSizeBytes"); stated && stated != file_.size()) {
-      found.notes.push_back(fmt::format("{} or was edited: it has {} bytes, but fileSizeBytes is {}", truncation_note,
-                                        file_.size(), *stated));
-    }
+  }
+
+  std::string truncation() const {
+    const auto stated = meta_.count("fileSizeBytes");
+    if (!stated || stated == file_.size()) return "";
+    return fmt::format("the file is truncated or was edited: it has {} bytes, but fileSizeBytes is {}", file_.size(),
+                       *stated);
   }
 
   void describe_analog(claims::Description& found) const {
@@ -258,7 +260,7 @@ class SpikeGlxInput final : public ArrayInput {
     stream.describe_time(found);
     if (dataset.path != "sync") stream.describe_analog(found);
     found.settle();
-    adopt("spikeglx", dataset.path, stream.reader(dataset), found);
+    adopt("spikeglx", dataset.path, stream.reader(dataset), found).truncation = stream.truncation();
   }
 };
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/setting.hpp"
-#include "io/truncation.hpp"
 #include "pipeline/failure.hpp"
 
 namespace framepipe {
@@ -21,13 +20,7 @@ void Journal::tell(FunctionRef<void(Monitor&)> message) {
 }
 
 void Journal::note(const std::string& input, const std::vector<std::string>& texts) {
-  for (const std::string& text : texts) {
-    if (text.starts_with(truncation_note)) {
-      warn(input, text);
-    } else {
-      tell([&](Monitor& monitor) { monitor.note(input, text); });
-    }
-  }
+  for (const std::string& text : texts) tell([&](Monitor& monitor) { monitor.note(input, text); });
 }
 
 void Journal::warn(const std::string& input, const std::string& text) {

@@ -26,9 +26,10 @@ void set_sample_dimension(Signal& signal, Index size) {
 
 }  // namespace
 
-Part::Part(const Config& config, std::string file) : path(std::move(file)), name(stem_of(path)) {
+Part::Part(const Config& config, std::string file, std::optional<Index> known_bytes)
+    : path(std::move(file)), name(stem_of(path)) {
   Input input(config, path);
-  bytes = recording_bytes(path);
+  bytes = known_bytes ? *known_bytes : recording_bytes(path);
   files.emplace_back(path, input.stamp);
   for (const std::string& other : input.recording->facts().other_files) files.emplace_back(other, stamp_of(other));
   access = input.recording->access();
@@ -107,12 +108,19 @@ Part PartOpener::open(const Config& config, const std::string& path, Journal& jo
     return part;
   }
   Part part(config, path);
-  journal.note(path, std::exchange(part.recording, nullptr)->facts().notes);
+  part.tell_notes(journal);
+  part.recording = nullptr;
   part.times.coordinates = stamps_.keep(part.times.coordinates);
   if (last_.form) part.share_with(last_);
   last_ = part;
   if (outputs_ > 1) kept_.try_emplace(path, part, outputs_ - 1);
   return part;
+}
+
+void Part::tell_notes(Journal& journal) const {
+  const InputFacts& facts = recording->facts();
+  if (!facts.truncation.empty()) journal.warn(path, facts.truncation);
+  journal.note(path, facts.notes);
 }
 
 void Part::require_unchanged() const {

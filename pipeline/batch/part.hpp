@@ -15,8 +15,8 @@ class Journal;
 /// An archive has many thousands, so what they have in common is shared.
 struct Part {
   Part() = default;
-  /// Opens the file, and reads the values that the config takes from it.
-  Part(const Config& config, std::string file);
+  /// Opens the file, and reads the values that the config takes from it. Measuring a folder takes a walk through it.
+  Part(const Config& config, std::string file, std::optional<Index> known_bytes = {});
   /// The same for another config that reads its input alike, without opening it again.
   Part for_config(const Config& config) const;
 
@@ -33,6 +33,8 @@ struct Part {
   Moment end() const { return {start_time, times.coordinate(times.size - 1) + times.step.value_or(0)}; }
   /// How far its clock may be off without a gap, in the unit of the axis.
   double tolerance() const;
+  /// What its driver has to say, while `recording` is open.
+  void tell_notes(Journal& journal) const;
   /// Throws RunError if one of its files is no longer as it was opened.
   void require_unchanged() const;
 

@@ -263,10 +263,10 @@ class JoinedRun {
 };
 
 /// Opens a separate input for all outputs.
-Part opened_for(const std::deque<Batch>& batches, const std::string& path) {
+Part opened_for(const std::deque<Batch>& batches, const std::string& path, Index bytes) {
   const Batch& first = batches.front();
-  Part part(first.config, path);
-  first.journal.note(path, part.recording->facts().notes);
+  Part part(first.config, path, bytes);
+  part.tell_notes(first.journal);
   first.journal.record(gaps_inside(part), first.config.fills_gaps());
   if (batches.size() > 1 && part.access.sequential && !first.options.dry_run) {
     part.recording = spilled_input(part.recording, scratch_beside(first.options.scratch, first.output.for_input(path)));
@@ -280,15 +280,17 @@ void run_separately(std::deque<Batch>& batches, std::size_t shared_stages, const
   Batch& first = batches.front();
   const auto input = [&](Index number) -> const std::string& { return inputs[static_cast<std::size_t>(number)]; };
   const Range share = share_of(first.options.shard, std::ssize(inputs));
-  Index bytes = 0;
-  for (Index number = share.begin; number < share.end; ++number) bytes += recording_bytes(input(number));
+  std::vector<Index> sizes;
+  for (Index number = share.begin; number < share.end; ++number) sizes.push_back(recording_bytes(input(number)));
+  const Index bytes = std::reduce(sizes.begin(), sizes.end());
   first.journal.tell([&](Monitor& monitor) { monitor.begin(share.size() * std::ssize(batches), bytes); });
 
   std::deque<Unselected> unselected(batches.begin(), batches.end());
   const auto open = [&](Index number) {
     const std::string& path = input(number);
+    const Index size = sizes[static_cast<std::size_t>(number - share.begin)];
     std::optional<Part> part;
-    const std::exception_ptr unopened = failure_of([&] { part = opened_for(batches, path); });
+    const std::exception_ptr unopened = failure_of([&] { part = opened_for(batches, path, size); });
     Runs runs;
     for (std::size_t i = 0; i < batches.size(); ++i) {
       Batch& batch = batches[i];
@@ -306,7 +308,7 @@ void run_separately(std::deque<Batch>& batches, std::size_t shared_stages, const
       } catch (const std::exception&) {
         batch.journal.record_failure(path, batch.output.for_input(path));
       }
-      batch.journal.skip_bytes(recording_bytes(path));
+      batch.journal.skip_bytes(size);
     }
     return runs;
   };

@@ -100,6 +100,13 @@ std::map<std::string, std::string> origins_of(const InputSource& recording) {
   return origins;
 }
 
+std::vector<std::string> notes_of(const InputSource& recording) {
+  const InputFacts& facts = recording.facts();
+  std::vector<std::string> notes = facts.notes;
+  if (!facts.truncation.empty()) notes.insert(notes.begin(), facts.truncation);
+  return notes;
+}
+
 std::vector<DatasetSummary> other_datasets(const InputSource& recording) {
   if (recording.facts().format == "raw") return {};  // The path alone does not open it.
   std::vector<DatasetSummary> others = list_datasets(recording.path());
@@ -117,7 +124,7 @@ Json facts_json(const InputSource& recording) {
   Json disputes = Json::array();
   for (const claims::Dispute& dispute : recording.facts().claims.disputes()) disputes.push_back(dispute.text());
   all.update({{"origins", origins_of(recording)},
-              {"notes", recording.facts().notes},
+              {"notes", notes_of(recording)},
               {"history", recording.signal().history},
               {"claims", claims_as_json(recording.facts().claims)},
               {"disputes", disputes},

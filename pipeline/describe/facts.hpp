@@ -18,6 +18,8 @@ struct Fact {
 std::vector<Fact> facts_of(const InputSource& recording);
 /// Where the value of each key comes from.
 std::map<std::string, std::string> origins_of(const InputSource& recording);
+/// With that of a truncation first.
+std::vector<std::string> notes_of(const InputSource& recording);
 std::vector<DatasetSummary> other_datasets(const InputSource& recording);
 
 Json facts_json(const InputSource& recording);

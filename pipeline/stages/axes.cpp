@@ -43,6 +43,7 @@ class Swap final : public Stage {
       signal.axes.frame = group_starts(before.frame, size);
     }
     signal.axes[first].regridded = signal.axes[second].regridded = true;
+    signal.relabelled[first] = signal.relabelled[second] = true;
     if (first == Role::vector || second == Role::vector) forget_positions(signal.geometry);
     signal.geometry = without_transmits(std::move(signal.geometry));
     if (second != Role::sample) return;

@@ -166,6 +166,7 @@ class Regrid final : public Stage {
     Geometry geometry = chain.signal().geometry;
     chain.add(regrid(chain.array(), along_, places, spacing, to.size));
     chain.signal().axes[along_] = to;
+    chain.signal().relabelled[along_] |= !coordinates_.empty();
     if (along_ != Role::vector) return;
     geometry.erase(delay_list);
     chain.signal().geometry = with_vectors(std::move(geometry), from.size, to.size, [&](Index i) {

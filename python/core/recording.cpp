@@ -38,16 +38,6 @@ bool is_swapped(const Chain& chain, Role role) {
   });
 }
 
-/// Whether a stage may have replaced the coordinates, so that they no longer lead back to the input's points.
-bool is_relabelled(const Chain& chain, Role role) {
-  const Signal* before = &chain.input();
-  for (const ChainStep& step : chain.steps()) {
-    if ((step.stage == "axis" || step.stage == "regrid") && step.output.axes[role] != before->axes[role]) return true;
-    before = &step.output;
-  }
-  return false;
-}
-
 nb::dict axis_dict(const AxisInfo& info, const Subject& subject, Role role) {
   nb::dict axis;
   axis["size"] = info.size;
@@ -58,7 +48,7 @@ nb::dict axis_dict(const AxisInfo& info, const Subject& subject, Role role) {
   axis["breaks"] = info.breaks;
   axis["regridded"] = subject.signal().axes[role].regridded;
   axis["swapped"] = is_swapped(subject.chain(), role);
-  axis["relabelled"] = is_relabelled(subject.chain(), role);
+  axis["relabelled"] = subject.signal().relabelled[role];
   axis["needed_whole"] = needs_whole(subject.chain(), role);
   return axis;
 }

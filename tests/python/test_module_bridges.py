@@ -47,6 +47,9 @@ def test_a_moved_axis_does_not_take_the_labels_of_other_points():
     got = fp.Pipeline().select(start=2, along="vector").axis(start="1 km", along="vector")(x)
     assert got.distance.values == pytest.approx([1000, 1010, 1020, 1030])
     assert "height" not in got.coords and "station" not in got.coords
+    places = [1000, 1010, 1020, 1030]
+    got = fp.Pipeline().select(start=2, along="vector").regrid(10, coordinates=places, along="vector")(x)
+    assert "height" not in got.coords and "station" not in got.coords
 
 
 def test_new_points_get_new_coordinates():

@@ -220,10 +220,11 @@ def test_dascore_reads_new_units_single_samples_and_other_coordinates(tmp_path):
     assert copy.get_coord("depth").units == dascore.get_quantity("ft")
 
     # These channels lie where the first ones did, and must not get their depths.
-    words = [*ACROSS, "start=4", "axis", "along=vector", "start=0", *SOURCE]
-    assert (
-        "depth cannot follow" in framepipe("apply", tmp_path / "in.h5", tmp_path / "moved.h5", *words, status=2).stderr
-    )
+    first = patch.get_array("distance")[:8].tolist()
+    for moving in (["axis", "start=0"], ["regrid", f"coordinates={first}", f"step={first[1] - first[0]}"]):
+        words = [*ACROSS, "start=4", *moving, "along=vector", *SOURCE]
+        said = framepipe("apply", tmp_path / "in.h5", tmp_path / "moved.h5", *words, status=2).stderr
+        assert "depth cannot follow" in said
 
 
 @pytest.mark.field_readers

@@ -13,7 +13,6 @@
 #include "io/drivers/datasets.hpp"
 #include "io/drivers/tdms/properties.hpp"
 #include "io/drivers/tdms/reader.hpp"
-#include "io/truncation.hpp"
 
 namespace framepipe {
 namespace {
@@ -60,9 +59,6 @@ class TdmsInput final : public ArrayInput {
   TdmsInput(const std::string& path, const InputOptions& options) : ArrayInput(path, options) {
     const OpenFile file = context().files.open(samples_path(path));
     const tdms::Contents contents(file);
-    if (!contents.cut.empty()) {
-      context().notes.push_back(fmt::format("{}: {}. Its whole rows are read", truncation_note, contents.cut));
-    }
     std::string name;
     const std::vector<const Object*> channels = choose(contents.metadata.root(), name);
     for (const Object* channel : channels) {
@@ -78,7 +74,9 @@ class TdmsInput final : public ArrayInput {
     found.set_axes(array.time_major ? std::vector{StoredRole::sample, StoredRole::vector} : default_axes(2));
     describe_channels(channels, found);
     found.settle();
-    adopt("tdms", name, std::move(array.reader), found);
+    InputFacts& facts = adopt("tdms", name, std::move(array.reader), found);
+    if (contents.cut.empty()) return;
+    facts.truncation = fmt::format("the file is truncated: {}. Its whole rows are read", contents.cut);
   }
 
  private:
