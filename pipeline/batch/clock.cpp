@@ -38,7 +38,12 @@ double Clock::sample_at(const Moment& moment) const {
     const double wanted = axis.coordinate(piece.in_file.begin) + since;
     const auto points = std::views::iota(piece.in_file.begin, piece.in_file.end);
     const auto is_earlier = [&](Index point) { return axis.coordinate(point) < wanted; };
-    sample += static_cast<double>(std::ranges::partition_point(points, is_earlier) - points.begin());
+    const Index later = piece.samples.begin + (std::ranges::partition_point(points, is_earlier) - points.begin());
+    sample = static_cast<double>(later);
+    if (later > pieces_.front().samples.begin && later < pieces_.back().samples.end) {
+      const double interval = moment_at(sample) - moment_at(sample - 1);
+      if (interval > 0) sample -= std::clamp((moment_at(sample) - moment) / interval, 0.0, 1.0);
+    }
   }
   return next == pieces_.end() ? sample : std::min(sample, static_cast<double>(next->samples.begin));
 }
@@ -49,7 +54,13 @@ Moment Clock::moment_at(double sample) const {
   const Part& part = series_.part(piece.part);
   const double since = sample - static_cast<double>(piece.samples.begin);
   if (!part.axis().step) {
-    return part.moment(piece.in_file.begin + std::clamp<Index>(std::llround(since), 0, piece.in_file.size() - 1));
+    const Index earlier = std::clamp<Index>(static_cast<Index>(since + 1e-6), 0, piece.in_file.size() - 1);
+    Moment moment = part.moment(piece.in_file.begin + earlier);
+    const double fraction = since - static_cast<double>(earlier);
+    if (fraction > 1e-6 && std::ceil(sample) < static_cast<double>(pieces_.back().samples.end)) {
+      moment.coordinate += fraction * (moment_at(std::ceil(sample)) - moment);
+    }
+    return moment;
   }
   Moment moment = series_.start_of(piece);
   moment.coordinate += since * *part.axis().step;

@@ -48,7 +48,10 @@ class OutputClock {
   static double frame_origin(const StretchPlan& plan) {
     if (plan.role() != Role::frame) return 0;
     const Axis& input = plan.line().signal.axes.sample;
-    const double first_sample = input.start + plan.map()->result().axis.coordinate(0) * input.step.value_or(1);
+    const double place = plan.map()->result().axis.coordinate(0);
+    const double first_sample = !input.step && plan.has_clock()
+                                    ? plan.moment_at(place).counted_from(plan.line().signal.start_time)
+                                    : input.start + place * input.step.value_or(1);
     return first_sample - plan.chain().signal().axes.frame.coordinate(0);
   }
 

@@ -65,6 +65,10 @@ Chain StretchPlan::exact_chain(const Line& line) const {
 }
 
 void StretchPlan::map_time() {
+  if (TimeMap::regrids_stamps(chain())) {
+    map_.emplace(chain());
+    return;
+  }
   PlanScope scope = scope_for(line_.signal, 0);
   scope.place.found = chain().place().found;
   scope.place.replayed = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace framepipe {
 namespace {
@@ -12,8 +13,23 @@ namespace {
 Axis in_steps(Axis axis, double offset, double step) {
   axis.start = (axis.start + offset) / step;
   if (axis.step) *axis.step /= step;
-  axis.coordinates.apply([&](double coordinate) { return (coordinate + offset) / step; });
+  axis.coordinates = Coordinates::by_rule(
+      std::ssize(axis.coordinates),
+      [all = axis.coordinates, offset, step](Index i) { return (all[static_cast<std::size_t>(i)] + offset) / step; });
   return axis;
+}
+
+/// `axis` in places among the rising `stamps`, with their fractions.
+Axis among(const Axis& stamps, const Axis& axis) {
+  const auto place_of = [stamps, axis](Index point) {
+    const double wanted = axis.coordinate(point);
+    const auto inner = std::views::iota(Index{1}, stamps.size - 1);
+    const auto is_earlier = [&](Index stamp) { return stamps.coordinate(stamp) < wanted; };
+    const Index before = std::ranges::partition_point(inner, is_earlier) - inner.begin();
+    const double interval = stamps.coordinate(before + 1) - stamps.coordinate(before);
+    return static_cast<double>(before) + (interval > 0 ? (wanted - stamps.coordinate(before)) / interval : 0);
+  };
+  return {axis.size, place_of(0), {}, axis.unit, Coordinates::by_rule(axis.size, place_of)};
 }
 
 /// Where the input of a step's first point begins. It may drop some to get onto a grid.
@@ -65,6 +81,16 @@ Index TimeGrid::first_point_at(double sample) const {
   return candidates.begin;
 }
 
+bool TimeMap::regrids_stamps(const Chain& chain) {
+  const Axis& input = chain.input().axes.sample;
+  if (input.step || input.coordinates.empty() || !(input.coordinates.back() > input.coordinates.front())) return false;
+  const auto even = std::ranges::find_if(chain.steps(), [](const ChainStep& step) {
+    return step.output.axes.sample.step || step.has(&Traits::cuts_into_frames);
+  });
+  return even != chain.steps().end() && even->output.axes.sample.step &&
+         even->has(&Traits::uses_position, Role::sample);
+}
+
 Signal TimeMap::probe_for(Signal signal) {
   Axis& axis = signal.axes.sample;
   axis = {axis.size, 0, axis.step.value_or(1), axis.unit.empty() && !axis.step ? "s" : axis.unit};
@@ -73,10 +99,11 @@ Signal TimeMap::probe_for(Signal signal) {
 
 TimeMap::TimeMap(const Chain& probe) {
   const Axis& input = probe.input().axes.sample;
-  const double input_step = input.step.value_or(1);
-  grids_.push_back({Role::sample, in_steps(input, 0, input_step), 1, input.size});
+  double offset = -input.coordinate(0);
+  const double mean_step = (input.coordinate(input.size - 1) + offset) / static_cast<double>(input.size - 1);
+  const double input_step = input.step ? *input.step : mean_step;
+  grids_.push_back({Role::sample, in_steps(input, offset, input_step), 1, input.size});
   const bool dated = probe.input().start_time.has_value();
-  double offset = 0;
   Index stacked = probe.input().stacked;
   Index frames = probe.input().axes.frame.size;
   for (const ChainStep& step : probe.steps()) {
@@ -108,6 +135,9 @@ TimeMap::TimeMap(const Chain& probe) {
     frames = step.output.axes.frame.size;
     grids_.push_back(std::move(after));
   }
+  if (input.step) return;
+  const Axis stamps = grids_.front().axis;
+  for (TimeGrid& grid : grids_) grid.axis = among(stamps, grid.axis);
 }
 
 std::optional<Index> TimeMap::period(Index limit) const {

@@ -40,7 +40,10 @@ class TimeMap {
   /// `signal` with an even sample axis from 0, so that the coordinates which stages work out tell the input sample.
   static Signal probe_for(Signal signal);
 
-  /// `probe` was planned on `probe_for(...)`. Throws NoTimeAxis.
+  /// Whether a stage puts uneven samples on a grid. Its points then follow from the true stamps, and from no probe.
+  static bool regrids_stamps(const Chain& chain);
+
+  /// `probe` was planned on `probe_for(...)`, or else `regrids_stamps`. Throws NoTimeAxis.
   explicit TimeMap(const Chain& probe);
 
   /// What step number `step` of the chain receives.

@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
+from archives import Run, milliseconds_of, write_file
 from support import (
     assert_close,
     attributes,
@@ -244,3 +245,33 @@ def test_split_outputs_start_at_their_first_frame(tmp_path, after):
         about = attributes(tmp_path / f"out/{number}.h5")
         assert about["start_time"] == f"2024-05-01T00:00:00.{millisecond:03}000000Z"
         assert (about["sample_start"], about["frame_start"]) == (0, 0)
+
+
+def write_uneven(folder, array, milliseconds, length):
+    for first in range(0, len(milliseconds), length):
+        own = milliseconds[first : first + length]
+        begin = own[0] // 1
+        path = write_file(folder / f"raw/p{first // length}.h5", array[..., first : first + length], begin)
+        with h5py.File(path, "a") as file:
+            del file["data"].attrs["sample_step"]
+            file.create_dataset("sample", data=(own - begin) / 1000).attrs["uneven"] = 1
+
+
+def test_uneven_stamps_beyond_the_memory_come_out_as_they_were(tmp_path):
+    times = np.cumsum(np.random.default_rng(0).uniform(0.5, 1.5, 90_000))
+    write_uneven(tmp_path, random_array(1, 1, len(times)), times, 15_000)
+    Run(tmp_path, [{"select": {"start": 5, "step": 3}}], "--memory", "1M", to="all.h5")
+    assert milliseconds_of(tmp_path / "all.h5") == pytest.approx(times[5::3], abs=1e-6)
+
+
+@pytest.mark.parametrize(("step", "every"), [(130, None), (130, 400_000), (7000, None), (7000, 400_000)])
+def test_regridded_stamps_go_to_the_outputs_that_hold_their_instants(tmp_path, step, every):
+    times = np.cumsum(np.random.default_rng(0).uniform(100, 300, 600) * np.linspace(5, 15, 600))
+    array = random_array(1, 2, len(times))
+    write_uneven(tmp_path, array, times, 200)
+    Run(tmp_path, [{"regrid": {"step": f"{step} ms"}}], *(["--set", f"output.every={every} ms"] if every else []))
+    grid = np.arange(times[0], times[-1], step)
+    cuts = np.searchsorted(grid, np.arange(every, times[-1], every) if every else times[200::200])
+    for path, own in zip(sorted((tmp_path / "out").iterdir()), np.split(grid, cuts), strict=True):
+        np.testing.assert_allclose(milliseconds_of(path), own, rtol=0, atol=1e-5)
+        assert_close(read_output(path), np.array([[np.interp(own, times, line) for line in array[0]]]))
