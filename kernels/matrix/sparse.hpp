@@ -14,6 +14,7 @@ struct SparseProduct {
   const std::int32_t* counts;   ///< Of each row's terms.
   const std::int32_t* sources;  ///< The first terms of all rows, then the second ones, and so on.
   const T* weights;
+  const std::uint8_t* relative;  ///< Whether a row's later terms take their values less that of its first.
   Matrices in;
   Matrices out;
   Index batch;
@@ -37,10 +38,15 @@ struct SparseProduct {
     };
     const Index beyond = width() - first;
     T sums[each] = {};
+    T bases[each] = {};
     for (Index k = row, end = counts[row] * out.rows; k < end; k += out.rows) {
       const T* from = start(in) + sources[k] * in.row_stride * parts;
-      for (int i = 0; i < each; ++i)
-        sums[i] += weights[k] * (i * lanes() < beyond ? from[i * lanes() * in.column_stride] : 0);
+      const bool is_base = k == row && relative[row] != 0;
+      for (int i = 0; i < each; ++i) {
+        const T x = i * lanes() < beyond ? from[i * lanes() * in.column_stride] : 0;
+        sums[i] += weights[k] * (x - bases[i]);
+        if (is_base) bases[i] = x;
+      }
     }
     T* to = start(out) + row * out.row_stride * parts;
     for (int i = 0; i < each; ++i) {

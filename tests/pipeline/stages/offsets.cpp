@@ -1,6 +1,6 @@
-// Gaps in lines that sit on a large offset. In float64 the offset leaves room for their bridges, so that is the
-// reference.
+// Small signals on a large offset, as raw counts have.
 #include <doctest/doctest.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -23,6 +23,7 @@ Array counts_with_gaps(const Shape& shape, bool complex = false) {
   return x;
 }
 
+/// In float64 the offset leaves room for the bridges.
 void check_against_float64(const std::string& stage, const Array& x, const RunSetup& setup) {
   INFO(stage, " with memory ", setup.memory);
   CHECK_LT(relative_error(run_stages(stage, x, setup).array, run_stages(stage, x, {.precision = Scalar::f64}).array),
@@ -45,6 +46,34 @@ BACKEND_TEST("an offset costs bridges no precision in lines that are cut") {
     // The second filter's margin does not fit, so it carries a state.
     for (const char* stage : {"bandpass low=10 high=100", "bandpass low=0.02 high=100"}) {
       check_against_float64(stage, x, {backend, Scalar::f32, complex ? time_major : all_roles, 400 << 10});
+    }
+  }
+}
+
+BACKEND_TEST("an offset costs a montage no precision") {
+  // Each vector less the mean of the next few, or of all.
+  for (const auto& [vectors, others] : {std::pair{40, 3}, {3, 3}, {24, 24}}) {
+    std::vector<std::string> rows;
+    for (int row = 0; row < vectors; ++row) {
+      std::vector<double> weights(vectors);
+      weights[row] = 1;
+      for (int k = 1; k <= others; ++k) weights[(row + k) % vectors] -= 1.0 / others;
+      rows.push_back(fmt::format("[{}]", fmt::join(weights, ",")));
+    }
+    const std::string stage = fmt::format("mix matrix=[{}]", fmt::join(rows, ","));
+    for (const bool complex : {false, true}) {
+      Array x = random_array({2, vectors, 75}, complex);
+      for (Value& value : x.values) value = std::complex<float>(value + 30000.0);
+      if (complex) x(1, 0, 7) = x(0, 2, 9) = NAN;
+      Array want = x;
+      for (Index i = 0; i < count(x.shape); ++i) {
+        const Index line = i / 75;
+        for (int k = 1; k <= others; ++k)
+          want.values[i] -= x(line / vectors, (line + k) % vectors, i % 75) / double(others);
+      }
+      for (const Order& order : {all_roles, time_major}) {
+        CHECK_LT(relative_error(run_stages(stage, x, {backend, Scalar::f32, order}).array, want), 4e-6);
+      }
     }
   }
 }
