@@ -100,13 +100,17 @@ auto decorrelate(double epsilon) {
 }
 
 /// Every `spacing`th weight is not 0.
-StageCase mix_case(Index rows, Index columns, Index spacing) {
+StageCase mix_case(Index rows, Index columns, Index spacing, bool complex = false) {
   const auto weight = [=](Index row, Index column) {
-    return (row + column) % spacing == 0 ? static_cast<double>((row * 7 + column * column) % 11) - 5.5 : 0;
+    if ((row + column) % spacing != 0) return Value{};
+    return Value(static_cast<double>((row * 7 + column * column) % 11) - 5.5,
+                 complex ? static_cast<double>(row - column) : 0);
   };
   std::string text = "mix matrix=[";
   for (Index i = 0; i < rows * columns; ++i) {
-    text += fmt::format("{}{}{}", i % columns == 0 ? "[" : "", weight(i / columns, i % columns),
+    const Value value = weight(i / columns, i % columns);
+    text += fmt::format("{}{}{}{}", i % columns == 0 ? "[" : "", value.real(),
+                        complex ? fmt::format("{:+}j", value.imag()) : "",
                         i + 1 == rows * columns  ? "]]"
                         : (i + 1) % columns == 0 ? "],"
                                                  : ",");
@@ -116,8 +120,8 @@ StageCase mix_case(Index rows, Index columns, Index spacing) {
     for (Index i = 0; i < count(y.shape); ++i) {
       const Index line = i / x.shape.sample;
       for (Index v = 0; v < columns; ++v) {
-        const double factor = weight(line % rows, v);
-        if (factor != 0) y.values[i] += factor * x(line / rows, v, i % x.shape.sample);
+        const Value factor = weight(line % rows, v);
+        if (factor != 0.0) y.values[i] += factor * x(line / rows, v, i % x.shape.sample);
       }
     }
     return y;
@@ -161,6 +165,8 @@ auto detrend(int order) {
 
 const StageCases cases{
     mix_case(3, 5, 1),
+    mix_case(3, 5, 1, true),
+    mix_case(4, 3, 2, true),
     mix_case(24, 27, 13),
     mix_case(37, 45, 2),
     {.arguments = "decorrelate epsilon=0.001",
