@@ -5,6 +5,7 @@ process that has imported it. Files are in the page cache.
 """
 
 import argparse
+import struct
 import tempfile
 import time
 from collections.abc import Callable
@@ -56,6 +57,19 @@ def write_tdms(path: Path, x: np.ndarray) -> None:
             file.write_segment([nptdms.ChannelObject("g", f"c{i}", row.copy()) for i, row in enumerate(part)])
 
 
+def write_tdms_log(path: Path, x: np.ndarray) -> None:
+    """As LabVIEW logs: after the first segments, each has only a lead-in and a few samples of every channel."""
+    count = 20
+    first = x.shape[1] % count + count
+    with nptdms.TdmsWriter(path) as file:
+        for part in (x[:, :first], x[:, first : first + count]):
+            file.write_segment([nptdms.ChannelObject("g", f"c{i}", row.copy()) for i, row in enumerate(part)])
+    with open(path, "ab") as file:
+        for start in range(first + count, x.shape[1], count):
+            values = x[:, start : start + count].tobytes()
+            file.write(struct.pack("<4sIIQQ", b"TDSm", 8, 4712, len(values), 0) + values)
+
+
 def segy(code: int) -> Callable[[Path, np.ndarray], None]:
     return lambda path, x: segyio.tools.from_array2D(path, x, format=code)
 
@@ -71,6 +85,11 @@ def mseed(encoding: str) -> Callable[[Path, np.ndarray], None]:
         obspy.Stream(traces).write(path, "MSEED", encoding=encoding, reclen=4096)
 
     return write
+
+
+def write_mseed_in_turns(path: Path, x: np.ndarray) -> None:
+    mseed("FLOAT32")(path, x)
+    np.fromfile(path, "V4096").reshape(len(x), -1).T.copy().tofile(path)
 
 
 def store(version: int, compressors: str | None) -> Callable[[Path, np.ndarray], object]:
@@ -98,9 +117,11 @@ FORMATS = [
     Format("wav", "x.wav", "i2", lambda path, x: soundfile.write(path, x, RATE), "time", read_wav),
     Format("mat", "x.mat", "f4", lambda path, x: scipy.io.savemat(path, {"x": x.T}), peer=scipy.io.loadmat),
     Format("tdms", "x.tdms", "i2", write_tdms, peer=nptdms.TdmsFile.read),
+    Format("tdms, tiny segments", "x.tdms", "i2", write_tdms_log),
     Format("segy, IEEE", "x.sgy", "f4", segy(5), "traces", read_segy),
     Format("segy, IBM", "x.sgy", "f4", segy(1), "traces", read_segy),
     Format("mseed, float32", "x.mseed", "f4", mseed("FLOAT32"), peer=obspy.read),
+    Format("mseed, channels in turn", "x.mseed", "f4", write_mseed_in_turns, peer=obspy.read),
     Format("mseed, Steim 2", "x.mseed", "i4", mseed("STEIM2"), peer=obspy.read),
     Format("zarr, plain", "x.zarr", "f4", store(3, None), "time", read_store),
     Format("zarr 2, default codec", "x.zarr", "f4", store(2, "auto"), "time", read_store),

@@ -21,9 +21,9 @@ std::vector<Text> elements(Text xml, const std::string& name) {
   std::vector<Text> all;
   for (std::size_t at = xml.find('<' + name); at != Text::npos; at = xml.find('<' + name, at)) {
     at += name.size() + 1;
+    if (xml.substr(at, 1).find_first_of(" \t\r\n/>") != 0) continue;
     const std::size_t close = xml.find('>', at);
     if (close == Text::npos) break;
-    if (xml.find_first_of(" \t\r\n/>", at) != at) continue;
     const std::size_t end = xml[close - 1] == '/' ? close : std::min(xml.find("</" + name + '>', close), xml.size());
     all.push_back(xml.substr(at, end - at));
     at = end;

@@ -31,8 +31,11 @@ std::string resolved(const Config& config) {
 }
 
 bool config(std::string_view bytes) {
-  const std::string history = resolved(Config(parse_config(bytes, {"fuzz.yaml", ""}), {}));
-  require(printable(history, true) == history, "the history is not plain text");
+  const Config whole(parse_config(bytes, {"fuzz.yaml", ""}), {});
+  for (const Config* output : whole.per_output()) {
+    const std::string history = resolved(*output);
+    require(printable(history, true) == history, "the history is not plain text");
+  }
   return true;
 }
 
