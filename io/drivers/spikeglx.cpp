@@ -177,7 +177,9 @@ class Stream {
 
   /// A heading, and then four numbers for each saved channel. Empty if the table is not like that.
   std::vector<Numbers> channel_table(const char* key) const {
-    std::vector<Numbers> table = entries_of(meta_.text(key));
+    const std::string text = meta_.text(key);
+    if (text.find_first_not_of("(): .-0123456789", text.find(')')) != std::string::npos) return {};
+    std::vector<Numbers> table = entries_of(text);
     const auto is_whole = [](const Numbers& entry) { return entry.size() == 4; };
     if (std::ssize(table) != analog_ + 1 || !std::all_of(table.begin() + 1, table.end(), is_whole)) table.clear();
     return table;

@@ -52,6 +52,12 @@ def test_sites_follow_the_vectors(tmp_path):
     assert "geometry_position_x" not in attributes(tmp_path / "out.h5")
 
 
+def test_a_damaged_map_gives_no_positions(tmp_path):
+    sites = {"~snsGeomMap": "(NP2013,4,250,70)(0:27:0:1)(0:5x:15:1)(2:27:30:1)"}
+    values_of(spikeglx(tmp_path / "a.ap.bin", counts(4, 50), **sites))
+    assert "geometry_position_x" not in attributes(tmp_path / "out.h5")
+
+
 def test_spikeglx_triggers_join_by_their_first_samples(tmp_path):
     x = counts(3, 90)
     for name, first in (("b", 0), ("a", 40)):
