@@ -69,17 +69,18 @@ std::vector<LineExtent> extents_of(Context& context, const View& block, Role alo
 Bridge::Bridge(Context& context, const Bridging& bridging, const View& in, const Suspects& suspects, Index length)
     : context_(context), bridging_(bridging), in_(in), length_(length) {
   constexpr std::size_t most_surveys = 8;  // Each waits for the GPU.
-  const Range span = suspects.span();
-  // Across vectors, the neighbours of the suspects have the values to start from.
-  const Suspects surveyed = bridging.along == Role::vector || bridging.across_vectors
+  const bool takes_offsets = bridging.ignores_offsets && in.type.scalar == Scalar::f32;
+  const bool across = bridging.along == Role::vector;
+  // Across vectors, the neighbours of the suspects have the values to start from. But an offset comes off all of a
+  // line.
+  const Range span = across && takes_offsets ? in.box.vector : suspects.span();
+  const Suspects surveyed = across || bridging.across_vectors
                                 ? Suspects(intersect(in.box.vector, {span.begin - 1, span.end + 1}))
                                 : suspects.coarsened(most_surveys);
   for (const Range vectors : surveyed.ranges()) {
     Survey survey(context, in.slice(with_range(in.box, Role::vector, vectors)), bridging.along);
     if (!survey.any_missing()) continue;
-    if (bridging.ignores_offsets && in.type.scalar == Scalar::f32) {
-      survey.offsets = context.scratch<float>(survey.segments.lines * in.type.parts());
-    }
+    if (takes_offsets) survey.offsets = context.scratch<float>(survey.segments.lines * in.type.parts());
     surveys_.push_back(survey);
   }
 }

@@ -40,6 +40,16 @@ BACKEND_TEST("an offset costs the bridges over gaps no precision") {
   }
 }
 
+BACKEND_TEST("lines across the vectors lose their offset in all of them") {
+  Array x = random_array({2, 40, 20});
+  for (Value& value : x.values) value = static_cast<float>(value.real() + 30000);
+  for (Index frame = 0; frame < 2; ++frame) std::fill_n(&x(frame, 17, 5), 50, NAN);
+  for (const char* stage : {"strain gauge=0.002m", "differentiate along=vector", "highpass cutoff=50 along=vector",
+                            "whiten low=0 high=300 along=vector", "fk_filter velocities=[0.2,0.5,2,4]"}) {
+    for (const Order& order : {all_roles, time_major}) check_against_float64(stage, x, {backend, Scalar::f32, order});
+  }
+}
+
 BACKEND_TEST("an offset costs bridges no precision in lines that are cut") {
   for (const bool complex : {false, true}) {
     const Array x = counts_with_gaps({1, 4, 60000}, complex);
