@@ -28,7 +28,7 @@ void convert(Context& context, const Matrices& from, const Matrices& to, Index b
 }
 
 /// Some columns of some matrices of a batch.
-struct Piece {
+struct BatchPiece {
   Range items;
   Range columns;
 
@@ -84,12 +84,13 @@ class GramFilter : public Operation, public Gatherer {
 
   /// Hands `x` over in float64, a piece at a time, with room for as much again in scratch.
   void for_each_wide_piece(Context& context, const GramStates& own, const Matrices& x,
-                           FunctionRef<void(const Piece&, const Matrices&)> visit) const {
+                           FunctionRef<void(const BatchPiece&, const Matrices&)> visit) const {
     const auto [items, width] = largest_piece(own.batch(), x.columns);
     for (Index item = 0; item < own.batch(); item += items) {
       for (Index first = 0; first < x.columns; first += width) {
         const ScratchScope scope(context);
-        const Piece piece{{item, std::min(item + items, own.batch())}, {first, std::min(first + width, x.columns)}};
+        const BatchPiece piece{{item, std::min(item + items, own.batch())},
+                               {first, std::min(first + width, x.columns)}};
         const Matrices wide = scratch_matrices(context, own.wide(), piece.items.size(), size_, piece.columns.size());
         convert(context, piece.of(x), wide, piece.items.size());
         visit(piece, wide);
@@ -185,7 +186,7 @@ class Decorrelate final : public GramFilter {
   }
 
   void apply_in_float64(Context& context, const GramStates& own, const Matrices& x, const Matrices& y) const {
-    for_each_wide_piece(context, own, x, [&](const Piece& piece, const Matrices& in) {
+    for_each_wide_piece(context, own, x, [&](const BatchPiece& piece, const Matrices& in) {
       const Index batch = piece.items.size();
       const Matrices out = scratch_matrices(context, in.type, batch, in.rows, in.columns);
       multiply(context, {.left = own.part(piece.items).grams(), .right = in, .result = out, .batch = batch});
@@ -259,7 +260,7 @@ class SvdFilter final : public GramFilter, public SelfBridging, public Refining 
     const View out = direct ? call.out : in.data != call.in.data ? in : dense_like(context, in);
     const Matrices y = matrices(out);
     if (note == GramNote::delicate) {
-      for_each_rest(context, own, x, [&](const Piece& piece, const Matrices& rest) {
+      for_each_rest(context, own, x, [&](const BatchPiece& piece, const Matrices& rest) {
         convert(context, rest, piece.of(y), piece.items.size());
       });
     } else {
@@ -306,8 +307,8 @@ class SvdFilter final : public GramFilter, public SelfBridging, public Refining 
   /// Hands over `x` less the components taken so far. Those of different rounds are not quite orthogonal, so a second
   /// projection takes out what the first leaves.
   void for_each_rest(Context& context, const GramStates& own, const Matrices& x,
-                     FunctionRef<void(const Piece&, const Matrices&)> visit) const {
-    for_each_wide_piece(context, own, x, [&](const Piece& piece, const Matrices& rest) {
+                     FunctionRef<void(const BatchPiece&, const Matrices&)> visit) const {
+    for_each_wide_piece(context, own, x, [&](const BatchPiece& piece, const Matrices& rest) {
       for (int i = 0; i < 2; ++i) project_out(context, own.part(piece.items).filters(), rest, rest, piece.items.size());
       visit(piece, rest);
     });
@@ -315,7 +316,7 @@ class SvdFilter final : public GramFilter, public SelfBridging, public Refining 
 
   void add_rest(Context& context, const GramStates& own, const Matrices& x) const {
     for_each_rest(context, own, x,
-                  [&](const Piece& piece, const Matrices& rest) { own.part(piece.items).add(context, rest); });
+                  [&](const BatchPiece& piece, const Matrices& rest) { own.part(piece.items).add(context, rest); });
   }
 
   static View dense_like(Context& context, const View& view) {

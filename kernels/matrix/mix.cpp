@@ -61,7 +61,7 @@ void sparse_rows(const SparseProduct<T>& job) {
 /// rounding, so such a row works on differences from one vector, which in turn gets the sum of the weights.
 bool cancels(std::complex<double> sum, double squares) { return 64 * std::norm(sum) < squares; }
 
-struct Term {
+struct SparseTerm {
   Index source;
   double weight;
 };
@@ -71,27 +71,28 @@ template <class T>
 class SparseRows {
  public:
   SparseRows() = default;
-  SparseRows(Index rows, FunctionRef<std::vector<Term>(Index)> terms_of) {
+  SparseRows(Index rows, FunctionRef<std::vector<SparseTerm>(Index)> terms_of) {
     std::vector<std::int32_t> counts(rows);
     std::vector<std::uint8_t> relative(rows);
     std::vector<std::int32_t> sources;
     std::vector<T> weights;
     for (Index row = 0; row < rows; ++row) {
-      std::vector<Term> terms = terms_of(row);
+      std::vector<SparseTerm> terms = terms_of(row);
       double sum = 0;
       double squares = 0;
-      for (const Term& term : terms) {
+      for (const SparseTerm& term : terms) {
         sum += term.weight;
         squares += squared(term.weight);
       }
       if (cancels(sum, squares)) {
         relative[row] = 1;
-        std::swap(terms[0], *std::ranges::max_element(terms, {}, [](Term term) { return std::abs(term.weight); }));
+        std::swap(terms[0],
+                  *std::ranges::max_element(terms, {}, [](SparseTerm term) { return std::abs(term.weight); }));
         terms[0].weight = sum;
       }
       sources.resize(std::max(std::ssize(sources), std::ssize(terms) * rows));
       weights.resize(sources.size());
-      for (const Term& term : terms) {
+      for (const SparseTerm& term : terms) {
         const Index place = counts[row]++ * rows + row;
         sources[place] = static_cast<std::int32_t>(term.source);
         weights[place] = static_cast<T>(term.weight);
@@ -160,7 +161,7 @@ class Mix final : public Operation {
         rows_(output().shape.vector),
         columns_(array.shape.vector) {
     sparse_ = SparseRows<T>(rows_, [&](Index row) {
-      std::vector<Term> terms;
+      std::vector<SparseTerm> terms;
       double largest = 0;
       for (Index column = 0; column < columns_; ++column) {
         const std::complex<double> weight = matrix[row * columns_ + column];
@@ -225,7 +226,7 @@ class Mix final : public Operation {
     dense_ = Table(std::move(dense));
     if (!base) return;
     differences_.emplace(columns_, [&](Index vector) {
-      return vector == *base ? std::vector<Term>{{vector, 1}} : std::vector<Term>{{vector, 1}, {*base, -1}};
+      return vector == *base ? std::vector<SparseTerm>{{vector, 1}} : std::vector<SparseTerm>{{vector, 1}, {*base, -1}};
     });
   }
 
