@@ -13,9 +13,6 @@
 namespace framepipe::mseed {
 namespace {
 
-/// The most that one call reads.
-constexpr Index most_window_bytes = Index{4} << 20;
-
 Index end_of(const Span& span) { return span.start + span.samples; }
 
 /// Leaves only spans that reach beyond those before them.
@@ -69,8 +66,9 @@ Dims turns_of(const Grid& grid) {
   const Index rows = std::ssize(grid.rows);
   constexpr Index least_turns = 8;  // The records at a box's ends are read twice.
   if (rows == 1 || turns < rows * least_turns || bytes / turns > 2 * plain_cheap_gap) return {};
+  constexpr Index most_box_bytes = Index{2} << 20;
   const Index turns_in_box = std::max(plain_piece_bytes / (bytes / turns) / rows, least_turns);
-  return {std::min(rows, most_window_bytes / 2 / (turns_in_box * bytes / turns)), turns_in_box * (samples / turns)};
+  return {std::min(rows, most_box_bytes / (turns_in_box * bytes / turns)), turns_in_box * (samples / turns)};
 }
 
 ArrayFacts facts_of(const Grid& grid) {
@@ -101,6 +99,7 @@ class GridReader final : public ArrayReader {
  private:
   /// What a span gives to a tile.
   struct Share {
+    Index offset = 0;
     const Span* span = nullptr;
     Range samples;
     std::byte* target = nullptr;
@@ -108,21 +107,20 @@ class GridReader final : public ArrayReader {
 
   /// The samples of each of its rows are adjacent.
   void read_tile(const Slab& tile) const {
-    const std::vector<Share> shares = share_out(tile);
-    Range stored{std::numeric_limits<Index>::max(), 0};
-    Index cost_apart = 0;
-    for (const Share& share : shares) {
-      const Span& span = *share.span;
-      stored = {std::min(stored.begin, span.offset), std::max(stored.end, span.offset + span.bytes)};
-      cost_apart += span.bytes + plain_cheap_gap;
-    }
-    const bool at_once = !shares.empty() && stored.size() <= std::min(cost_apart, most_window_bytes);
-    const Buffer window(at_once ? stored.size() : 0);
-    if (at_once) file_.read_at(stored.begin, window.data(), window.size());
-    for (const Share& share : shares) {
-      const Buffer own(at_once ? 0 : share.span->bytes);
-      if (!at_once) file_.read_at(share.span->offset, own.data(), own.size());
-      decode_share(share, at_once ? window.data() + (share.span->offset - stored.begin) : own.data());
+    std::vector<Share> shares = share_out(tile);
+    std::stable_sort(shares.begin(), shares.end(), [](const Share& a, const Share& b) { return a.offset < b.offset; });
+    for (auto first = shares.begin(), next = first; first != shares.end(); first = next) {
+      // Neighbours in the file are read in one call.
+      Range stored{first->offset, first->offset};
+      for (; next != shares.end() && next->offset - stored.end <= plain_cheap_gap &&
+             stored.size() < plain_piece_bytes / 2;
+           ++next) {
+        stored.end = next->offset + next->span->bytes;
+      }
+      const Buffer window(stored.size());
+      file_.read_at(stored.begin, window.data(), window.size());
+      for (auto share = first; share != next; ++share)
+        decode_share(*share, window.data() + (share->offset - stored.begin));
     }
   }
 
@@ -140,7 +138,7 @@ class GridReader final : public ArrayReader {
       for (; done < wanted.end && span != spans.end() && span->start < wanted.end; ++span) {
         const Range samples{std::max(done, span->start), std::min(end_of(*span), wanted.end)};
         std::fill(place(done), place(samples.begin), missing);
-        shares.push_back({&*span, samples, place(samples.begin)});
+        shares.push_back({span->offset, &*span, samples, place(samples.begin)});
         done = samples.end;
       }
       std::fill(place(done), place(wanted.end), missing);
