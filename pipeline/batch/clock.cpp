@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "base/time.hpp"
 
@@ -36,9 +35,7 @@ double Clock::sample_at(const Moment& moment) const {
     sample += since / *axis.step;
   } else {
     const double wanted = axis.coordinate(piece.in_file.begin) + since;
-    const auto points = std::views::iota(piece.in_file.begin, piece.in_file.end);
-    const auto is_earlier = [&](Index point) { return axis.coordinate(point) < wanted; };
-    const Index later = piece.samples.begin + (std::ranges::partition_point(points, is_earlier) - points.begin());
+    const Index later = piece.samples.begin + (first_stamp_from(axis, piece.in_file, wanted) - piece.in_file.begin);
     sample = static_cast<double>(later);
     if (later > pieces_.front().samples.begin && later < pieces_.back().samples.end) {
       const double interval = moment_at(sample) - moment_at(sample - 1);
@@ -74,6 +71,14 @@ std::optional<std::int64_t> instant_of(const Moment& moment) {
 std::string to_string(const Moment& moment) {
   const std::optional<std::int64_t> instant = instant_of(moment);
   return instant ? format_time(*instant) : fmt::format("{:.12g} s", moment.coordinate);
+}
+
+Index first_stamp_from(const Axis& stamps, Range points, double coordinate) {
+  while (!points.empty()) {
+    const Index middle = points.begin + points.size() / 2;
+    points = stamps.coordinate(middle) < coordinate ? Range{middle + 1, points.end} : Range{points.begin, middle};
+  }
+  return points.begin;
 }
 
 }  // namespace framepipe

@@ -33,4 +33,7 @@ std::optional<std::int64_t> instant_of(const Moment& moment);
 /// ISO 8601, or a coordinate where there is no start time.
 std::string to_string(const Moment& moment);
 
+/// The first of the `points` of a rising axis that is not before the coordinate, or else their end.
+Index first_stamp_from(const Axis& stamps, Range points, double coordinate);
+
 }  // namespace framepipe

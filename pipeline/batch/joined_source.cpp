@@ -47,7 +47,7 @@ std::shared_ptr<Source> OpenParts::open(Index place) {
   source->set_cache(cache_bytes_ / static_cast<Index>(most_open_));
   // An open HDF5 file takes half a megabyte, which pays only in a run that comes back to the files again and again.
   const bool returns = ++openings_ > 3 * series_.size();
-  const auto few = static_cast<std::size_t>(4 + thread_limit());
+  const auto few = 4 + static_cast<std::size_t>(thread_limit());
   if (open_.size() >= (returns ? most_open_ : std::min(few, most_open_))) open_.pop_front();
   open_.emplace_back(place, source);
   return source;

@@ -3,6 +3,7 @@
 
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace framepipe {
@@ -23,7 +24,9 @@ struct PatternRest {
 
   /// Whether the path so far matches.
   bool is_done() const { return next == pattern->parts.size(); }
-  auto operator<=>(const PatternRest&) const = default;
+  bool operator<(const PatternRest& other) const {
+    return std::tie(pattern, next) < std::tie(other.pattern, other.next);
+  }
 };
 using PatternRests = std::set<PatternRest>;
 

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
+
+#include "pipeline/batch/clock.hpp"
 
 namespace framepipe {
 namespace {
@@ -23,9 +24,7 @@ Axis in_steps(Axis axis, double offset, double step) {
 Axis among(const Axis& stamps, const Axis& axis) {
   const auto place_of = [stamps, axis](Index point) {
     const double wanted = axis.coordinate(point);
-    const auto inner = std::views::iota(Index{1}, stamps.size - 1);
-    const auto is_earlier = [&](Index stamp) { return stamps.coordinate(stamp) < wanted; };
-    const Index before = std::ranges::partition_point(inner, is_earlier) - inner.begin();
+    const Index before = first_stamp_from(stamps, {1, stamps.size - 1}, wanted) - 1;
     const double interval = stamps.coordinate(before + 1) - stamps.coordinate(before);
     return static_cast<double>(before) + (interval > 0 ? (wanted - stamps.coordinate(before)) / interval : 0);
   };
