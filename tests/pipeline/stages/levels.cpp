@@ -112,7 +112,7 @@ Array below_peak(Array array) {
   return array;
 }
 
-auto split(Index size, Index hop) {
+auto pieces_of(Index size, Index hop) {
   return [=](const Array& in) {
     const Index pieces = (in.shape.sample - size) / hop + 1;
     Array out({in.shape.frame * pieces, in.shape.vector, size});
@@ -201,8 +201,8 @@ const StageCases level_cases{
                     array.values.begin(), array.values.end(), [](const Value& x) { return !present(x); }, 4);
                 return array;
               }),
-    on_arrays("split size=3", split(3, 3), Data::both, 3),
-    on_arrays("split size=50 overlap=20", split(50, 30), Data::both, 50),
+    on_arrays("split size=3", pieces_of(3, 3), Data::both, 3),
+    on_arrays("split size=50 overlap=20", pieces_of(50, 30), Data::both, 50),
     on_arrays("split at=[0.03,0.011,0.012,0.001,0.049] before=4 size=40", frames_from({26, 7, 8, -3, 45}, 40),
               Data::both, 50),
 };
